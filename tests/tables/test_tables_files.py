@@ -1,0 +1,244 @@
+"""Encodings, separators, layouts, workbooks and limits."""
+
+import csv
+import datetime
+import gzip
+import io
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tinygrad_edu.tables import TableError, find_column, grid, read_cells, read_table
+
+HEAD, BODY = "name,height,weight\n", "Zoë,1.5,50\nBo,1.75,72\nAl,1.8,81\n"
+CLEAN = HEAD + BODY
+EXPECTED = {"name": ["Zoë", "Bo", "Al"], "height": [1.5, 1.75, 1.8], "weight": [50, 72, 81]}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+def workbook(edit=None, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    if edit:
+        edit(sheet)
+    data = io.BytesIO()
+    book.save(data)
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", ", ", " , ")),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", ",,\n", "\n\n", "\n,,\n")),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "Survey, 2024\nBy us, for you\n" + CLEAN.replace(",", ";").replace(".", ","),
+        "sep=:\n" + CLEAN.replace(",", ":"),
+        "Survey,,\n,,\n" + CLEAN,
+        "Source:,School\nPupils:,3\n" + CLEAN,
+        "# Made by us, in May, by hand\n" + CLEAN,
+        "Who,Size,\n" + CLEAN,
+        HEAD + ",m,kg\n" + BODY,
+        CLEAN + "Total,5.05,203\n",
+        CLEAN + ",5.05,203\n",
+        CLEAN + "Total,,203\nAverage,1.683,67.7\n",
+        CLEAN + "Source: us, and friends, and others, too\n",
+        CLEAN + "Heights were measured without shoes,,\nor hats.,,\n",
+        CLEAN.replace("Bo", HEAD + "Bo"),
+        "```csv\n" + CLEAN + "```\n",
+        "".join(f",{line}\n" for line in CLEAN.splitlines()),
+        workbook(data=[list(EXPECTED), *zip(*EXPECTED.values(), strict=True)]),
+    ],
+    ids=lambda content: ascii(content[:30]),
+)
+def test_resavings_give_the_clean_table(save, content):
+    assert read_table(save(content)).to_dict("list") == EXPECTED
+
+
+def test_what_is_skipped_is_noted(save):
+    assert read_table(save(CLEAN)).attrs["notes"] == []
+    assert read_table(save("Survey\n" + CLEAN + "Total,,203\nNote: rough\n")).attrs["notes"] == [
+        "Skipped 1 line above the header, from line 1: 'Survey'.",
+        "Skipped 1 line of totals, from line 6: 'Total 203'.",
+        "Skipped 1 line of footnotes, from line 7: 'Note: rough'.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN + "Mary Ann,,\n",
+        CLEAN + "Average,1.2,30\n",
+        CLEAN + ",1.2,30\n",
+        CLEAN + "Total Recall,1.2,30\n",
+        HEAD + "NA,NA,NA\n" + BODY,
+        HEAD + "Cy,absent,\n" + BODY,
+        "sex,n\nmale,1\nTotal,1\nmale,2\nTotal,2\n",
+        "x,y\n1,2\n2,4\n3,6\n4,\n",
+        "x\n1\n2\n3\n6\n",
+        "town\nRome\nOslo\nBonn\nSanta Cruz de la Sierra\n",
+        "a,b\nx,y\nx,y\nz,y\na,b\n",
+        "a,b,c\n1,,\n2,,\n3,,\n4,5,6\n",
+    ],
+)
+def test_rows_of_data_are_never_taken_for_anything_else(save, content):
+    assert read_cells(save(content)).index.tolist() == [2, 3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (",x\n1,2.5\n2,3.5\n", ["column 1", "x"]),
+        (",a,b\nr,s,t\nu,v,w\n", ["column 1", "a", "b"]),
+        ("a,,c\n1,2,3\n4,5,6\n", ["a", "column 2", "c"]),
+        ("a,,c\nr,s,t\nu,v,w\n", ["a", "column 2", "c"]),
+        ("a,,,\n1,2,3,4\n4,5,6,7\n", None),
+        ("x,x,x (2),X\n1,2,3,4\n", ["x", "x (3)", "x (2)", "X"]),
+        ('" body\nmass ",b\n1,2\n', ["body mass", "b"]),
+        ("land,2019,2020\nPeru,1,2\nChad,3,4\n", ["land", "2019", "2020"]),
+        ("id,10,20\n1,1,2\n2,3,4\n", ["id", "10", "20"]),
+        ("size, cm;mass, kg\n1,5;2,5\n", ["size, cm", "mass, kg"]),
+        ("id,tags\n1,a|b\n2,c|d\n3,e|f\n", ["id", "tags"]),
+    ],
+)
+def test_column_names(save, content, names):
+    if names is None:
+        with pytest.raises(TableError, match="header="):
+            read_table(save(content))
+    else:
+        assert list(read_table(save(content))) == names
+
+
+def test_columns_are_found_whatever_their_case():
+    assert find_column(["Body Mass", "x"], " body_mass") == "Body Mass"
+    assert find_column(["X", "x"], "x") == "x"
+    with pytest.raises(TableError, match="Did you mean 'Body Mass'"):
+        find_column(["Body Mass", "x"], "bodymas")
+
+
+def test_a_file_without_a_header_loses_no_row(save):
+    path = save("5.1,3.5,setosa\n4.9,3.0,setosa\n")
+    with pytest.raises(TableError, match="header=0"):
+        read_table(path)
+    assert read_table(path, header=0)["column 1"].tolist() == [5.1, 4.9]
+    assert list(read_table(path, header=1)) == ["5.1", "3.5", "setosa"]
+
+
+def test_short_rows_end_in_gaps(save):
+    table = read_table(save(HEAD + "Cy,1.6\n" + BODY))
+    assert table["weight"].isna().tolist() == [True, False, False, False]
+    assert "line 2" in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "empty"),
+        (HEAD, {}, "no rows"),
+        (CLEAN + "Smith, J,1.6,60\n", {}, "Line 5 has 4 cells, not 3"),
+        (HEAD + "Smith, J,1.6,60\n" + BODY, {}, "Line 2 has 4 cells, not 3"),
+        ("a,b\nr1,1,2\nr2,3,4\n", {}, "Line 2 has 3 cells, not 2"),
+        ("weight\n1,5\n2,5\n", {}, "separator=|header="),
+        (HEAD + '"Cy,1.6,60\n' + BODY, {}, "line 2 has an unmatched quote"),
+        (HEAD + "who,tall,heavy\n" + BODY, {}, "header=2"),
+        (bytes(range(256)), {}, "neither"),
+        (b"PK\x03\x04 broken", {}, "not a readable xlsx"),
+        (b"\xd0\xcf\x11\xe0", {}, "old xls"),
+        (CLEAN, {"header": 9}, "header=9"),
+        (CLEAN, {"decimal": "x"}, "decimal="),
+        (CLEAN, {"date_order": "x"}, "date_order="),
+        (CLEAN, {"separator": ";;"}, "separator="),
+        (CLEAN, {"encoding": "klingon"}, "klingon"),
+        (CLEAN, {"sheet": "a"}, "sheet="),
+        (CLEAN, {"text": "wieght"}, "Did you mean 'weight'"),
+    ],
+)
+def test_bad_input_gets_a_short_message(save, content, options, message):
+    with pytest.raises(TableError, match=message) as error:
+        read_table(save(content), **options)
+    assert "\n" not in str(error.value)
+
+
+def test_another_encoding_and_gzip(save):
+    path = save(gzip.compress("город,n\nКлин,1\n".encode("cp1251")), "table.csv.gz")
+    assert read_table(path, encoding="windows-1251").to_dict("list") == {
+        "город": ["Клин"],
+        "n": [1],
+    }
+
+
+@given(st.lists(st.text(st.characters(codec="utf-8", min_codepoint=9)), min_size=1, max_size=5))
+def test_cells_come_back_as_written(tmp_path_factory, texts):
+    rows = [[str(number), "x" + text] for number, text in enumerate(texts)]
+    path = tmp_path_factory.mktemp("cells") / "table.csv"
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([["id", "text"], *rows])
+    assert read_cells(path).to_numpy().tolist() == rows
+
+
+def test_workbook_cells_keep_their_types(save):
+    rows = [
+        ["group", "stored", "typed", "day", "ok", "zip"],
+        ["a", 1.234, "2,5", datetime.date(2024, 2, 1), True, "01234"],
+        [None, 2.345, "3,5", datetime.datetime(2024, 3, 1, 12), False, "12345"],
+    ]
+    data = workbook(lambda sheet: sheet.merge_cells("A2:A3"), data=rows)
+    assert read_table(save(data)).to_dict("list") == {
+        "group": ["a", "a"],
+        "stored": [1.234, 2.345],
+        "typed": [2.5, 3.5],
+        "day": [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-03-01 12:00")],
+        "ok": [True, False],
+        "zip": ["01234", "12345"],
+    }
+
+
+def test_choice_of_sheet(save):
+    path = save(workbook(about=[["Read me"]], one=[["a", "b"], [1, 2]], two=[["c"], [3]]))
+    assert list(read_table(path)) == ["a", "b"]
+    assert "'two'" in read_table(path).attrs["notes"][0]
+    assert list(read_table(path, sheet="Two")) == ["c"]
+    with pytest.raises(TableError, match="'about', 'one', 'two'"):
+        read_table(path, sheet="three")
+
+
+def test_a_far_off_cell_is_refused_before_the_sheet_is_loaded(save):
+    data = workbook(lambda sheet: sheet.cell(1_000_000, 60, "x"), data=[["a"], [1]])
+    with pytest.raises(TableError, match="limit of 50,000,000 cells"):
+        read_table(save(data))
+
+
+def test_limits_count_unpacked_bytes(save, monkeypatch):
+    monkeypatch.setattr(grid, "MAX_BYTES", 50_000)
+    large = CLEAN + BODY * 5000
+    book = io.BytesIO(workbook(data=[["a"], [1]]))
+    with zipfile.ZipFile(book, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/more.xml", large)
+    packed = [save(book.getvalue(), "a.xlsx"), save(gzip.compress(large.encode()), "a.csv.gz")]
+    assert all(path.stat().st_size < 50_000 for path in packed)
+    for path in [save(large), *packed]:
+        with pytest.raises(TableError, match="limit"):
+            read_table(path)
+
+
+def test_one_very_long_row_is_refused(save):
+    with pytest.raises(TableError, match="20,000 columns"):
+        read_table(save(CLEAN + "1," * 30_000))
