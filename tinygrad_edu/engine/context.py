@@ -1,0 +1,40 @@
+"""The circumstances in which ops run. Each thread has its own, and each node keeps its own."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+@dataclass(slots=True)
+class Context:
+    """Never changed in place: a block that needs other settings runs in a changed copy."""
+
+    tracking: bool = True  # False inside no_grad
+    backward: bool = False  # True while a backward pass builds a gradient graph
+    trace: Any = None  # the compiler's notebook, while it traces a function
+    modules: tuple[Any, ...] = ()  # the modules being called, outermost first
+
+    def inside(self, module: Any) -> "Context":
+        return Context(self.tracking, self.backward, self.trace, (*self.modules, module))
+
+
+ORDINARY = Context()
+current = ContextVar("context", default=ORDINARY)
+
+
+@contextmanager
+def changed(**settings: Any) -> Iterator[None]:
+    token = current.set(replace(current.get(), **settings))
+    try:
+        yield
+    finally:
+        current.reset(token)
+
+
+@contextmanager
+def no_grad() -> Iterator[None]:
+    """Compute without building a graph: `with tg.no_grad():`, or `@tg.no_grad()` on a function."""
+    with changed(tracking=False):
+        yield

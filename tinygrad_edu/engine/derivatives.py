@@ -1,0 +1,175 @@
+"""Derivatives that are returned, not stored in `.grad`: of a tensor, and of a function."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from . import ops
+from .backward import backpropagate
+from .context import changed, current
+from .errors import seed_for
+from .node import Node, history, next_order
+from .tensor import Tensor, as_tensor
+from .trees import leaves, map_tree, refill
+
+Function = Callable[..., Any]
+Argnums = int | tuple[int, ...]
+
+
+def gradients(loss: Tensor, wrt: Iterable[Tensor]) -> list[Tensor]:
+    """The gradient of `loss` for each tensor in `wrt`, as graphs to draw or differentiate again."""
+    wrt = [wrt] if isinstance(wrt, Tensor) else list(wrt)
+    if not isinstance(loss, Tensor) or not loss.context.tracking:
+        raise TypeError("The loss has no graph. Compute it from tensors, outside no_grad.")
+    if not all(isinstance(x, Tensor) and x.requires_grad for x in wrt):
+        raise TypeError(
+            "gradients needs tensors that track a gradient. "
+            "Make each a tg.Parameter, or pass requires_grad=True."
+        )
+    return _pull_back(loss, seed_for(loss, None), wrt, as_graph=True)
+
+
+def _pull_back(out: Tensor, seed: Any, wrt: list[Tensor], as_graph: bool) -> list[Any]:
+    """One backward pass from `out`. What it never reaches has a gradient of zero."""
+    wrap = as_tensor if as_graph else lambda array: array
+    since = min((x.order for x in wrt), default=out.order)
+    with changed(backward=True):
+        found = backpropagate(out, wrap(seed), since=since) if out.requires_grad else {}
+        return [wrap(found[x] if x in found else np.zeros(x.shape, x.dtype)[()]) for x in wrt]
+
+
+class _Evaluation:
+    """One call of `f`, recorded with fresh tracked tensors in place of the chosen arguments."""
+
+    def __init__(self, f: Function, argnums: Argnums, args: Any, options: Any) -> None:
+        self.start, self.caller = next_order(), current.get()
+        chosen = [argnums] if isinstance(argnums, int) else list(argnums)
+        if not all(-len(args) <= i < len(args) for i in chosen):
+            raise TypeError(
+                f"argnums={argnums}, but the call has {len(args)} positional argument(s). "
+                "Pass what you differentiate by position."
+            )
+        args = list(args)
+        with changed(tracking=True):
+            for i in chosen:
+                args[i] = map_tree(_fresh_input, args[i])
+            self.outputs = map_tree(_as_output, f(*args, **options))
+        self.inputs = args[argnums] if isinstance(argnums, int) else tuple(args[i] for i in chosen)
+        # Arrays are faster, but an outer derivative, or the compiler, needs the graph.
+        self.as_graph = self.caller.trace is not None or self._concerns_caller(self.outputs)
+
+    def pull_back(self, out: Tensor, seed: Any) -> list[Any]:
+        return _pull_back(out, seed, leaves(self.inputs), self.as_graph)
+
+    def result(self, x: Any) -> Any:
+        """`x` in NumPy, unless it depends on a tensor that the caller tracks."""
+        if isinstance(x, Tensor):
+            if self.as_graph and self._concerns_caller(x):
+                return x
+            if self.caller.trace is not None:
+                return x.detach()
+            x = x.value
+        return x.copy()
+
+    def _concerns_caller(self, results: Any) -> bool:
+        def tracked_inputs(node: Node) -> list[Node]:
+            inputs = node.inputs if node.order > self.start else ()
+            return [x for x in inputs if isinstance(x, Node) and x.requires_grad]
+
+        nodes = history(*(x for x in leaves(results) if x.requires_grad), follow=tracked_inputs)
+        return self.caller.tracking and bool(nodes) and nodes[0].order < self.start
+
+
+def _fresh_input(x: Any) -> Tensor:
+    if not isinstance(x, Tensor):
+        return Tensor(x, requires_grad=True)
+    # A node of its own, so that other uses of x inside the function count as constants.
+    fresh: Tensor = ops.identity(x if x.dtype.kind == "f" else x.astype(np.float64))
+    fresh.requires_grad, fresh.logit = True, None
+    return fresh
+
+
+def _as_output(result: Any) -> Tensor:
+    if result is None:
+        raise TypeError("The function returned None. Return the tensor to be differentiated.")
+    return as_tensor(result)
+
+
+def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
+    """A function that returns both f's value and its gradient."""
+
+    def both(*args: Any, **options: Any) -> tuple[Any, Any]:
+        call = _Evaluation(f, argnums, args, options)
+        out = call.outputs
+        if not isinstance(out, Tensor) or out.size != 1:
+            found = f"shape {out.shape}" if isinstance(out, Tensor) else f"a {type(out).__name__}"
+            raise ValueError(
+                f"grad needs a function that returns one number, but this one returned {found}. "
+                "Reduce it with .sum() or .mean(), or use tg.jacobian."
+            )
+        found_gradients = call.pull_back(out, seed_for(out, None))
+        return call.result(out), refill(call.inputs, map(call.result, found_gradients))
+
+    return both
+
+
+def grad(f: Function, argnums: Argnums = 0) -> Function:
+    """The gradient of `f` with respect to the argument or arguments at `argnums`, as a function."""
+    both = value_and_grad(f, argnums)
+    return lambda *args, **options: both(*args, **options)[1]
+
+
+def jacobian(f: Function, argnums: Argnums = 0) -> Function:
+    """The derivative of each output of `f` by each input, with shape out.shape + input.shape."""
+
+    def all_derivatives(*args: Any, **options: Any) -> Any:
+        call = _Evaluation(f, argnums, args, options)
+
+        def of_output(out: Tensor) -> Any:
+            rows = [call.pull_back(out, _unit(out, index)) for index in np.ndindex(out.shape)]
+            blocks = []
+            for i, x in enumerate(leaves(call.inputs)):
+                block = np.stack([row[i] for row in rows]) if rows else np.zeros(0, x.dtype)
+                blocks.append(call.result(ops.reshape(block, out.shape + x.shape)))
+            return refill(call.inputs, blocks)
+
+        return map_tree(of_output, call.outputs)
+
+    return all_derivatives
+
+
+def _unit(like: Tensor, index: tuple[int, ...]) -> Any:
+    unit = np.zeros(like.shape, like.dtype)
+    unit[index] = 1
+    return unit[()]
+
+
+def hessian(f: Function, argnums: Argnums = 0) -> Function:
+    """The matrix of second derivatives: the Jacobian of the Jacobian."""
+    return jacobian(jacobian(f, argnums), argnums)
+
+
+def jvp(f: Function, xs: Any, vs: Any) -> tuple[Any, Any]:
+    """f(*xs), and its rate of change as the arguments `xs` move in the directions `vs`."""
+    if not (isinstance(xs, list | tuple) and isinstance(vs, list | tuple)):
+        xs, vs = (xs,), (vs,)
+    directions = [as_tensor(v) for tree in vs for v in leaves(tree)]
+    call = _Evaluation(f, tuple(range(len(xs))), xs, {})
+    inputs = leaves(call.inputs)
+    if [v.shape for v in directions] != [x.shape for x in inputs]:
+        raise ValueError(
+            f"jvp needs one direction for each argument, of the same shape. The arguments have "
+            f"{[x.shape for x in inputs]} and the directions {[v.shape for v in directions]}."
+        )
+    call.as_graph = call.as_graph or any(v.requires_grad for v in directions)
+
+    def rate_of_change(out: Tensor) -> Any:
+        # A backward pass is linear in its seed u: it gives u·J. Differentiating u·J·v by u is J·v.
+        with changed(tracking=True):
+            u = Tensor(np.ones(out.shape, out.dtype), requires_grad=True)
+            pulled = _pull_back(out, u, inputs, as_graph=True)
+            total: Any = sum((g * v).sum() for g, v in zip(pulled, directions, strict=True))
+        return call.result(_pull_back(total, seed_for(total, None), [u], call.as_graph)[0])
+
+    return map_tree(call.result, call.outputs), map_tree(rate_of_change, call.outputs)

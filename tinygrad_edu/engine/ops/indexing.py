@@ -1,0 +1,80 @@
+"""Indexing picks elements out. Its derivative, scatter_add, adds them back where they came from.
+
+The arrays in an index are inputs of the op, so that the graph knows what it depends on. The rest
+of the index is the option `key`, with ARRAY in each place where one of those arrays goes.
+"""
+
+import operator
+from types import EllipsisType
+from typing import Any
+
+import numpy as np
+
+from ..op import Op, Operand
+from ..values import Array
+
+ARRAY = "array"
+Key = tuple[Any, ...]
+
+
+def _whole(key: Key, arrays: Any) -> Key:
+    remaining = iter(arrays)
+    return tuple(next(remaining) if part == ARRAY else part for part in key) if arrays else key
+
+
+def _scatter(values: Array, *arrays: Array, key: Key, shape: tuple[int, ...]) -> Array:
+    result = np.zeros(shape, values.dtype)
+    if arrays:  # an array may name an element twice, and then both must count
+        np.add.at(result, _whole(key, arrays), values)
+    else:
+        result[key] = values
+    return result
+
+
+_index = Op(
+    "index",
+    lambda x, *arrays, key: x[_whole(key, arrays)],
+    lambda g, out, inputs, _, key: _scatter_add(g, *inputs[1:], key=key, shape=inputs[0].shape),
+    variadic=True,
+    rearranges=True,
+)
+_scatter_add: Op = Op(
+    "scatter_add",
+    _scatter,
+    lambda g, out, inputs, _, key, shape: _index(g, *inputs[1:], key=key),
+    variadic=True,
+)
+
+
+def _split(index: Any) -> tuple[Key, list[Any]]:
+    key: list[Any] = []
+    arrays = []
+    for part in index if isinstance(index, tuple) else (index,):
+        if part is None or isinstance(part, EllipsisType):
+            key.append(part)
+        elif isinstance(part, slice):
+            key.append(slice(*map(_slice_end, (part.start, part.stop, part.step))))
+        elif isinstance(part, int | np.integer) and not isinstance(part, bool):
+            key.append(int(part))
+        else:
+            key.append(ARRAY)
+            arrays.append(np.zeros(0, int) if isinstance(part, list) and not part else part)
+    return tuple(key), arrays
+
+
+def _slice_end(end: Any) -> int | None:
+    if isinstance(end, Operand):
+        end = end.item()  # type: ignore[attr-defined]
+    return None if end is None else operator.index(end)
+
+
+def index(x: Any, index: Any) -> Any:
+    """x[index], for every kind of index that NumPy takes."""
+    key, arrays = _split(index)
+    return _index(x, *arrays, key=key)
+
+
+def scatter_add(values: Any, index: Any, shape: tuple[int, ...]) -> Any:
+    """Zeros of `shape`, with `values` added at `index`."""
+    key, arrays = _split(index)
+    return _scatter_add(values, *arrays, key=key, shape=tuple(shape))

@@ -1,0 +1,103 @@
+"""Products of vectors and matrices."""
+
+import string
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from ..op import Op
+from .arithmetic import multiply
+
+
+def _matmul_left_rule(g: Any, out: Any, a: Any, b: Any) -> Any:
+    if b.ndim == 1:
+        return g * b if a.ndim == 1 else g[..., None] * b
+    if a.ndim == 1:
+        return b @ g if b.ndim == 2 else (b @ g[..., None])[..., 0]
+    return g @ b.mT
+
+
+def _matmul_right_rule(g: Any, out: Any, a: Any, b: Any) -> Any:
+    if a.ndim == 1:
+        return g * a if b.ndim == 1 else a[:, None] * g[..., None, :]
+    if b.ndim == 1:
+        return a.T @ g if a.ndim == 2 else (a.mT @ g[..., None])[..., 0]
+    return a.mT @ g
+
+
+matmul = Op("matmul", np.matmul, _matmul_left_rule, _matmul_right_rule, symbol="@")
+outer = Op(
+    "outer",
+    np.outer,
+    lambda g, out, a, b: (g @ b.ravel()).reshape(a.shape),
+    lambda g, out, a, b: (a.ravel() @ g).reshape(b.shape),
+)
+
+
+def dot(a: Any, b: Any) -> Any:
+    if np.ndim(a) == 0 or np.ndim(b) == 0:
+        return multiply(a, b)
+    if np.ndim(a) == 1 or np.ndim(b) <= 2:
+        return matmul(a, b)
+    left, right = string.ascii_lowercase[: np.ndim(a) - 1], string.ascii_uppercase[: np.ndim(b) - 2]
+    return einsum(f"{left}z,{right}zZ->{left}{right}Z", a, b)
+
+
+def _einsum_rule(g: Any, out: Any, inputs: Any, position: int, subscripts: str) -> Any:
+    """Another einsum, in which g and this input have changed places."""
+    left, output = subscripts.split("->")
+    terms, operands = left.split(","), list(inputs)
+    own, shape = terms[position], inputs[position].shape
+    terms[position], operands[position] = output, g
+
+    present = {pair for term, x in zip(terms, operands, strict=True) for pair in _sizes(term, x)}
+    spare = (letter for letter in string.ascii_letters if letter not in subscripts)
+    wanted = ""
+    for letter, size in zip(own, shape, strict=True):
+        if letter in wanted:  # as in "ii": only the diagonal was used
+            wanted += next(spare)
+            terms.append(letter + wanted[-1])
+            operands.append(np.eye(size, dtype=g.dtype))
+            continue
+        wanted += letter
+        if (letter, size) not in present:  # summed over by this input alone
+            terms.append(letter)
+            operands.append(np.ones(size, g.dtype))
+    return _einsum(*operands, subscripts=f"{','.join(terms)}->{wanted}")
+
+
+def _sizes(term: str, x: Any) -> Any:
+    return zip(term, x.shape, strict=True)
+
+
+_einsum = Op(
+    "einsum",
+    lambda *operands, subscripts: np.einsum(subscripts, *operands, optimize=len(operands) > 2),
+    _einsum_rule,
+    variadic=True,
+)
+
+
+def einsum(subscripts: str, *operands: Any, optimize: Any = None) -> Any:
+    """NumPy's einsum. The order of contraction is chosen for you, whatever `optimize` says."""
+    if not isinstance(subscripts, str) or subscripts.count(",") + 1 != len(operands):
+        raise ValueError(
+            'einsum takes a string with one term for each operand, as in einsum("ij,j->i", a, b).'
+        )
+    return _einsum(*operands, subscripts=_spelled_out(subscripts, [np.ndim(x) for x in operands]))
+
+
+def _spelled_out(subscripts: str, ndims: list[int]) -> str:
+    """The same subscripts with an explicit output, and with letters in place of any "..."."""
+    left, arrow, output = subscripts.replace(" ", "").partition("->")
+    if not arrow:
+        once = [letter for letter, n in Counter(left).items() if n == 1 and letter.isalpha()]
+        output = "..." + "".join(sorted(once))
+    spare = "".join(letter for letter in string.ascii_letters if letter not in subscripts)
+    terms, longest = [], ""
+    for term, ndim in zip(left.split(","), ndims, strict=True):
+        batch = spare[: max(0, ndim - len(term) + 3)][::-1] if "..." in term else ""
+        terms.append(term.replace("...", batch))
+        longest = max(longest, batch, key=len)
+    return f"{','.join(terms)}->{output.replace('...', longest)}"
