@@ -1,0 +1,26 @@
+"""Modules, layers and losses."""
+
+from .layers import MLP, Linear, Neuron, Sequential
+from .losses import (
+    binary_cross_entropy,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    huber,
+    mae,
+    mse,
+)
+from .module import Module
+
+__all__ = [
+    "MLP",
+    "Linear",
+    "Module",
+    "Neuron",
+    "Sequential",
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cross_entropy",
+    "huber",
+    "mae",
+    "mse",
+]

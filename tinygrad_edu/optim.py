@@ -1,0 +1,215 @@
+"""Optimisers: rules that turn gradients into changes of the parameters.
+
+Each rule is a pure function in NumPy, from the old value and state to the new. So the same lines
+run on arrays in `step`, and on tensors when the compiler traces them.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from .engine import Tensor
+from .engine.errors import refuse_while_tracing
+
+# A number, or a schedule: a function from the number of steps taken so far to the rate.
+Rate = float | Callable[[int], float]
+State = dict[str, Any]
+
+
+class Optimizer:
+    """Subclass it and write `update`, and `initial_state` if the rule remembers anything.
+
+    With `clip_norm`, gradients are scaled down together whenever their joint length exceeds it.
+    """
+
+    def __init__(self, params: Iterable[Tensor], lr: Rate, *, clip_norm: float | None = None):
+        if isinstance(params, Tensor):
+            params = [params]
+        if not isinstance(params, Iterable):
+            raise TypeError("An optimiser takes a list of parameters, such as model.parameters().")
+        self.params = list(dict.fromkeys(map(_checked_parameter, params)))
+        if not self.params:
+            raise ValueError("There is nothing to learn. Keep each weight in a tg.Parameter.")
+        if clip_norm is not None and not clip_norm > 0:
+            raise ValueError(f"clip_norm must be above 0, or None, but is {clip_norm}.")
+        self.lr = lr
+        self.clip_norm = clip_norm
+        self.steps = 0
+        self.states = [self.initial_state(p.value) for p in self.params]
+        self.rate()
+
+    def initial_state(self, value: Any) -> State:
+        return {}
+
+    def update(self, value: Any, grad: Any, state: State, lr: Any) -> tuple[Any, State]:
+        """One parameter's next value and state."""
+        raise NotImplementedError
+
+    def rate(self, ahead: int = 0) -> float:
+        """The learning rate of the next step, or of the one `ahead` steps after it."""
+        rate = float(self.lr(self.steps + ahead) if callable(self.lr) else self.lr)
+        if not 0 <= rate < math.inf:
+            raise ValueError(f"The learning rate must be a finite number from 0 up, not {rate}.")
+        return rate
+
+    def clipped(self, grads: list[Any]) -> list[Any]:
+        if self.clip_norm is None:
+            return grads
+        # In float64, where the squares of exploding float32 gradients still fit.
+        length = np.sqrt(sum(np.sum(g.astype(np.float64) ** 2) for g in grads))
+        scale = self.clip_norm / np.maximum(length, self.clip_norm)
+        return [g * scale.astype(g.dtype) for g in grads]
+
+    def step(self) -> None:
+        """Update each parameter that has a gradient."""
+        refuse_while_tracing("optimizer.step()", "Use tg.jit_step(loss_fn, optimizer).")
+        ready = [i for i, p in enumerate(self.params) if p.grad is not None]
+        if not ready:
+            raise RuntimeError(
+                "No parameter has a gradient. Call loss.backward() before step(), and check that "
+                "the loss was computed from this optimiser's parameters."
+            )
+        lr = self.rate()
+        grads = self.clipped([_gradient_of(self.params[i]) for i in ready])
+        for i, grad in zip(ready, grads, strict=True):
+            value, self.states[i] = self.update(self.params[i].value, grad, self.states[i], lr)
+            self.params[i].assign(value)
+        self.steps += 1
+
+    def zero_grad(self) -> None:
+        for parameter in self.params:
+            parameter.grad = None
+
+
+class SGD(Optimizer):
+    """Gradient descent. With momentum, each step carries on some of the steps before it."""
+
+    def __init__(
+        self,
+        params: Iterable[Tensor],
+        lr: Rate,
+        momentum: float = 0,
+        *,
+        clip_norm: float | None = None,
+    ) -> None:
+        self.momentum = _fraction("momentum", momentum)
+        super().__init__(params, lr, clip_norm=clip_norm)
+
+    def initial_state(self, value: Any) -> State:
+        return {"velocity": _zeros(value)}
+
+    def update(self, value: Any, grad: Any, state: State, lr: Any) -> tuple[Any, State]:
+        if not self.momentum:
+            return value - lr * grad, state
+        velocity = self.momentum * state["velocity"] + grad
+        return value - lr * velocity, {"velocity": velocity}
+
+
+class RMSprop(Optimizer):
+    """Divides each gradient by its recent typical size, so all weights move at a like pace."""
+
+    def __init__(
+        self,
+        params: Iterable[Tensor],
+        lr: Rate = 0.01,
+        *,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        clip_norm: float | None = None,
+    ) -> None:
+        self.alpha, self.eps = _fraction("alpha", alpha), _fraction("eps", eps)
+        super().__init__(params, lr, clip_norm=clip_norm)
+
+    def initial_state(self, value: Any) -> State:
+        return {"mean_square": _zeros(value)}
+
+    def update(self, value: Any, grad: Any, state: State, lr: Any) -> tuple[Any, State]:
+        mean_square = self.alpha * state["mean_square"] + (1 - self.alpha) * grad**2
+        return value - lr * grad / (np.sqrt(mean_square) + self.eps), {"mean_square": mean_square}
+
+
+class Adam(Optimizer):
+    """Momentum and RMSprop together."""
+
+    def __init__(
+        self,
+        params: Iterable[Tensor],
+        lr: Rate = 0.001,
+        *,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        clip_norm: float | None = None,
+    ) -> None:
+        self.betas = _fraction("betas[0]", betas[0]), _fraction("betas[1]", betas[1])
+        self.eps = _fraction("eps", eps)
+        super().__init__(params, lr, clip_norm=clip_norm)
+
+    def initial_state(self, value: Any) -> State:
+        return {"mean": _zeros(value), "mean_square": _zeros(value), "count": np.float64(0)}
+
+    def update(self, value: Any, grad: Any, state: State, lr: Any) -> tuple[Any, State]:
+        beta1, beta2 = self.betas
+        mean = beta1 * state["mean"] + (1 - beta1) * grad
+        mean_square = beta2 * state["mean_square"] + (1 - beta2) * grad**2
+        count = state["count"] + 1
+        # Both averages start at 0, and so are too small at first by just these factors.
+        shortfall1 = (1 - beta1**count).astype(value.dtype)
+        shortfall2 = (1 - beta2**count).astype(value.dtype)
+        step = lr / shortfall1 * mean / (np.sqrt(mean_square / shortfall2) + self.eps)
+        return value - step, {"mean": mean, "mean_square": mean_square, "count": count}
+
+
+class AdamW(Adam):
+    """Adam, with weights that also shrink a little towards 0 at each step."""
+
+    def __init__(
+        self,
+        params: Iterable[Tensor],
+        lr: Rate = 0.001,
+        *,
+        weight_decay: float = 0.01,
+        **adam_options: Any,
+    ) -> None:
+        if not weight_decay >= 0:
+            raise ValueError(f"weight_decay must be 0 or more, but is {weight_decay}.")
+        self.weight_decay = float(weight_decay)
+        super().__init__(params, lr, **adam_options)
+
+    def update(self, value: Any, grad: Any, state: State, lr: Any) -> tuple[Any, State]:
+        return super().update(value * (1 - lr * self.weight_decay), grad, state, lr)
+
+
+def cosine_decay(lr: float, steps: int) -> Callable[[int], float]:
+    """A schedule that falls smoothly from `lr` to 0 over `steps` steps."""
+    if not steps > 0:
+        raise ValueError(f"steps must be above 0, but is {steps}.")
+    return lambda step: lr * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
+
+
+def _zeros(like: Any) -> Any:
+    return np.zeros_like(like)[()]
+
+
+def _gradient_of(parameter: Tensor) -> Any:
+    grad, value = parameter.grad, parameter.value
+    if type(grad) is type(value) and grad.dtype is value.dtype and grad.shape == value.shape:
+        return grad
+    return np.full(value.shape, grad, value.dtype)[()]  # set by hand, as in p.grad = 0
+
+
+def _checked_parameter(parameter: Any) -> Tensor:
+    if not isinstance(parameter, Tensor) or parameter.op is not None:
+        found = "the result of an op" if isinstance(parameter, Tensor) else type(parameter).__name__
+        raise TypeError(
+            f"An optimiser updates parameters, but was given {found}. "
+            "Pass model.parameters(), or wrap the starting value in tg.Parameter."
+        )
+    return parameter
+
+
+def _fraction(name: str, value: float) -> float:
+    if not 0 <= value < 1:
+        raise ValueError(f"{name} must be at least 0 and below 1, but is {value}.")
+    return float(value)
