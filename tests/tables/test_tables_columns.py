@@ -40,6 +40,7 @@ def listed(column):
         (["None", "Stone", "NA", "?"], ["None", "Stone", None, None]),
         (["None", "None"], ["None", "None"]),
         (["male", " MALE ", "male", "Male."], ["male"] * 4),
+        (["King’s", "King’s", "King's"], ["King's"] * 3),
         (["Zoë", "Zoe\u0308"], ["Zoë"] * 2),
         (["AA", "Aa", "aa", "Na", "NA"], ["AA", "Aa", "aa", "Na", None]),
         (["+", "-"], ["+", "-"]),
@@ -63,6 +64,13 @@ def test_a_stray_leaves_the_column_numeric(stray):
     column = typed("1.5", stray, "2.5")
     assert listed(column) == [1.5, None, 2.5]
     assert column.strays.to_dict() == {1: stray}
+
+
+def test_one_slip_does_not_turn_thousands_into_decimals(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("id,pay\n" + '1,"12,345"\n' * 50 + '2,"12,34"\n')
+    with pytest.warns(StrayCellWarning, match="'12,34' on line 52"):
+        assert read_table(path)["pay"].mean() == 12345
 
 
 def test_other_units_and_currencies_are_strays():
@@ -149,6 +157,12 @@ def test_dates(cells):
 def test_an_unclear_order_names_the_option(cells):
     with pytest.raises(TableError, match="date_order='dmy'"):
         typed(*cells)
+
+
+def test_twelve_hour_clock():
+    times = ["12:30 AM", "1:05:09 am", "12:30 PM", "11:59PM"]
+    dates = typed(*(f"2024-02-01 {time}" for time in times)).values
+    assert dates.dt.strftime("%X").tolist() == ["00:30:00", "01:05:09", "12:30:00", "23:59:00"]
 
 
 def test_date_order_settles_it():

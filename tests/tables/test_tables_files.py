@@ -142,6 +142,13 @@ def test_a_file_without_a_header_loses_no_row(save):
     assert list(read_table(path, header=1)) == ["5.1", "3.5", "setosa"]
 
 
+def test_a_second_header_that_could_be_data_names_the_option(save):
+    path = save("Who,Size\nname,x\na,1\nb,2\n")
+    with pytest.warns(UserWarning, match="header=2"):
+        read_table(path)
+    assert read_table(path, header=2).to_dict("list") == {"name": ["a", "b"], "x": [1, 2]}
+
+
 def test_short_rows_end_in_gaps(save):
     table = read_table(save(HEAD + "Cy,1.6\n" + BODY))
     assert table["weight"].isna().tolist() == [True, False, False, False]
@@ -178,9 +185,10 @@ def test_bad_input_gets_a_short_message(save, content, options, message):
 
 
 def test_another_encoding_and_gzip(save):
-    path = save(gzip.compress("город,n\nКлин,1\n".encode("cp1251")), "table.csv.gz")
+    assert read_table(save(CLEAN), encoding="utf-8-sig").to_dict("list") == EXPECTED
+    path = save(gzip.compress("город,n\nшлюз,1\n".encode("cp1251")), "table.csv.gz")
     assert read_table(path, encoding="windows-1251").to_dict("list") == {
-        "город": ["Клин"],
+        "город": ["шлюз"],
         "n": [1],
     }
 
@@ -237,6 +245,37 @@ def test_limits_count_unpacked_bytes(save, monkeypatch):
     for path in [save(large), *packed]:
         with pytest.raises(TableError, match="limit"):
             read_table(path)
+
+
+def with_parts(parts):
+    """A workbook with some of its XML replaced, as other programs than openpyxl write it."""
+    data = io.BytesIO()
+    original = zipfile.ZipFile(io.BytesIO(workbook(data=[["a"], [1]])))
+    with original, zipfile.ZipFile(data, "w") as archive:
+        for name, xml in ({n: original.read(n) for n in original.namelist()} | parts).items():
+            archive.writestr(name, xml)
+    return data.getvalue()
+
+
+def sheet_of(rows):
+    return {"xl/worksheets/sheet1.xml": f"<worksheet><sheetData>{rows}</sheetData></worksheet>"}
+
+
+def test_limits_count_cells_without_an_address(save):
+    wide, far = "<row>" + "<c><v>1</v></c>" * 60 + "</row>", '<row r="{}"><c><v>1</v></c></row>'
+    assert read_cells(save(with_parts(sheet_of(wide + far.format(9)))), header=0).shape == (2, 60)
+    with pytest.raises(TableError, match="limit"):
+        read_cells(save(with_parts(sheet_of(wide + far.format(1_000_000)))), header=0)
+
+
+def test_limits_count_each_use_of_a_shared_text(save, monkeypatch):
+    rows = "".join(f'<row><c r="A{row}" t="s"><v>0</v></c></row>' for row in range(1, 101))
+    shared = {"xl/sharedStrings.xml": f"<sst><si><t>{'x' * 1000}</t></si></sst>"}
+    path = save(with_parts(sheet_of(rows) | shared))
+    assert len(read_cells(path)) == 99
+    monkeypatch.setattr(grid, "MAX_BYTES", 50_000)
+    with pytest.raises(TableError, match="limit"):
+        read_cells(path)
 
 
 def test_one_very_long_row_is_refused(save):

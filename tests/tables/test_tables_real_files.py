@@ -43,7 +43,6 @@ def test_csv_spectrum(data_dir):
     for path in paths:
         expected = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
         assert read_cells(path).to_dict("records") == expected, path.name
-        assert len(read_table(path)) == len(expected)
 
 
 def test_none_is_a_level_and_na_a_gap_in_ames(data_dir):

@@ -66,10 +66,14 @@ def type_column(
     if kind not in ("category", "text"):
         stray = reader.words(values.notna().to_numpy())
     if stray.any():
+        could_be_name = stray[0] and stray.sum() == 1 and len(cells) > 1
+        hint = (
+            f" If that line has the names, pass header={cells.index[0]}." if could_be_name else ""
+        )
         reader.notes.append(
             f"Column {reader.name} holds {kind}s, but {stray.sum():,} of its cells cannot be read "
             f"as such and count as missing, first {reader.cell(int(stray.argmax()))}. "
-            f"Correct them, or pass text={cells.name!r} to keep the column as text."
+            f"Correct them, or pass text={cells.name!r} to keep the column as text.{hint}"
         )
     values.index, values.name = cells.index, cells.name
     return Column(values, kind, cells[stray], reader.notes)

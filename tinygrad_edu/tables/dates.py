@@ -1,6 +1,7 @@
 """Dates as people write them. Each is respelt with the year first, and pandas parses that."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -33,10 +34,13 @@ class Dates:
     def __init__(self, cells: Texts) -> None:
         codes, distinct = pd.factorize(cells)
         matches = [DATE.fullmatch(cell) for cell in distinct]
+        days = [match and match.group(1, 2, 3, 4) for match in matches]
+        times = [_clock(match[5]) if match and match[5] else "00:00" for match in matches]
         self.readings: dict[str, NDArray[np.datetime64]] = {}
         self.found: Mask = np.zeros(len(cells), dtype=bool)
         for order in ORDERS:
-            spelt = pd.Series([match and _year_first(match, order) for match in matches])
+            iso_days = [day and _year_first(*day, order) for day in days]
+            spelt = pd.Series([d and f"{d} {t}" for d, t in zip(iso_days, times, strict=True)])
             moments = pd.to_datetime(spelt, format="mixed", errors="coerce", utc=True)
             self.readings[order] = moments.dt.tz_localize(None).to_numpy("datetime64[us]")[codes]
             self.found |= ~np.isnat(self.readings[order])
@@ -53,9 +57,18 @@ class Dates:
         return np.flatnonzero(self.found & (readings != readings[0]).any(axis=0))
 
 
-def _year_first(match: re.Match[str], order: str) -> str | None:
+def _clock(time: str) -> str:
+    """The time in 24 hours, which pandas parses far faster than AM and PM."""
+    half = time[-2:].lower()
+    hour, _, rest = time.partition(":")
+    if half not in ("am", "pm") or int(hour) > 12:
+        return time
+    return f"{int(hour) % 12 + 12 * (half == 'pm'):02}:{rest[:-2].strip()}"
+
+
+@lru_cache(maxsize=4096)
+def _year_first(first: str, mark: str, second: str, third: str, order: str) -> str | None:
     """The date in ISO order. `order` counts only where the spelling leaves it open."""
-    first, mark, second, third, time = match.groups()
     if first.isalpha():
         order = "mdy"
     elif len(first) == 4:
@@ -65,7 +78,7 @@ def _year_first(match: re.Match[str], order: str) -> str | None:
     elif mark == " " or (mark == "." and len(third) == 2 and len(first + second) < 4):
         return None  # a phone number, or a version such as 1.2.10
 
-    year, month, day = (match[(1, 3, 4)[order.index(part)]] for part in "ymd")
+    year, month, day = ((first, second, third)[order.index(part)] for part in "ymd")
     month = MONTHS.get(month.lower(), month)
     if len(year) not in (2, 4) or len(day) > 2 or not (year + month + day).isdigit():
         return None
@@ -73,4 +86,4 @@ def _year_first(match: re.Match[str], order: str) -> str | None:
         return None
     if len(year) == 2:
         year = ("19" if year >= "69" else "20") + year  # as strptime does
-    return f"{year}-{month:0>2}-{day:0>2} {time or '00:00'}"
+    return f"{year}-{month:0>2}-{day:0>2}"

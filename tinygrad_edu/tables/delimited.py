@@ -37,7 +37,7 @@ def read_delimited(data: bytes, separator: str | None, encoding: str | None) -> 
 
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
-    names = [encoding] if encoding else ENCODINGS
+    names = [encoding.removesuffix("-sig")] if encoding else ENCODINGS
     matches = charset_normalizer.from_bytes(data, cp_isolation=names, threshold=math.inf)
     match = max(matches, key=lambda m: "utf_8" in m.could_be_from_charset, default=None)
     if match is None or re.search("[\x01-\x08]", str(match)[:10_000]):

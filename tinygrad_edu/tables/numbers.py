@@ -86,6 +86,9 @@ class Numbers:
         for shape in self.shapes:
             if len(shape.marks) == 1:
                 votes[shape.marks[0]] += len(shape.rows)
+        # One slip such as 12,34 must not turn a whole column of thousands into decimals.
+        if votes.total() < 0.03 * sum(len(s.rows) for s in self.shapes if s.ambiguous):
+            return None
         return max(votes, key=lambda mark: votes[mark], default=None)
 
     def ambiguous_rows(self) -> list[int]:

@@ -37,7 +37,7 @@ def spelt_as(cells: Texts, spellings: set[str]) -> Mask:
 def merge_levels(cells: Texts, known: Iterable[str]) -> tuple[Texts, list[tuple[str, str]]]:
     """Give each level its known or commonest spelling, and gaps None. Also list the changes."""
     codes, distinct = pd.factorize(cells)
-    spellings = [tidy(cell) for cell in distinct]
+    spellings = [tidy(cell).replace("’", "'") for cell in distinct]
     exact = set(known)
     chosen = {fold(level): level for level in sorted(exact, reverse=True)}
     if "+" in spellings:

@@ -19,6 +19,8 @@ from .numbers import table_decimal
 
 # The address of a cell with content. A cell that is only formatted closes itself: <c r="A1"/>.
 FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Z]+)(\d+)["'][^<>/]*>""")
+CELL_WITHOUT_ADDRESS = re.compile(rb"<(?:\w+:)?c\b(?![^<>]*\br=)")
+SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d+)""")
 
 
 def read_workbook(data: bytes, sheet: str | None, decimal: str | None) -> Grid:
@@ -46,18 +48,37 @@ def read_workbook(data: bytes, sheet: str | None, decimal: str | None) -> Grid:
 
 
 def _check_size(data: bytes) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell can make a tiny file huge."""
+    """A tiny file can be huge once loaded: each sheet becomes a full rectangle, and each use of
+    a shared text becomes a copy.
+    """
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise zipfile.BadZipFile("it is another kind of archive")
         check_bytes(sum(part.file_size for part in archive.infolist()))
-        for part in archive.infolist():
-            height, letters = 0, set()
-            for cell in FILLED_CELL.finditer(archive.read(part)):
-                letters.add(cell[1])
-                height = max(height, int(cell[2]))
-            width = max(map(_column_number, letters), default=0)
+        parts = archive.namelist()
+        shared = b"".join(archive.read(part) for part in parts if "sharedstrings" in part.lower())
+        text_sizes = [len(text) for text in re.split(rb"</(?:\w+:)?si>", shared)]
+        for part in parts:
+            xml = archive.read(part)
+            height, width = _extent(xml)
             check_cells(height * width, width)
+            uses = (int(use[1]) for use in SHARED_TEXT.finditer(xml))
+            check_bytes(sum(text_sizes[use] for use in uses if use < len(text_sizes)))
+
+
+def _extent(xml: bytes) -> tuple[int, int]:
+    """The rows and columns of a sheet. Its own <dimension> also counts cells that are empty."""
+    height, letters = 0, set()
+    for cell in FILLED_CELL.finditer(xml):
+        letters.add(cell[1])
+        height = max(height, int(cell[2]))
+    width = max(map(_column_number, letters), default=0)
+    if CELL_WITHOUT_ADDRESS.search(xml):  # some programs leave it to the order of the cells
+        rows = re.split(rb"[<:]row\b", xml)[1:]
+        numbers = (re.match(rb"""[^>]*\br=["'](\d+)""", row) for row in rows)
+        height = max(height, len(rows), *(int(number[1]) for number in numbers if number))
+        width = max(width, 0, *(len(re.findall(rb"<(?:\w+:)?c\b", row)) for row in rows))
+    return height, width
 
 
 def _column_number(letters: bytes) -> int:
