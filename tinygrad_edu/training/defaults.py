@@ -1,0 +1,116 @@
+"""What `fit` chooses when it is not told: the loss, the batches, the epochs and the optimiser."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from .. import nn
+from ..engine import Tensor, history, ops
+from ..engine.logits import logit_of
+from ..engine.values import Array
+from ..optim import Adam, cosine_decay
+from .objective import Loss
+from .rows import Rows
+
+# What a model's outputs stand for. The last two have one output for each class.
+Meaning = Literal["value", "probability", "logit", "class_probabilities", "class_logits"]
+
+LOSSES = (
+    "mse", "mae", "huber", "binary_cross_entropy", "binary_cross_entropy_with_logits",
+    "cross_entropy",
+)  # fmt: skip
+LARGEST_WHOLE_BATCH = 256
+BATCH_SIZE = 128
+STEPS = 2000
+FEWEST_EPOCHS = 10
+PATIENT_STEPS = 200
+
+_ACTIVATIONS = ("relu", "leaky_relu", "gelu", "tanh", "softplus", "exp")
+
+
+def loss_for(loss: Loss | str | None, model: nn.Module, output: Tensor, y: Array) -> Loss:
+    """The loss that was asked for or, failing that, the one that suits `output` and `y`."""
+    if callable(loss):
+        return loss
+    if loss is not None:
+        if loss not in LOSSES:
+            raise ValueError(
+                f"There is no loss {loss!r}. Use one of {', '.join(LOSSES)}, or a function of "
+                "(prediction, target)."
+            )
+        return getattr(nn, loss)  # type: ignore[no-any-return]
+
+    last_op = _last_op(output)
+    if logit_of(output) is not None:
+        return nn.binary_cross_entropy
+    if _one_output_for_each_class(output, y):
+        if last_op == "softmax":
+            return cross_entropy_of_probabilities
+        return cross_entropy_of_one_hot if y.shape[1:] == output.shape[1:] else nn.cross_entropy
+    # A neuron with no activation is linear regression, whatever its targets.
+    if _zeros_and_ones(y) and last_op not in _ACTIVATIONS and not isinstance(model, nn.Neuron):
+        return nn.binary_cross_entropy_with_logits
+    return nn.mse
+
+
+def cross_entropy_of_one_hot(prediction: Any, target: Any) -> Any:
+    return nn.cross_entropy(prediction, target.argmax(-1))
+
+
+def cross_entropy_of_probabilities(prediction: Any, target: Any) -> Any:
+    """For a model that ends in softmax, where nn.cross_entropy would apply it a second time."""
+    labels = target.argmax(-1) if target.shape == prediction.shape else target
+    return nn.cross_entropy(np.log(prediction + np.finfo(prediction.dtype).tiny), labels)
+
+
+def meaning_of(output: Tensor, loss: Tensor, y: Array) -> Meaning:
+    """Read off the graph, so that it holds for a loss written by hand too."""
+    after = {ops.built_in_name(node.op) for node in history(loss) if node.order > output.order}
+    if _one_output_for_each_class(output, y):
+        if _last_op(output) == "softmax":
+            return "class_probabilities"
+        if after & {"softmax_log_loss", "log_softmax", "softmax", "logsumexp"}:
+            return "class_logits"
+    if y.min() >= 0 and y.max() <= 1:
+        if _last_op(output) == "sigmoid" or "log_loss" in after:
+            return "probability"
+        if after & {"log_loss_of_logit", "sigmoid", "softplus"}:
+            return "logit"
+    return "value"
+
+
+def _last_op(output: Tensor) -> str | None:
+    while output.op is not None and output.op.rearranges:
+        output = output.inputs[0]
+    return ops.built_in_name(output.op)
+
+
+def _zeros_and_ones(y: Array) -> bool:
+    return bool(((y == 0) | (y == 1)).all())
+
+
+def _one_output_for_each_class(output: Tensor, y: Array) -> bool:
+    if output.ndim < 2 or output.shape[-1] < 2:
+        return False
+    if y.shape[1:] == output.shape[1:]:
+        return _zeros_and_ones(y) and bool((y.sum(-1) == 1).all())
+    return y.shape[1:] in (output.shape[1:-1], (*output.shape[1:-1], 1))
+
+
+def batch_size_for(rows: Rows) -> int:
+    return len(rows) if len(rows) <= LARGEST_WHOLE_BATCH else BATCH_SIZE
+
+
+def epochs_for(steps_per_epoch: int) -> int:
+    return max(FEWEST_EPOCHS, math.ceil(STEPS / steps_per_epoch))
+
+
+def patience_for(steps_per_epoch: int) -> int:
+    return max(FEWEST_EPOCHS, math.ceil(PATIENT_STEPS / steps_per_epoch))
+
+
+def optimizer_for(parameters: list[Tensor], steps: int) -> Adam:
+    """Adam moves every weight by about the rate, so a unit with many inputs needs a lower one."""
+    widest = max((p.shape[0] for p in parameters if p.ndim), default=1)
+    return Adam(parameters, cosine_decay(min(0.02, 1 / widest), steps))

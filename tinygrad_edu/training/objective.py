@@ -1,0 +1,104 @@
+"""What training makes small: the loss, as a function of the parameters and a batch of rows."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..engine import BroadcastWarning, Tensor, as_tensor, generator, ops
+from ..engine.context import changed
+from ..engine.values import Array
+from ..nn import Module
+from .rows import Batch, Rows
+
+Loss = Callable[[Any, Any], Any]
+State = Mapping[str, Array]  # the value of each parameter, by name
+
+ROWS_AT_ONCE = 1024  # bounds the memory of a pass over all the data
+
+
+class Objective:
+    def __init__(
+        self,
+        model: Module,
+        loss: Loss,
+        parameters: dict[str, Tensor],
+        penalty: Callable[[], Any] | None = None,
+    ) -> None:
+        self.model, self.loss, self.parameters, self.penalty = model, loss, parameters, penalty
+        self._modules = list(model.named_modules().values())
+
+    def __call__(self, *batch: Tensor) -> Tensor:
+        loss = self.unpenalised(*batch)
+        return loss if self.penalty is None else loss + self.penalty()
+
+    def unpenalised(self, *batch: Tensor) -> Tensor:
+        return self.score(self.model(batch[0]), *batch[1:])
+
+    def score(self, prediction: Any, y: Tensor, weight: Tensor | None = None) -> Tensor:
+        loss = self.loss(prediction, y)
+        if not isinstance(loss, Tensor):
+            raise TypeError(
+                f"The loss function returned {type(loss).__name__}, which has no gradient. "
+                "Return a tensor computed from the prediction, without .item() or .data."
+            )
+        if weight is not None:
+            return _weighted_mean(loss, weight)
+        return loss.mean() if loss.shape else loss
+
+    def state(self) -> dict[str, Array]:
+        """The present values. They are never written to, so this copies nothing."""
+        return {name: p.value for name, p in self.parameters.items()}
+
+    def load(self, state: State) -> None:
+        for name, value in state.items():
+            self.parameters[name].assign(value)
+
+    @contextmanager
+    def looking(self, state: State | None = None) -> Iterator[None]:
+        """Run the model at `state` with dropout off, and afterwards leave no trace of it."""
+        present, modes = self.state(), [module.training for module in self._modules]
+        random_state = generator().bit_generator.state
+        try:
+            self.load(state or {})
+            self.model.eval()
+            with changed(tracking=True), np.errstate(all="ignore"), warnings.catch_warnings():
+                warnings.simplefilter("ignore", BroadcastWarning)  # training has given it already
+                yield
+        finally:
+            self.load(present)
+            generator().bit_generator.state = random_state
+            for module, mode in zip(self._modules, modes, strict=True):
+                module.training = mode
+
+    def mean_loss(self, rows: Rows, state: State | None = None, *, penalised: bool = True) -> float:
+        loss = self if penalised else self.unpenalised
+        with self.looking(state):
+            return sum(share * float(loss(*batch).value) for share, batch in in_parts(rows))
+
+    def outputs(self, x: Array, state: State | None = None) -> Array:
+        with self.looking(state), changed(tracking=False):
+            parts = (x[start : start + ROWS_AT_ONCE] for start in range(0, len(x), ROWS_AT_ONCE))
+            return np.concatenate([as_tensor(self.model(Tensor(part))).value for part in parts])
+
+
+def in_parts(rows: Rows) -> Iterator[tuple[float, Batch]]:
+    """All the rows, in batches, each with its share of the whole."""
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        batch = rows.batch(slice(start, start + ROWS_AT_ONCE))
+        yield batch[0].shape[0] / len(rows), batch
+
+
+def _weighted_mean(loss: Tensor, weight: Tensor) -> Tensor:
+    # The graph still holds what a loss function averaged, so any such function can be weighted.
+    each = loss.inputs[0] if ops.built_in_name(loss.op) == "mean" and not loss.shape else loss
+    if each.shape[:1] != weight.shape:
+        raise ValueError(
+            "With sample_weight, the loss function must return one loss for each row, or end in "
+            "their .mean(). Pass any other term as penalty=."
+        )
+    if each.ndim > 1:
+        weight = weight.reshape(-1, *[1] * (each.ndim - 1))
+    return (each * weight).mean()  # type: ignore[no-any-return]

@@ -1,0 +1,165 @@
+"""The rows that a model is trained on: checked once, and then cut into batches."""
+
+import reprlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..engine import Tensor, generator
+from ..engine.values import Array, to_array
+
+Batch = tuple[Tensor, ...]  # x, y and, if rows are weighted, the weights
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Rows:
+    x: Array
+    y: Array
+    weight: Array | None = None
+    x_names: tuple[str, ...] = ()  # empty if X came without names
+    y_name: str = "y"
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, chosen: Any) -> "Rows":
+        weight = None if self.weight is None else self.weight[chosen]
+        return replace(self, x=self.x[chosen], y=self.y[chosen], weight=weight)
+
+    def batch(self, chosen: Any = slice(None)) -> Batch:
+        x, y = Tensor(self.x[chosen], name="x"), Tensor(self.y[chosen], name="y")
+        if self.weight is None:
+            return x, y
+        return x, y, Tensor(self.weight[chosen], name="sample_weight")
+
+    def shuffled_batches(self, size: int) -> Iterator[Batch]:
+        order = generator().permutation(len(self))
+        return (self.batch(order[start : start + size]) for start in range(0, len(self), size))
+
+    def sample(self, at_most: int) -> "Rows":
+        """Some of the rows: the same ones each time, and at no cost to the random stream."""
+        if len(self) <= at_most:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), at_most, False)))
+
+    def split(self, fraction: float) -> tuple["Rows", "Rows"]:
+        """The rows to train on, and `fraction` of them held out at random."""
+        count = max(1, round(fraction * len(self))) if 0 < fraction < 1 else len(self)
+        if count >= len(self):
+            raise ValueError(
+                f"Cannot hold out validation={fraction} of {len(self)} row(s). Give a fraction "
+                "between 0 and 1 that leaves rows to train on, or a pair (X, y)."
+            )
+        order = generator().permutation(len(self))
+        if self.y.size == len(self):  # evenly through the targets, so each class has its share
+            order = order[np.argsort(self.y.ravel()[order], kind="stable")]
+        held_out = np.zeros(len(self), bool)
+        held_out[order[((np.arange(count) + 0.5) * len(self) / count).astype(int)]] = True
+        return self.take(~held_out)._reweighted(), self.take(held_out)._reweighted()
+
+    def _reweighted(self) -> "Rows":
+        """With weights that average 1, the mean of the batches' losses is the weighted mean."""
+        if self.weight is None:
+            return self
+        if self.weight.min() < 0 or not self.weight.any():
+            raise ValueError(
+                "sample_weight must be 0 or more in every row, and above 0 in some rows of both "
+                "the training and the validation set."
+            )
+        return replace(self, weight=self.weight / self.weight.mean())
+
+
+def as_rows(X: Any, y: Any, weight: Any = None, *, dtype: Any, role: str = "") -> Rows:
+    """A checked, private copy of the data, with floats as `dtype`. Integers may be indices."""
+    given = {f"{role}X": X, f"{role}y": y} | ({} if weight is None else {"sample_weight": weight})
+    arrays = [_as_numbers(data, name, dtype) for name, data in given.items()]
+    for name, array in zip(given, arrays, strict=True):
+        if len(array) != len(arrays[0]):
+            raise ValueError(
+                f"{role}X has {len(arrays[0])} rows, but {name} has {len(array)}. "
+                "Give one for each row of X."
+            )
+    if weight is not None:
+        if arrays[2].ndim != 1:
+            raise ValueError(f"sample_weight is one number for each row, not {arrays[2].shape}.")
+        weight = arrays[2].astype(dtype)
+    return Rows(arrays[0], arrays[1], weight, _names(X), ", ".join(_names(y)) or "y")._reweighted()
+
+
+def hold_out(rows: Rows, validation: Any, dtype: Any) -> tuple[Rows, Rows | None]:
+    """The training rows and the validation rows, for fit's argument `validation`."""
+    if validation is None:
+        return rows, None
+    if isinstance(validation, Real):
+        return rows.split(float(validation))
+    if not isinstance(validation, tuple | list) or len(validation) != 2:
+        raise TypeError("validation is a pair (X, y), or the fraction of the rows to hold out.")
+    held_out = as_rows(validation[0], validation[1], dtype=dtype, role="validation ")
+    for name, ours, theirs in (("X", rows.x, held_out.x), ("y", rows.y, held_out.y)):
+        if ours[0].size != theirs[0].size and ours.ndim == 2:
+            raise ValueError(
+                f"{name} has shape {ours.shape}, but validation {name} has shape {theirs.shape}. "
+                "Give both the same columns."
+            )
+    if rows.x.ndim == held_out.x.ndim == 2 and rows.x_names and held_out.x_names:
+        held_out = _with_columns(held_out, rows.x_names)
+    return rows, held_out
+
+
+def _with_columns(rows: Rows, names: tuple[str, ...]) -> Rows:
+    if rows.x_names == names:
+        return rows
+    if sorted(rows.x_names) != sorted(set(names)):
+        raise ValueError(
+            f"X has the columns {reprlib.repr(list(names))}, but validation X has "
+            f"{reprlib.repr(list(rows.x_names))}. Give both the same columns."
+        )
+    return replace(rows, x=rows.x[:, [rows.x_names.index(name) for name in names]], x_names=names)
+
+
+def _names(data: Any) -> tuple[str, ...]:
+    if hasattr(data, "columns"):
+        return tuple(map(str, data.columns))
+    name = getattr(data, "name", None)
+    return () if name is None or np.ndim(data) != 1 else (str(name),)
+
+
+def _as_numbers(data: Any, name: str, dtype: Any) -> Array:
+    values = data.value if isinstance(data, Tensor) else data
+    try:
+        array = to_array(values)
+    except TypeError as error:
+        cells = np.array(values, dtype=object)  # keeps numbers apart from the text among them
+        for index in np.ndindex(cells.shape) if cells.ndim else ():
+            if not isinstance(cells[index], Real | Decimal | np.bool_):
+                raise TypeError(
+                    f"{name} holds {reprlib.repr(cells[index])} in {_place(data, index)}, where a "
+                    "number is needed. Drop or fill missing values, and code categories as "
+                    "numbers; tg.MLPClassifier and tg.MLPRegressor do that for you."
+                ) from None
+        raise TypeError(f"{name} must be an array, a list or a DataFrame. {error}") from None
+    if not array.ndim or not array.size:
+        raise ValueError(f"{name} needs at least one row of numbers, but has shape {array.shape}.")
+    if array.dtype.kind != "f":
+        return array
+    with np.errstate(over="ignore"):
+        converted = array.astype(dtype, copy=False)
+    if not np.isfinite(converted).all():
+        index = np.unravel_index(np.argmin(np.isfinite(converted)), array.shape)
+        remedy = "Drop that row, or fill the value in."
+        if np.isfinite(array[index]):
+            remedy = f"That is too large for {converted.dtype}: scale it down."
+        raise ValueError(f"{name} holds {array[index]} in {_place(data, index)}. {remedy}")
+    return converted
+
+
+def _place(data: Any, index: tuple[Any, ...]) -> str:
+    row, *rest = map(int, index)
+    place = f"row {row} (counting from 0)"
+    if names := _names(data):
+        return f"{place}, column {names[rest[0] if rest else 0]!r}"
+    return f"{place}, column {', '.join(map(str, rest))}" if rest else place
