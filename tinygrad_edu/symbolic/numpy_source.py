@@ -1,0 +1,185 @@
+"""One op as a line of NumPy, which needs only `np` and `tg` in scope.
+
+The source gives exactly the op's values. Its parentheses are the fewest that keep the order of
+the arithmetic, so `a + (b + c)` keeps them.
+"""
+
+import keyword
+import math
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine import Op, ops
+from ..engine.op import Options
+from ..engine.ops.indexing import ARRAY, Key
+
+
+class Precedence(IntEnum):
+    """How tightly a piece of source holds together, loosest first."""
+
+    COMPARISON = 1
+    SUM = 2
+    PRODUCT = 3
+    NEGATION = 4
+    POWER = 5
+    ATOM = 6
+
+
+class Code(NamedTuple):
+    """Source text. `Code("x")` is a variable."""
+
+    text: str
+    precedence: int = Precedence.ATOM
+
+    def at_least(self, precedence: int) -> str:
+        """The text, in parentheses if it holds together less tightly than `precedence`."""
+        return self.text if self.precedence >= precedence else f"({self.text})"
+
+
+COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
+_INFIX = {
+    **dict.fromkeys(COMPARISONS, Precedence.COMPARISON),
+    **dict.fromkeys(("add", "subtract"), Precedence.SUM),
+    **dict.fromkeys(("multiply", "divide", "matmul"), Precedence.PRODUCT),
+}
+# The ops that NumPy lacks, or does differently in some corner, and that are public as tg.<name>.
+_IN_TG = {
+    "clip", "gelu", "leaky_relu", "log_softmax", "logsumexp", "norm", "one_hot", "relu", "sigmoid",
+    "softmax", "softplus",
+}  # fmt: skip
+_DEFAULTS: dict[str, Options] = {
+    "concatenate": {"axis": 0},
+    "stack": {"axis": 0},
+    "softmax": {"axis": -1},
+    "log_softmax": {"axis": -1},
+    "leaky_relu": {"negative_slope": 0.01},
+}
+_USUAL_DEFAULTS: Options = {"axis": None, "axes": None, "keepdims": False, "ddof": 0, "ord": 2}
+_BY_POSITION = ("shape", "axes", "classes")
+
+
+def spell(op: Op, arguments: Sequence[Code], options: Options, function: str | None = None) -> Code:
+    """The source of `op(*arguments, **options)`.
+
+    A user's op is called by the identifier `function`. Give any of its options for which
+    `has_literal` is false as a `Code`.
+    """
+    name = ops.built_in_name(op)
+    if name is None:
+        if function is None:
+            raise ValueError(f"{op} is not built in, so it needs an identifier to be called by.")
+        return _call(function, arguments, options)
+    first = arguments[0]
+    if name in _INFIX:
+        own = _INFIX[name]
+        left = first.at_least(own + 1 if name in COMPARISONS else own)  # a < b < c means more
+        return Code(f"{left} {op.symbol} {arguments[1].at_least(own + 1)}", own)
+
+    match name:
+        case "identity" | "detach":
+            return first
+        case "negative":
+            return Code(f"-{first.at_least(Precedence.POWER)}", Precedence.NEGATION)
+        case "power":
+            exponent = arguments[1].at_least(Precedence.NEGATION)
+            return Code(f"{first.at_least(Precedence.ATOM)} ** {exponent}", Precedence.POWER)
+        case "transpose" if options["axes"] is None:
+            return Code(f"{first.at_least(Precedence.ATOM)}.T")
+        case "astype":
+            return Code(f"{first.at_least(Precedence.ATOM)}.astype(np.{options['dtype']})")
+        case "index":
+            inside = index_text(options["key"], [array.text for array in arguments[1:]])
+            return Code(f"{first.at_least(Precedence.ATOM)}[{inside}]")
+        case "scatter_add":
+            inside = index_text(options["key"], [array.text for array in arguments[1:]])
+            place = inside if options["key"] == (ARRAY,) else f"np.s_[{inside}]"
+            return _call("tg.scatter_add", [first, Code(place), literal(options["shape"])], {})
+        case "einsum":
+            order = {"optimize": True} if len(arguments) > 2 else {}
+            return _call("np.einsum", [literal(options["subscripts"]), *arguments], order)
+        case "concatenate" | "stack":
+            arguments = [Code(f"[{_listed(arguments)}]")]
+
+    chosen = chosen_options(op, options)
+    positional = [literal(chosen.pop(key)) for key in _BY_POSITION if key in chosen]
+    module = "tg" if name in _IN_TG else "np" if hasattr(np, name) else "tg.ops"
+    return _call(f"{module}.{name}", [*arguments, *positional], chosen)
+
+
+def chosen_options(op: Op, options: Options) -> dict[str, Any]:
+    """The options that a person would have to write: those that are not the defaults."""
+    name = ops.built_in_name(op)
+    if name is None:
+        return dict(options)
+    defaults = {**_USUAL_DEFAULTS, **_DEFAULTS.get(name, {})}
+    return {
+        key: value
+        for key, value in options.items()
+        if key != "edges" and (key not in defaults or value != defaults[key])
+    }
+
+
+def index_text(key: Key, arrays: Iterable[str]) -> str:
+    """What goes between square brackets, such as `1:, rows`."""
+    remaining = iter(arrays)
+    parts = []
+    for part in key:
+        if isinstance(part, slice):
+            ends = [part.start, part.stop] + ([] if part.step is None else [part.step])
+            parts.append(":".join("" if end is None else str(end) for end in ends))
+        else:
+            parts.append(next(remaining) if part == ARRAY else literal(part).text)
+    return ", ".join(parts) or "()"
+
+
+def has_literal(value: Any) -> bool:
+    if type(value) in (tuple, list):
+        return all(map(has_literal, value))
+    if type(value) is np.ndarray or isinstance(value, np.generic):
+        return value.dtype.kind in "fiub" and value.dtype.itemsize <= 8
+    return value is None or value is ... or type(value) in (bool, int, float, str)
+
+
+def literal(value: Any) -> Code:
+    """Source that gives `value` again, with its type: a number, an array, text or a tuple."""
+    if isinstance(value, Code):
+        return value
+    if not has_literal(value):
+        raise TypeError(f"A {type(value).__name__} cannot be written as source. Give it a name.")
+    if isinstance(value, np.generic):
+        return Code(f"np.{value.dtype.name}({literal(value.item()).text})")
+    if isinstance(value, np.ndarray):
+        return _array(value)
+    if isinstance(value, list):
+        return Code(f"[{_listed(map(literal, value))}]")
+    if isinstance(value, tuple):
+        return Code(f"({_listed(map(literal, value))}{',' if len(value) == 1 else ''})")
+
+    text = "..." if value is ... else repr(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        text = text.replace("inf", "np.inf").replace("nan", "np.nan")
+    return Code(text, Precedence.NEGATION if text.startswith("-") else Precedence.ATOM)
+
+
+def _array(value: Any) -> Code:
+    dtype = Code(f"np.{value.dtype.name}")
+    if not value.size:
+        return _call("np.zeros", [literal(value.shape), dtype], {})
+    inferred = value.dtype.name in ("float64", "int64", "bool")
+    return _call("np.array", [literal(value.tolist())] + ([] if inferred else [dtype]), {})
+
+
+def _call(function: str, arguments: Sequence[Code], options: Options) -> Code:
+    parts = [argument.text for argument in arguments]
+    for key, value in options.items():
+        plain = key.isascii() and key.isidentifier() and not keyword.iskeyword(key)
+        text = literal(value).text
+        parts.append(f"{key}={text}" if plain and key != "__debug__" else f"**{{{key!r}: {text}}}")
+    return Code(f"{function}({', '.join(parts)})")
+
+
+def _listed(items: Iterable[Code]) -> str:
+    return ", ".join(item.text for item in items)
