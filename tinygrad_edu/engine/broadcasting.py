@@ -42,6 +42,11 @@ def fit_to_input(gradient: Any, node: Node, position: int) -> Any:
     if gradient.shape != value.shape:
         _check_rule_shape(gradient.shape, node, position)
         gradient = unbroadcast(gradient, value.shape)
+    if value.dtype.kind != "f":
+        raise TypeError(
+            f"A tensor of {value.dtype} cannot hold a gradient. Pass requires_grad=True when "
+            "you make it, and it becomes float64."
+        )
     return gradient if gradient.dtype == value.dtype else gradient.astype(value.dtype)
 
 

@@ -34,9 +34,15 @@ def _pull_back(out: Tensor, seed: Any, wrt: list[Tensor], as_graph: bool) -> lis
     """One backward pass from `out`. What it never reaches has a gradient of zero."""
     wrap = as_tensor if as_graph else lambda array: array
     since = min((x.order for x in wrt), default=out.order)
-    with changed(backward=True):
+    with changed(backward=True, tracking=True):
         found = backpropagate(out, wrap(seed), since=since) if out.requires_grad else {}
-        return [wrap(found[x] if x in found else np.zeros(x.shape, x.dtype)[()]) for x in wrt]
+        results = [wrap(found[x] if x in found else np.zeros(x.shape, x.dtype)[()]) for x in wrt]
+    if as_graph:  # so that a picture can label a node ∂L/∂x
+        for node, gradient in found.items():
+            if isinstance(gradient, Tensor) and gradient.order > out.order:
+                gradient.gradient_of = getattr(gradient, "gradient_of", [])
+                gradient.gradient_of.append(node)
+    return results
 
 
 class _Evaluation:

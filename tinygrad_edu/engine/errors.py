@@ -31,8 +31,8 @@ def refuse_to_leave_graph(node: Node) -> None:
     if node.requires_grad and current.get().tracking:
         raise TypeError(
             "This would turn a tracked tensor into plain numbers, and lose its gradient. Use "
-            "tg.exp(x) for math.exp(x), and tg.stack([a, b]) for np.array([a, b]). To leave the "
-            "graph on purpose, use .item(), .data or .detach()."
+            "tg.exp(x) for math.exp(x), tg.stack([a, b]) for np.array([a, b]), and tg.Tensor(df) @ "
+            "w for df @ w. To leave the graph on purpose, use .item(), .data or .detach()."
         )
     refuse_while_tracing("a tensor as a plain number or array", "Use tg.exp, tg.stack and so on.")
 

@@ -21,7 +21,7 @@ class Node(Operand):
 
     __slots__ = (  # noqa: RUF023 (in the order of the explanation below)
         "op", "inputs", "options", "values", "output", "order", "context",
-        "requires_grad", "grad", "name", "logit", "_value", "_lent", "__weakref__",
+        "requires_grad", "grad", "name", "logit", "gradient_of", "_value", "_lent", "__weakref__",
     )  # fmt: skip
 
     op: Op | None  # None for a leaf
@@ -35,6 +35,7 @@ class Node(Operand):
     grad: Array
     name: str | None
     logit: Any  # for a sigmoid's result, the tensor that it is the sigmoid of
+    gradient_of: list[Any]  # set only by `gradients`: the nodes whose gradient this is
     _value: Array
     _lent: bool  # whether `.data` has handed out `_value`, so that it may be written to
 

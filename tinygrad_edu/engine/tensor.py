@@ -11,11 +11,11 @@ from .broadcasting import warn_of_column_against_row
 from .context import Context, current
 from .copying import Copyable
 from .errors import check_backward, refuse_while_tracing
+from .logits import KEEP_LOGIT, logit_of_result
 from .node import next_order
 from .numpy_style import NumPyStyle
 from .op import Op, Options
-from .ops.shapes import JOINS
-from .values import NUMBERS, Array, same_values, to_array
+from .values import NUMBERS, Array, to_array
 
 _NO_OPTIONS: Options = {}
 
@@ -32,6 +32,7 @@ def _operator(op: Op, reflected: bool = False) -> Callable[["Tensor", Any], "Ten
         if type(x) in _SCALARS and type(y) in _SCALARS and (context := current.get()).tracking:
             tracked = self.requires_grad or (isinstance(other, Tensor) and other.requires_grad)
             return _new_node(op, (a, b), _NO_OPTIONS, (x, y), forward(x, y), tracked, context)
+        del x, y  # `value` counts the references to an array
         return self._apply(op, (a, b), _NO_OPTIONS)
 
     return method
@@ -77,7 +78,7 @@ class Tensor(NumPyStyle, Copyable):
         square = output.ndim == 2 and output.shape[0] == output.shape[1]
         if square and tracked and op.elementwise and not context.backward:
             warn_of_column_against_row(values)
-        logit = _logit_of_result(op, sources, options) if op.rearranges or op is _SIGMOID else None
+        logit = logit_of_result(op, sources, options) if op in KEEP_LOGIT else None
         if (context.tracking and op is not ops.detach) or context.trace is not None:
             node = _new_node(op, tuple(sources), options, tuple(values), output, tracked, context)
         else:
@@ -188,21 +189,3 @@ def _new_node(
 
 
 _blank = object.__new__
-_SIGMOID = ops.sigmoid
-
-
-def logit_of(p: Any) -> Tensor | None:
-    """The z of p = sigmoid(z), reshaped as p has been. None if p is not a sigmoid's result."""
-    if isinstance(p, Tensor) and p.logit is not None and same_values(p.value, p.output):
-        return p.logit  # type: ignore[no-any-return]
-    return None
-
-
-def _logit_of_result(op: Op, inputs: list[Any], options: Options) -> Any:
-    if op is ops.sigmoid:
-        return ops.identity(inputs[0])  # keeps today's value, whatever becomes of the input
-    # Integers and booleans among the inputs are indices.
-    logits = [logit_of(x) if x.dtype.kind == "f" or op in JOINS else x for x in inputs]
-    if inputs[0].logit is None or any(logit is None for logit in logits):
-        return None
-    return op(*logits, **options)

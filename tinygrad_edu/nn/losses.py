@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import Tensor, as_tensor, ops
-from ..engine.tensor import logit_of
+from ..engine.logits import logit_of
 
 
 def mse(prediction: Any, target: Any) -> Any:

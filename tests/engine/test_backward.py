@@ -1,0 +1,240 @@
+"""Accumulation, recorded values, depth and memory."""
+
+import copy
+import gc
+import pickle
+import threading
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import tinygrad_edu as tg
+from tinygrad_edu.engine import backpropagate, history
+
+
+def test_repeated_backward_accumulates_in_leaves():
+    x = tg.Value(2)
+    y = (3 * x) * x
+    assert x.grad is None
+    y.backward()
+    assert x.grad == 12
+    y.backward()
+    assert x.grad == 24
+    x.grad = 0
+    y.backward()
+    assert x.grad == 12
+
+
+def test_inner_nodes_hold_the_latest_pass():
+    x = tg.Value(2)
+    h = x * x
+    (3 * h).backward()
+    assert (x.grad, h.grad) == (12, 3)
+    (5 * h).backward()
+    assert (x.grad, h.grad) == (32, 5)
+
+
+def test_shared_subexpressions_are_visited_once():
+    x = y = tg.Value(1)
+    for _ in range(50):
+        y = y + y
+    y.backward()
+    assert x.grad == 2**50
+
+
+def test_repeated_index():
+    x = tg.Parameter([1, 2, 3])
+    x[[1, 1, 1, 2]].sum().backward()
+    assert_array_equal(x.grad, [0, 3, 1])
+
+
+def test_broadcasting_is_undone():
+    x = tg.Parameter(np.ones((2, 1)))
+    (x * [[1, 2, 3]]).sum().backward()
+    assert x.grad.tolist() == [[6], [6]]
+
+
+def test_leaves_do_not_share_a_gradient_array():
+    a, b = tg.Parameter([1, 2]), tg.Parameter([3, 4])
+    seed = np.ones(2)
+    (a + b).backward(seed)
+    a.grad *= 5
+    assert b.grad.tolist() == seed.tolist() == [1, 1]
+
+
+def test_a_walk_reports_each_edge():
+    x = tg.Value(3)
+    square = x * x
+    steps = []
+    backpropagate(2 * square, np.float64(1), report=steps.append)
+    assert [(s.position, s.upstream, s.contribution) for s in steps] == [
+        (1, 1, 2),
+        (0, 2, 6),
+        (1, 2, 6),
+    ]
+    assert steps[0].source is square
+    assert x.grad is None
+
+
+def test_untracked_ops_and_indices_are_recorded():
+    x, rows = tg.Tensor([1.0, -2.0]), tg.Tensor([1, 1])
+    y = tg.where(x > 0, x, 0)[rows]
+    assert not y.requires_grad
+    assert [node.op.name for node in history(y) if node.op] == ["greater", "where", "index"]
+    assert y.inputs[1] is rows
+
+
+def test_nodes_know_their_module_and_whether_a_backward_pass_made_them():
+    net = tg.nn.MLP([2, 3, 1])
+    loss = net([[1, 2]]).sum()
+    first_product = next(node for node in history(loss) if node.op is tg.ops.matmul)
+    assert first_product.context.modules == (net, net[0])
+    assert not loss.context.backward
+    assert tg.gradients(loss, [net[0].weight])[0].context.backward
+
+
+def change_by_assignment(x, _):
+    x.data = [10, 10]
+
+
+def change_in_place(x, _):
+    x.data -= 7
+
+
+def change_an_element(x, _):
+    x.data[0] = 10
+
+
+def change_through_an_earlier_view(_, view):
+    view[:] = 10
+
+
+@pytest.mark.parametrize(
+    "change",
+    [change_by_assignment, change_in_place, change_an_element, change_through_an_earlier_view],
+)
+def test_changing_data_alters_later_ops_and_no_recorded_value(change):
+    x = tg.Parameter([3, 4])
+    view = x.data[:1] if change is change_through_an_earlier_view else None
+    y = (x.reshape(2) * x).sum()
+    change(x, view)
+    y.backward()
+    assert x.grad.tolist() == [6, 8]
+    first = tg.gradients(y, [x])[0]
+    assert first.data.tolist() == [6, 8]
+    assert tg.gradients(first.sum(), [x])[0].data.tolist() == [2, 2]
+    assert (x + 0).data[0] in (10, -4)
+
+
+def test_changing_a_scalar_or_a_result_alters_no_recorded_value():
+    x = tg.Value(3)
+    y = x * x
+    x.data = 10
+    y.backward()
+    assert x.grad == 6
+    w = tg.Parameter([0.0])
+    e = w.exp()
+    e.data[0] = 99
+    e.backward()
+    assert w.grad == 1
+
+
+def test_outside_arrays_are_copied_on_entry():
+    w, d, rows, shape = tg.Parameter([1, 1]), np.array([2.0, 3.0]), np.array([0, 1]), [2]
+    y = (w * d)[rows].reshape(shape).sum()
+    d[:], rows[:], shape[0] = 50, 0, 7
+    y.backward()
+    assert w.grad.tolist() == [2, 3]
+
+
+def test_looking_at_data_does_not_make_every_op_copy_it():
+    x = tg.Tensor(np.arange(5.0))
+    x.data.sum()
+    assert (x + 1).values[0] is (x + 2).values[0]
+
+
+def chain(length):
+    x = y = tg.Value(1)
+    for _ in range(length):
+        y = y + x
+    return x, y
+
+
+def test_a_deep_graph_goes_backward_and_is_freed():
+    x, y = chain(200_000)
+    y.backward()
+    assert x.grad == 200_001
+    del y
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_deep_graph_can_be_copied(clone):
+    x, middle = chain(5_000)
+    x2, middle2, y2 = clone((x, middle, tg.relu(middle * 2)))
+    y2.backward()
+    assert (type(x2), x2.grad, middle2.grad, x.grad) == (tg.Value, 10_002, 2, None)
+
+
+def test_a_shallow_copy_has_its_own_value_and_gradient():
+    w = tg.Parameter([1, 2], name="w")
+    w.sum().backward()
+    twin = copy.copy(w)
+    twin.data[0] = twin.grad[0] = 9
+    assert (w.data[0], w.grad[0], twin.name) == (1, 1, "w")
+
+
+def test_passes_leave_nothing_for_the_collector():
+    net, x = tg.nn.MLP([2, 4, 1]), tg.Tensor(np.ones((3, 2)))
+
+    def one_pass():
+        p = tg.sigmoid(net(x))
+        loss = tg.nn.binary_cross_entropy(p, [0, 1, 1]) + tg.where(p > 0.5, p, 0).sum()
+        loss.backward()
+        tg.gradients(loss, net.parameters())
+        tg.grad(lambda v: (v * v).sum())([1.0, 2.0])
+
+    one_pass()
+    gc.collect()
+    gc.disable()
+    try:
+        for _ in range(20):
+            one_pass()
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
+
+
+def test_no_grad_as_block_and_decorator():
+    x = tg.Value(2)
+    with pytest.raises(KeyError), tg.no_grad():
+        assert (x * x).op is None
+        raise KeyError
+    double = tg.no_grad()(lambda x: 2 * x)
+    assert not double(x).requires_grad
+    assert not double(x).requires_grad
+    assert (x * x).requires_grad
+
+
+def test_no_grad_belongs_to_its_thread():
+    x, inside, done = tg.Value(2), threading.Event(), threading.Event()
+
+    def other():
+        with tg.no_grad():
+            inside.set()
+            done.wait()
+
+    thread = threading.Thread(target=other)
+    thread.start()
+    inside.wait()
+    tracked = (x * x).requires_grad
+    done.set()
+    thread.join()
+    assert tracked
+
+
+def test_detach_stops_the_gradient_and_drops_the_graph():
+    x = tg.Value(3)
+    constant = (x * 2).detach()
+    (constant * x).backward()
+    assert (x.grad, constant.inputs) == (6, ())

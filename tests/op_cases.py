@@ -1,0 +1,288 @@
+"""For each built-in op, a way to draw a call of it, and an outside reference for its value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.special
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import tinygrad_edu as tg
+from tinygrad_edu import ops
+
+
+@dataclass
+class Call:
+    function: Callable
+    reference: Callable
+    args: list
+
+
+CASES = {}
+SHAPES = hnp.array_shapes(min_dims=0, max_dims=3, max_side=3)
+ARRAY_SHAPES = hnp.array_shapes(min_dims=1, max_dims=3, max_side=3)
+
+
+def case(*names):
+    def register(build):
+        for name in names:
+            CASES[name] = st.composite(build)(name)
+        return build
+
+    return register
+
+
+def numbers(draw, *shapes, low=0.3, high=2.0, signed=True):
+    """Arrays away from 0 and from each other, so that no finite difference straddles a corner."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**16)))
+    signs = [-1, 1] if signed else [1]
+    return [np.array(rng.uniform(low, high, s) * rng.choice(signs, s)) for s in shapes]
+
+
+def broadcastable(draw, count):
+    return draw(hnp.mutually_broadcastable_shapes(num_shapes=count, max_dims=3, max_side=3))[0]
+
+
+def any_axes(draw, shape):
+    one = st.integers(-len(shape), len(shape) - 1) if shape else st.none()
+    return draw(st.none() | one | hnp.valid_tuple_axes(len(shape), min_size=min(1, len(shape))))
+
+
+def same_as_numpy(function, *args):
+    """A call written with NumPy's functions, which take tensors too."""
+    return Call(function, function, list(args))
+
+
+@case("exp", "expm1", "square", "sin", "cos", "tanh", "abs", "negative", "sign")
+@case("isnan", "isfinite", "logical_not", "log", "log1p", "sqrt")
+def numpy_unary(draw, name):
+    signed = name not in ("log", "log1p", "sqrt")
+    return same_as_numpy(getattr(np, name), *numbers(draw, draw(SHAPES), signed=signed))
+
+
+ACTIVATIONS = {
+    "sigmoid": scipy.special.expit,
+    "softplus": lambda x: np.log(1 + np.exp(x)),
+    "relu": lambda x: x * (x > 0),
+    "leaky_relu": lambda x: x * np.where(x > 0, 1, 0.01),
+    "gelu": lambda x: x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))),
+    "identity": lambda x: x,
+    "detach": lambda x: x,
+}
+
+
+@case(*ACTIVATIONS)
+def own_unary(draw, name):
+    return Call(getattr(ops, name), ACTIVATIONS[name], numbers(draw, draw(SHAPES)))
+
+
+@case("add", "subtract", "multiply", "divide", "power", "maximum", "minimum", "logical_and")
+@case("less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "logical_or")
+def binary(draw, name):
+    function = getattr(np, name)
+    a, b = numbers(draw, *broadcastable(draw, 2))
+    a = abs(a) if name == "power" else a
+    number = draw(st.sampled_from([2, 0.25, 3]))
+    return draw(
+        st.sampled_from(
+            [
+                same_as_numpy(function, a, b),
+                same_as_numpy(lambda a: function(a, number), a),
+                same_as_numpy(lambda b: function(number, b), b),
+            ]
+        )
+    )
+
+
+@case("quotient")
+def quotient(draw, name):
+    return Call(ops.quotient, np.divide, numbers(draw, *broadcastable(draw, 2)))
+
+
+@case("clip")
+def clip(draw, name):
+    return same_as_numpy(np.clip, *numbers(draw, *broadcastable(draw, 3)))
+
+
+@case("where")
+def where(draw, name):
+    condition, a, b = numbers(draw, *broadcastable(draw, 3))
+    return same_as_numpy(lambda a, b: np.where(condition > 0, a, b), a, b)
+
+
+@case("astype")
+def astype(draw, name):
+    return same_as_numpy(lambda x: x.astype(x.dtype), *numbers(draw, draw(SHAPES)))
+
+
+@case("sum", "mean", "prod", "max", "min", "var", "std", "any", "all", "norm", "logsumexp")
+def reduction(draw, name):
+    shape = draw(SHAPES)
+    options = {"axis": any_axes(draw, shape), "keepdims": draw(st.booleans())}
+    (x,) = numbers(draw, shape)
+    if name in ("var", "std") and np.sum(np.ones(shape), options["axis"]).min() > 1:
+        options["ddof"] = draw(st.integers(0, 1))
+    if name == "norm" and isinstance(options["axis"], int):
+        options["ord"] = draw(st.integers(1, 2))
+    references = {"norm": np.linalg.vector_norm, "logsumexp": _logsumexp}
+    reference = references.get(name) or getattr(np, name)
+    function = getattr(tg, name) if name in references else reference
+    return Call(lambda x: function(x, **options), lambda x: reference(x, **options), [x])
+
+
+def _logsumexp(x, **options):
+    return np.log(np.sum(np.exp(x), **options))
+
+
+@case("cumsum", "argmax", "argmin")
+def along_one_axis(draw, name):
+    shape = draw(ARRAY_SHAPES)
+    axis = draw(st.none() | st.integers(-len(shape), len(shape) - 1))
+    return same_as_numpy(lambda x: getattr(np, name)(x, axis), *numbers(draw, shape))
+
+
+@case("softmax", "log_softmax")
+def softmax(draw, name):
+    shape = draw(ARRAY_SHAPES)
+    axis = any_axes(draw, shape)
+    function, reference = getattr(tg, name), getattr(scipy.special, name)
+    return Call(lambda x: function(x, axis), lambda x: reference(x, axis), numbers(draw, shape))
+
+
+@case("reshape", "transpose", "squeeze", "expand_dims", "broadcast_to")
+def reshaping(draw, name):
+    shape = draw(SHAPES)
+    order = draw(st.permutations(range(len(shape))))
+    option = {
+        "reshape": st.sampled_from([-1, (1, -1), [shape[i] for i in order]]),
+        "transpose": st.sampled_from([None, order, [i - len(shape) for i in order]]),
+        "squeeze": st.sampled_from([None, *(i for i, size in enumerate(shape) if size == 1)]),
+        "expand_dims": st.sampled_from([0, -1, (0, -1)]),
+        "broadcast_to": st.sampled_from([(2, *shape), tuple(max(2, size) for size in shape)]),
+    }[name]
+    chosen = draw(option)
+    return same_as_numpy(lambda x: getattr(np, name)(x, chosen), *numbers(draw, shape))
+
+
+@case("concatenate", "stack")
+def joining(draw, name):
+    shape = draw(ARRAY_SHAPES if name == "concatenate" else SHAPES)
+    room = len(shape) + (name == "stack")
+    axis = draw(st.integers(-room, room - 1))
+    shapes = [list(shape) for _ in range(draw(st.integers(1, 3)))]
+    if name == "concatenate":
+        for part in shapes:
+            part[axis] = draw(st.integers(1, 3))
+    return same_as_numpy(lambda *parts: getattr(np, name)(parts, axis), *numbers(draw, *shapes))
+
+
+def any_index(draw, shape):
+    rows = draw(st.lists(st.integers(-shape[0], shape[0] - 1), max_size=4))
+    return draw(
+        hnp.basic_indices(shape, allow_newaxis=True)
+        | hnp.integer_array_indices(shape, result_shape=ARRAY_SHAPES)
+        | hnp.arrays(bool, shape)
+        | hnp.arrays(bool, shape[:1])
+        | st.sampled_from([rows, (rows, ..., None), (None, rows), (..., [0, 0]), True])
+    )
+
+
+@case("index")
+def index(draw, name):
+    shape = draw(ARRAY_SHAPES)
+    chosen = any_index(draw, shape)
+    return same_as_numpy(lambda x: x[chosen], *numbers(draw, shape))
+
+
+@case("scatter_add")
+def scatter_add(draw, name):
+    shape = draw(ARRAY_SHAPES)
+    chosen = any_index(draw, shape)
+    places = np.arange(np.prod(shape)).reshape(shape)[chosen]
+
+    def reference(values):
+        return np.bincount(np.ravel(places), np.ravel(values), np.prod(shape)).reshape(shape)
+
+    return Call(lambda v: tg.scatter_add(v, chosen, shape), reference, numbers(draw, places.shape))
+
+
+@case("matmul")
+def matmul(draw, name):
+    shapes = hnp.mutually_broadcastable_shapes(
+        signature=np.matmul.signature, max_dims=2, max_side=3
+    )
+    return same_as_numpy(np.matmul, *numbers(draw, *draw(shapes).input_shapes))
+
+
+@case("outer")
+def outer(draw, name):
+    return same_as_numpy(np.outer, *numbers(draw, draw(SHAPES), draw(SHAPES)))
+
+
+EINSUMS = [
+    ("ij,jk->ik", (2, 3), (3, 2)),
+    ("ij,kj", (2, 3), (2, 3)),
+    ("ii", (3, 3)),
+    ("iij->ji", (2, 2, 3)),
+    ("ij->", (2, 3)),
+    ("ij,k->i", (2, 3), (2,)),
+    ("i,i->", (1,), (3,)),
+    ("i,ij,j", (2,), (2, 3), (3,)),
+    ("...ij,...j->...i", (2, 1, 2, 3), (2, 3)),
+    ("i...,...", (2, 3), (3,)),
+    (",i->i", (), (2,)),
+]
+
+
+@case("einsum")
+def einsum(draw, name):
+    subscripts, *shapes = draw(st.sampled_from(EINSUMS))
+    return same_as_numpy(lambda *xs: np.einsum(subscripts, *xs), *numbers(draw, *shapes))
+
+
+def _log_loss(p, y):
+    return -y * np.log(p) - (1 - y) * np.log(1 - p)
+
+
+@case("log_loss", "log_loss_of_logit", "log_loss_of_sigmoid")
+def log_loss(draw, name):
+    shape = draw(SHAPES)
+    args = numbers(draw, shape, shape, low=0.1, high=0.9, signed=False)
+    if name == "log_loss":
+        return Call(ops.log_loss, _log_loss, args)
+
+    def of_sigmoid(z, y):
+        p = tg.sigmoid(z)
+        return ops.log_loss_of_sigmoid(p, y, getattr(p, "logit", z))
+
+    function = ops.log_loss_of_logit if name == "log_loss_of_logit" else of_sigmoid
+    return Call(function, lambda z, y: _log_loss(scipy.special.expit(z), y), args)
+
+
+@case("softmax_log_loss")
+def softmax_log_loss(draw, name):
+    shape = draw(ARRAY_SHAPES)
+    labels = draw(hnp.arrays(int, shape[:-1], elements=st.integers(0, shape[-1] - 1)))
+
+    def reference(z):
+        return -np.take_along_axis(scipy.special.log_softmax(z, -1), labels[..., None], -1)[..., 0]
+
+    return Call(lambda z: ops.softmax_log_loss(z, labels), reference, numbers(draw, shape))
+
+
+@case("one_hot")
+def one_hot(draw, name):
+    labels = draw(hnp.arrays(int, SHAPES, elements=st.integers(0, 3))).astype(float)
+    return Call(lambda x: tg.one_hot(x, 4), lambda x: np.eye(4)[x.astype(int)], [labels])
+
+
+@case("random_like")
+def random_like(draw, name):
+    def seeded(x):
+        tg.seed(3)
+        return ops.random_like(x)
+
+    return Call(
+        seeded, lambda x: np.random.default_rng(3).random(x.shape), numbers(draw, draw(SHAPES))
+    )
