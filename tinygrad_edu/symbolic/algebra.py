@@ -1,0 +1,166 @@
+"""School algebra on sums and products: collect like terms, cancel, take out common factors.
+
+A sum or a product is opened up only while it is short. That bounds the work for each node, so a
+graph is simplified in time that grows with its size.
+"""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any, TypeGuard
+
+from .expression import Expr, Number, Pool, Product, Scalar, Sum, Symbol
+
+_SHORT = 8
+_LARGEST = 2**53  # up to here, floats hold whole numbers exactly
+
+Factors = dict[Expr, int]
+Terms = dict[Expr, Scalar]
+
+
+def exact(x: Any) -> Scalar:
+    """0.1 as 1/10. A number with many digits stays a float."""
+    if not isinstance(x, Fraction):
+        x = float(x)
+        if not math.isfinite(x):
+            return x
+        x = Fraction(repr(x))
+    return x if x.denominator <= 10**6 and abs(x.numerator) <= _LARGEST else float(x)
+
+
+def _moderate(x: Scalar) -> Scalar:
+    """In a long chain, the 2s of each step could overflow together though no gradient does."""
+    if x and not 1 / _LARGEST <= abs(float(x)) <= _LARGEST:
+        raise OverflowError("This coefficient is better left where it was.")
+    return exact(x)
+
+
+class Algebra(Pool):
+    """Its methods raise ArithmeticError where the numbers get out of hand."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.zero, self.one = self.number(Fraction(0)), self.number(Fraction(1))
+
+    def split(self, expr: Expr) -> tuple[Scalar, Factors]:
+        """The coefficient and the factors."""
+        if isinstance(expr, Number):
+            return exact(expr.value), {}
+        if isinstance(expr, Product) and len(expr.factors) <= _SHORT:
+            return expr.coefficient, expr.factors
+        return Fraction(1), {expr: 1}
+
+    def product(self, coefficient: Scalar, factors: Factors) -> Expr:
+        coefficient = _moderate(coefficient)
+        factors = {base: n for base, n in factors.items() if n}
+        if not coefficient or not factors:
+            return self.number(coefficient)
+        first = next(iter(factors))
+        if coefficient == 1 and factors == {first: 1} and first.is_float:
+            return first
+        return self._once((coefficient, frozenset(factors.items())), Product, coefficient, factors)
+
+    def multiply(self, *exprs: Expr) -> Expr:
+        coefficient: Scalar = Fraction(1)
+        factors: Factors = {}
+        for expr in exprs:
+            number, own = self.split(expr)
+            coefficient *= number
+            for base, n in own.items():
+                factors[base] = factors.get(base, 0) + n
+        return self.product(coefficient, factors)
+
+    def scale(self, number: Scalar, expr: Expr) -> Expr:
+        coefficient, factors = self.split(expr)
+        return self.product(number * coefficient, factors)
+
+    def power(self, expr: Expr, n: int) -> Expr:
+        coefficient, factors = self.split(expr)
+        raised = {base: own * n for base, own in factors.items()}
+        highest = max(map(abs, raised.values()), default=0)
+        if highest > _LARGEST or (abs(coefficient) != 1 and abs(n) > 64):
+            raise OverflowError("This power is better left as it was.")
+        return self.product(coefficient**n, raised)
+
+    def add(self, *exprs: Expr) -> Expr:
+        terms: Terms = {}
+        for expr in exprs:
+            for term, coefficient in self._terms(expr):
+                terms[term] = terms.get(term, 0) + coefficient
+        terms = {term: _moderate(number) for term, number in terms.items() if number}
+        if len(terms) > 1:
+            return self._once(frozenset(terms.items()), Sum, terms)
+        return next((self.scale(number, term) for term, number in terms.items()), self.zero)
+
+    def _terms(self, expr: Expr) -> Iterable[tuple[Expr, Scalar]]:
+        coefficient, factors = self.split(expr)
+        term = self.product(Fraction(1), factors)
+        if _is_short_sum(term) and abs(coefficient) == 1:
+            return [(inner, coefficient * number) for inner, number in term.terms.items()]
+        return [(term, coefficient)]
+
+    def factorise(self, expr: Expr) -> Expr:
+        """g·a/7 + g·b/7 as g·(a + b)/7. A plain polynomial is clearer left alone."""
+        if not isinstance(expr, Sum):
+            return expr
+        first, *others = (self.split(term)[1] for term in expr.terms)
+        common = {}
+        for base, n in first.items():
+            powers = [n, *(factors.get(base, 0) for factors in others)]
+            if min(powers) > 0 or max(powers) < 0:
+                common[base] = min(powers, key=abs)
+        if all(isinstance(base, Symbol) for base in common) and _is_polynomial(expr):
+            common = {}
+
+        sizes = [abs(number) for number in expr.terms.values()]
+        unit = min(sizes)
+        worth_it = common or all(size % 1 for size in sizes)
+        if not worth_it or any(size % unit or size > _SHORT * unit for size in sizes):
+            unit = Fraction(1)
+        if unit == 1 and not common:
+            return expr
+        outside = self.product(unit, common)
+        inverse = self.power(outside, -1)
+        inside = [self.multiply(self.scale(k, term), inverse) for term, k in expr.terms.items()]
+        return self.multiply(outside, self.add(*inside))
+
+    def cancel(self, expr: Expr) -> Expr:
+        """(a/p + b/q)·p·q as a·q + b·p, multiplied out if that is shorter still."""
+        coefficient, factors = self.split(expr)
+        for bracket, n in factors.items():
+            if n != 1 or not _is_short_sum(bracket):
+                continue
+            below = {b for term in bracket.terms for b, k in self.split(term)[1].items() if k < 0}
+            moved = {base: 1 for base, k in factors.items() if k > 0 and base in below}
+            if not moved:
+                continue
+            inward = self.product(Fraction(1 if coefficient > 0 else -1), moved)
+            terms = [self.multiply(self.scale(k, t), inward) for t, k in bracket.terms.items()]
+            expanded = [piece for term in terms for piece in self._multiplied_out(term)]
+            inside = min(self.add(*terms), self.add(*expanded), key=lambda e: e.length)
+            rest = {base: k - moved.get(base, 0) for base, k in factors.items()} | {bracket: 0}
+            result = self.multiply(inside, self.product(abs(coefficient), rest))
+            if result.length <= expr.length:
+                return result
+        return expr
+
+    def _multiplied_out(self, expr: Expr) -> list[Expr]:
+        """The terms of `expr` once its first bracket is gone."""
+        coefficient, factors = self.split(expr)
+        for bracket, n in factors.items():
+            if n == 1 and _is_short_sum(bracket):
+                rest = self.product(coefficient, factors | {bracket: 0})
+                return [self.multiply(rest, self.scale(k, t)) for t, k in bracket.terms.items()]
+        return [expr]
+
+
+def _is_short_sum(expr: Expr) -> TypeGuard[Sum]:
+    return isinstance(expr, Sum) and len(expr.terms) <= _SHORT
+
+
+def _is_polynomial(expr: Sum) -> bool:
+    return all(
+        isinstance(base, Symbol)
+        for term in expr.terms
+        for base in (term.factors if isinstance(term, Product) else [term])
+    )
