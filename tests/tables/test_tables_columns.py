@@ -106,6 +106,7 @@ def test_read_table_warns_of_strays_and_can_keep_the_text(tmp_path):
         ("a;b\n1.234;0,5\n", 1234),
         ("a;b\n1.234;0.5\n", 1.234),
         ("a;b\n1.234;1\n", None),
+        ("a;b\n1,234;0,5\n955;1\n", None),
         ("a;b\n1,234;1\n", None),
         ("a\tb\n1,234\t1\n", None),
         ('a,b\n1.234,"0,5"\n', None),

@@ -59,6 +59,7 @@ def workbook(edit=None, **sheets):
         HEAD + ",m,kg\n" + BODY,
         CLEAN + "Total,5.05,203\n",
         CLEAN + ",5.05,203\n",
+        CLEAN + "Note: rough,,\nsee also,page two,\nTotal,5.05,203\n",
         CLEAN + "Total,,203\nAverage,1.683,67.7\n",
         CLEAN + "Source: us, and friends, and others, too\n",
         CLEAN + "Heights were measured without shoes,,\nor hats.,,\n",

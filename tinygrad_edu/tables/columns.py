@@ -152,6 +152,8 @@ class _ColumnReader:
         decimal = decimal or self.numbers.decimal()
         if decimal is None and (doubtful := self.numbers.ambiguous_rows()):
             decimal = self.cells.attrs.get("decimal")
+            if decimal == "," and "," in self.texts[doubtful[0]] and self.numbers.look_grouped():
+                decimal = None  # this column seems to differ from the rest of the file
             if decimal is None:
                 raise TableError(
                     f"In column {self.name}, {self.cell(doubtful[0])} could have a decimal mark "

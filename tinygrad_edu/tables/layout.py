@@ -35,11 +35,13 @@ def find_table(grid: Grid, header: int | None) -> pd.DataFrame:
             _note_skipped(grid, range(start, start + 1), "of units below the header")
             start += 1
 
-    end = _start_of_footnotes(grid, start, top.numeric)
-    footnotes = range(end, len(grid.cells))
-    end = _start_of_totals(grid.cells, start, end)
-    _note_skipped(grid, range(end, footnotes.start), "of totals")
-    _note_skipped(grid, footnotes, "of footnotes")
+    below_totals = _start_of_footnotes(grid, start, len(grid.cells), top.numeric)
+    totals = _start_of_totals(grid.cells, start, below_totals)
+    end = _start_of_footnotes(grid, start, totals, top.numeric)
+    _note_skipped(grid, range(totals, below_totals), "of totals")
+    _note_skipped(
+        grid, [*range(end, totals), *range(below_totals, len(grid.cells))], "of footnotes"
+    )
 
     rows = np.arange(start, end)
     repeats = (grid.cells[start:end] == written).all(axis=1) & top.numeric.any()
@@ -155,20 +157,19 @@ def _row_on_line(grid: Grid, line: int) -> int:
     return int(np.searchsorted(grid.lines, line))
 
 
-def _start_of_footnotes(grid: Grid, start: int, numeric: Mask) -> int:
+def _start_of_footnotes(grid: Grid, start: int, end: int, numeric: Mask) -> int:
     """Look up from the end for remarks. A last row with only a name in it is still data."""
-    end = len(grid.cells)
-    for row in range(end - 1, start, -1):
+    for row in range(end - 1, max(start, end - SAMPLE_ROWS), -1):
         filled = [column for column, cell in enumerate(grid.cells[row]) if cell.strip()]
-        column = filled[0]
-        text = fold(grid.cells[row, column])
-        if Numbers(grid.cells[row, numeric]).found.any():
+        text = fold(grid.cells[row, filled[0]])
+        figures = grid.cells[row, numeric]
+        if Numbers(figures).found.any() or any(map(DATE.fullmatch, figures)):
             break
         if REMARK.match(text) and (len(filled) == 1 or numeric.any()):
             end = row
-        elif len(filled) > 1 or len(numeric) == 1 or len(grid.cells) - row > SAMPLE_ROWS:
+        elif len(numeric) == 1 or len(filled) > 1 + numeric.any():
             break
-        elif column == 0 and text not in MISSING_QUANTITY and not DATE.fullmatch(text):
+        elif filled == [0] and text not in MISSING_QUANTITY and not DATE.fullmatch(text):
             longest = max(map(len, grid.cells[start:row, 0][:SAMPLE_ROWS]))
             is_sentence = text.count(" ") >= 3 and len(text) > 1.5 * longest
             is_apart = grid.lines[row] > grid.lines[row - 1] + 1

@@ -95,6 +95,10 @@ class Numbers:
         """The first row of each shape whose value depends on the decimal mark."""
         return [int(shape.rows[0]) for shape in self.shapes if shape.ambiguous]
 
+    def look_grouped(self) -> bool:
+        """Whether whole hundreds such as 955 stand among cells such as 1,046."""
+        return any(shape.match["digits"] == "999" for shape in self.shapes)
+
     def unit(self) -> str:
         """The unit or currency of most cells. A currency sign need not be in every cell."""
         votes: Counter[str] = Counter()

@@ -58,13 +58,13 @@ def merge_levels(cells: Texts, known: Iterable[str]) -> tuple[Texts, list[tuple[
 
 
 def find_column(columns: Iterable[str], name: str) -> str:
-    """The column that `name` means, whatever its letter case, spaces and underscores."""
+    """The column that `name` means, whatever its letter case, spaces, hyphens and underscores."""
     names = list(columns)
     if name in names:
         return name
 
     def key(text: str) -> str:
-        return re.sub("[ _]", "", fold(text))
+        return re.sub("[ _-]", "", fold(text))
 
     matches = [column for column in names if key(column) == key(name)]
     if len(matches) == 1:
