@@ -1,0 +1,5 @@
+"""Seeing a computation. For pictures, read picture.py, scene.py, graph.py and dot.py."""
+
+from .picture import Picture, draw
+
+__all__ = ["Picture", "draw"]

@@ -1,0 +1,108 @@
+"""Which axes of an op's inputs line up with which axes of its output, in the manner of einsum."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ..engine import ops
+from ..engine.ops.indexing import ARRAY
+from ..engine.ops.shapes import JOINS
+
+Labels = Sequence[Hashable]
+
+
+def axis_labels(node: Any) -> tuple[list[Labels], Labels]:
+    """A label for each axis of each input, and of the output.
+
+    Axes share a label if the op works along them in step, each place apart from the others.
+    """
+    op, name = node.op, ops.built_in_name(node.op)
+    shapes = [np.shape(value) for value in node.values]
+    if op.elementwise or name in ("broadcast_to", "random_like", "identity"):
+        return [range(-len(shape), 0) for shape in shapes], range(-node.ndim, 0)
+    if name in ("softmax_log_loss", "one_hot"):
+        return [range(len(shape)) for shape in shapes], range(node.ndim)
+    if name == "matmul":
+        return _of_matmul(*map(len, shapes))
+    if name in ("einsum", "outer"):
+        if name == "outer" and [len(shape) for shape in shapes] != [1, 1]:
+            return _unrelated(shapes), range(node.ndim)
+        inputs, output = node.options.get("subscripts", "i,j->ij").split("->")
+        return inputs.split(","), output
+    if name == "stack":
+        axis = node.options["axis"] % node.ndim
+        return [[i for i in range(node.ndim) if i != axis]] * len(shapes), range(node.ndim)
+    if name and "axis" in node.options and (op in JOINS or not op.rearranges):
+        return _along_axis(node, shapes)
+
+    labels = _unrelated(shapes)
+    if name and op.rearranges:
+        _follow_elements(node, labels)
+    elif not name:
+        _try_rows_alone(node, labels)
+    return labels, range(node.ndim)
+
+
+def _unrelated(shapes: list[tuple[int, ...]]) -> list[Any]:
+    return [[(i, axis) for axis in range(len(shape))] for i, shape in enumerate(shapes)]
+
+
+def _of_matmul(left: int, right: int) -> tuple[list[Labels], Labels]:
+    rows, columns = ["row"] * (left > 1), ["column"] * (right > 1)
+    inputs: list[Labels] = [
+        [*range(2 - left, 0), *rows, "inner"],
+        [*range(2 - right, 0), "inner", *columns],
+    ]
+    return inputs, [*range(2 - max(left, right), 0), *rows, *columns]
+
+
+def _along_axis(node: Any, shapes: list[tuple[int, ...]]) -> tuple[list[Labels], Labels]:
+    """For sum, softmax, concatenate and their kin, which leave the other axes as they are."""
+    every = range(len(shapes[0]))
+    axis = node.options["axis"]
+    used = every if axis is None or not every else normalize_axis_tuple(axis, len(every))
+    kept: list[Hashable] = [i for i in every if i not in used or node.ndim == len(every)]
+    labels = _unrelated(shapes)
+    for of_input in labels:
+        of_input[:] = [of_input[i] if i in used else i for i in every]
+    return labels, kept if len(kept) == node.ndim else ["flat"]
+
+
+def _follow_elements(node: Any, labels: list[Any]) -> None:
+    """For reshaping and indexing: run the op on each element's place, and see where it lands."""
+    source, *indices = node.values
+    for axis, places in enumerate(np.indices(source.shape, sparse=True)):
+        moved = node.op.evaluate([np.broadcast_to(places, source.shape), *indices], node.options)
+        for landed, expected in enumerate(np.indices(node.shape, sparse=True)):
+            free = landed not in labels[0]
+            if free and expected.size == places.size and np.all(moved == expected):
+                labels[0][axis] = landed
+                break
+    # In table[labels], the leading axes are those of the labels.
+    if indices and node.options["key"][: len(indices)] == (ARRAY,) * len(indices):
+        for position, index in enumerate(indices, 1):
+            if index.dtype.kind != "b" and index.shape == node.shape[: index.ndim]:
+                labels[position] = range(index.ndim)
+
+
+def _try_rows_alone(node: Any, labels: list[Any]) -> None:
+    """A user's op keeps rows apart if a row alone gives what it gave among the others."""
+    rows = node.shape[:1]
+    with_rows = [i for i, value in enumerate(node.values) if rows and np.shape(value)[:1] == rows]
+    for chosen in [with_rows, *([i] for i in with_rows)]:
+        if chosen and all(_same_alone(node, chosen, end) for end in (slice(1), slice(-1, None))):
+            for position in chosen:
+                labels[position][0] = 0
+            return
+
+
+def _same_alone(node: Any, positions: list[int], row: slice) -> bool:
+    values = [value[row] if i in positions else value for i, value in enumerate(node.values)]
+    try:
+        alone = node.op.evaluate(values, node.options)
+    except (ValueError, IndexError):  # it needs all of its rows
+        return False
+    among = node.output[row]
+    return alone.shape == among.shape and np.allclose(alone, among, atol=0, equal_nan=True)

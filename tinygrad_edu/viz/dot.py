@@ -1,0 +1,261 @@
+"""A scene as DOT: every colour, shape and font is chosen here."""
+
+import html
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+
+import graphviz
+
+from .scene import Box, Edge, Line, Scene
+
+FONT = "Helvetica,Arial,sans-serif"  # one set of widths, which nearly every machine has
+INK, FAINT, PALE = "#1f2933", "#5f6b7a", "#a9b2bd"
+# Blue, orange and yellow stay apart for colour-blind readers. Outlines differ too, for print.
+BLUE, ORANGE, ALARM = "#0a6ebd", "#b84a00", "#c4002b"
+
+_TEXT = {  # size and colour
+    "title": (14, INK),
+    "value": (13, INK),
+    "gradient": (13, ORANGE),
+    "detail": (11, FAINT),
+}
+_ROUND = {"shape": "circle", "style": "filled", "fixedsize": "shape", "margin": "0"}
+_BOXES: dict[str, dict[str, str]] = {
+    "operation": {"fillcolor": "#ffffff", "color": FAINT},
+    "parameter": {"fillcolor": "#d9ebfb", "color": BLUE, "penwidth": "1.8"},
+    "data": {"fillcolor": "#eef0f2", "color": PALE, "style": "filled"},
+    "loss": {"fillcolor": "#fff2b8", "color": "#8f7000", "penwidth": "2.4"},
+    "backward": {"fillcolor": "#fde6d5", "color": ORANGE, "style": "filled,rounded,dashed"},
+    "folded": {"fillcolor": "#f1edfa", "color": "#5d4a94", "style": "filled", "shape": "box3d"},
+    "input": {"fillcolor": "#eef0f2", "color": PALE, "width": "0.6", **_ROUND},
+    "named_input": {"fillcolor": "#eef0f2", "color": PALE, "height": "0.45"},
+    "neuron": {"fillcolor": "#ffffff", "color": INK, "width": "0.6", **_ROUND},
+    "sum": {"fillcolor": "#ffffff", "color": INK, "width": "0.9", "fontsize": "30", **_ROUND},
+    "activation": {"fillcolor": "#ffffff", "color": INK, "height": "0.6"},
+    "text": {"style": "", "color": "transparent", "margin": "0.05,0.02", "width": "0"},
+}
+_EDGES = {"gradient": FAINT, "plain": PALE, "positive": BLUE, "negative": ORANGE, "zero": PALE}
+
+
+def to_dot(scene: Scene) -> graphviz.Digraph:
+    placed = any(box.position for box in scene.boxes)
+    dot = graphviz.Digraph("picture", engine="neato" if placed else "dot")
+    dot.attr(fontname=FONT, bgcolor="white", pad="0.25", label=_caption(scene))
+    dot.node_attr.update(fontname=FONT, shape="box", style="filled,rounded", penwidth="1.2")
+    dot.node_attr.update(margin="0.16,0.07", width="0.8", height="0")
+    dot.edge_attr.update(arrowsize="0.7", penwidth="1.3")
+    if placed:
+        dot.graph_attr.update(inputscale="72", splines="line", outputorder="edgesfirst")
+        _write_placed(dot, scene)
+    else:
+        dot.graph_attr.update(ranksep="0.2", nodesep="0.3", newrank="true")
+        _write_ranked(dot, scene)
+    return dot
+
+
+def _write_ranked(dot: graphviz.Digraph, scene: Scene) -> None:
+    """Graphviz lets lines cross an edge's label, but never a node. So each label is a node."""
+    graphs: dict[str | None, graphviz.Digraph] = {None: dot}
+    lineage: dict[str | None, list[str | None]] = {None: [None]}
+    for group in scene.groups:
+        lineage[group.id] = [*lineage[group.parent], group.id]
+        graphs[group.id] = graphviz.Digraph(f"cluster_{group.id}")
+        graphs[group.id].attr(
+            id=group.id,
+            label=f"<{_font(f'<B>{_escape(group.title)}</B>', 12, FAINT)}>",
+            labeljust="l",
+            labelloc="t",
+            style="rounded,filled",
+            color="#cfd6de",
+            fillcolor="#ffffff" if len(lineage[group.id]) % 2 else "#f8fafc",
+            margin="12",
+        )
+    for box in scene.boxes:
+        _write_box(graphs[box.group], box)
+
+    frames = {box.id: lineage[box.group] for box in scene.boxes}
+    spine, gates = _spine(scene), _gates(scene, frames)
+    for edge in scene.edges:
+        stops = []
+        if edge.lines:
+            shared = [group for group in frames[edge.source] if group in frames[edge.target]]
+            stops.append(_write_label(graphs[shared[-1]], edge))
+        if edge.id in gates:
+            stops.append(f"{edge.id}_gate")
+            gate = {"style": "invis", "height": "0", "margin": "0", "width": gates[edge.id]}
+            graphs[frames[edge.target][-1]].node(stops[-1], "", **gate)
+        _write_route(dot, edge, stops, straight=edge.id in spine)
+
+    for group in reversed(scene.groups):  # a subgraph is copied in, so it must be complete
+        graphs[group.parent].subgraph(graphs[group.id])
+
+
+def _write_route(dot: graphviz.Digraph, edge: Edge, stops: list[str], straight: bool) -> None:
+    """An edge in parts, from stop to stop. The last part has the arrow, and the edge's id."""
+    parts = list(pairwise([edge.source, *stops, edge.target]))
+    for i, (start, end) in enumerate(parts):
+        style = _edge_style(edge) | {"id": edge.id, "weight": "20" if straight else "2"}
+        if end != edge.target:
+            style |= {"id": f"{edge.id}_part{i}", "dir": "none"}
+        if end.endswith("_label") and not straight:
+            style["weight"] = "1"  # the label keeps close to the op whose derivative it is
+        if end.endswith("_gate"):
+            style["headclip"] = "false"
+        if start.endswith("_gate"):
+            style |= {"tailclip": "false", "weight": "20"}
+        # Boxes take every second rank, and labels the ranks between.
+        beside_label = start.endswith("_label") or end.endswith("_label")
+        dot.edge(start, end, minlen="1" if beside_label or end.endswith("_gate") else "2", **style)
+
+
+def _spine(scene: Scene) -> set[str]:
+    """The edges of the longest path, which is kept straight so that the eye can follow it."""
+    place = {box.id: i for i, box in enumerate(scene.boxes)}
+    longest: dict[str, tuple[int, bool, Edge | None]] = defaultdict(lambda: (0, False, None))
+    for edge in sorted(scene.edges, key=lambda edge: place[edge.target]):
+        way = (longest[edge.source][0] + 1, edge.kind == "gradient", edge)
+        if way[:2] > longest[edge.target][:2]:
+            longest[edge.target] = way
+    spine, box = set(), scene.boxes[-1].id
+    while last := longest[box][2]:
+        spine.add(last.id)
+        box = last.source
+    return spine
+
+
+def _gates(scene: Scene, frames: dict[str, list[str | None]]) -> dict[str, str]:
+    """The edges that enter a group from above, each with the width of its gate in inches.
+
+    A gate is an unseen node in the group's top row. It stacks the groups one under another, and
+    is so wide that an edge through its middle passes clear of the title.
+    """
+    titles = {group.id: _width(group.title) for group in scene.groups}
+    targets = {edge.target for edge in scene.edges}
+    # Leaves aside, nothing in its own group comes before a box in the top row.
+    lower = {
+        edge.target
+        for edge in scene.edges
+        if edge.source in targets and frames[edge.target][-1] in frames[edge.source]
+    }
+    gates = {}
+    for edge in scene.edges:
+        entered = [g for g in frames[edge.target] if g and g not in frames[edge.source]]
+        if entered and edge.target not in lower:
+            gates[edge.id] = f"{1.7 * max(titles[group] for group in entered) / 72:.2f}"
+    return gates
+
+
+def _write_placed(dot: graphviz.Digraph, scene: Scene) -> None:
+    positions = {box.id: box.position for box in scene.boxes if box.position}
+    # Named inputs are equally wide, and their lines start from their right side.
+    named = {box.id: _width(box.lines[0].text) for box in scene.boxes if box.kind == "named_input"}
+    width = max(named.values(), default=0)
+    for box in scene.boxes:
+        x, y = positions[box.id]
+        if box.id in named:
+            _write_box(dot, box, pos=_pinned(x - width / 2, y), width=f"{width / 72:.2f}")
+        else:
+            _write_box(dot, box, pos=_pinned(x, y))
+    for edge in sorted(scene.edges, key=lambda edge: edge.strength):  # strong ones on top
+        style = _edge_style(edge)
+        source = f"{edge.source}:e" if edge.source in named else edge.source
+        if not edge.lines:
+            dot.edge(source, edge.target, id=edge.id, **style)
+            continue
+        (x0, y0), (x1, y1) = positions[edge.source], positions[edge.target]
+        # Nearer the source, where lines that meet in one neuron are still far apart.
+        place = _pinned(x0 + 0.36 * (x1 - x0), y0 + 0.36 * (y1 - y0))
+        label = _write_label(dot, edge, pos=place)
+        dot.edge(source, label, id=f"{edge.id}_part0", **style)
+        dot.edge(label, edge.target, id=edge.id, **style)
+
+
+def _width(text: str) -> float:
+    """Room enough for `text`, in points."""
+    return 28 + sum(7.5 if character.isascii() else 13 for character in text)
+
+
+def _pinned(x: float, y: float) -> str:
+    return f"{x:.1f},{y:.1f}!"
+
+
+def _write_box(graph: graphviz.Digraph, box: Box, **more: str) -> None:
+    style = _BOXES[box.kind] | {"class": f"centred {box.kind}"} | more
+    if box.alarm:
+        style |= {"color": ALARM, "penwidth": "3"}
+    label = box.lines[0].text if box.kind == "sum" else _label(box.lines)
+    graph.node(box.id, label, id=box.id, **style)
+
+
+def _write_label(graph: graphviz.Digraph, edge: Edge, **more: str) -> str:
+    style = {"fillcolor": "#fff6ee", "color": "#f0cdb0", "penwidth": "0.8", "margin": "0.08,0.02"}
+    style |= {"width": "0", "class": f"centred label {edge.id}"}
+    if edge.kind != "gradient":
+        style |= {"fillcolor": "#ffffff", "color": _EDGES[edge.kind]}
+    name = f"{edge.id}_label"
+    graph.node(name, _label(edge.lines), id=name, **style, **more)
+    return name
+
+
+def _edge_style(edge: Edge) -> dict[str, str]:
+    style = {"color": _EDGES[edge.kind], "class": f"{edge.kind} {edge.id}"}
+    if edge.kind == "zero":
+        style |= {"style": "dashed", "penwidth": "0.8", "dir": "none"}
+    if edge.kind in ("positive", "negative"):
+        opacity = round(255 * (0.3 + 0.65 * edge.strength))
+        style["color"] += f"{opacity:02x}"
+        style |= {"penwidth": f"{0.6 + 3.6 * edge.strength:.2f}", "dir": "none"}
+    return style
+
+
+def _label(lines: Iterable[Line]) -> str:
+    rows = []
+    for role, text in lines:
+        markup = f"<B>{_escape(text)}</B>" if role == "title" else _escape(text)
+        rows.append(f"<TR><TD>{_font(markup, *_TEXT[role])}</TD></TR>")
+    return f"<{_table(rows, padding=1)}>" if rows else ""
+
+
+def _caption(scene: Scene) -> str:
+    keys = [_key(kind, meaning) for kind, meaning in scene.legend.items()]
+    rows = ['<TR><TD HEIGHT="12"></TD></TR>']
+    if keys:
+        key_row = f"<TR>{''.join(keys)}</TR>"
+        # The empty cells take up any spare width, and keep the keys together.
+        rows.append(f"<TR><TD></TD><TD>{_table([key_row], padding=0)}</TD><TD></TD></TR>")
+        rows.append('<TR><TD HEIGHT="5"></TD></TR>')
+    for note in scene.notes:
+        for line in textwrap.wrap(note, 88):
+            rows.append(f'<TR><TD COLSPAN="3">{_small(line)}</TD></TR>')
+    return f"<{_table(rows, padding=1)}>"
+
+
+def _key(kind: str, meaning: str) -> str:
+    if kind in _BOXES:
+        fill, outline = _BOXES[kind]["fillcolor"], _BOXES[kind]["color"]
+    else:
+        fill = outline = _EDGES[kind]
+    swatch = f'WIDTH="16" HEIGHT="12" FIXEDSIZE="TRUE" BGCOLOR="{fill}" COLOR="{outline}"'
+    return (
+        f'<TD ALIGN="RIGHT" BORDER="1" {swatch}></TD>'
+        f'<TD WIDTH="5"></TD><TD ALIGN="LEFT">{_small(meaning)}</TD><TD WIDTH="16"></TD>'
+    )
+
+
+def _table(rows: list[str], padding: int) -> str:
+    return f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="{padding}">{"".join(rows)}</TABLE>'
+
+
+def _small(text: str) -> str:
+    return _font(_escape(text), *_TEXT["detail"])
+
+
+def _font(markup: str, size: int, colour: str) -> str:
+    return f'<FONT POINT-SIZE="{size}" COLOR="{colour}">{markup}</FONT>'
+
+
+def _escape(text: str) -> str:
+    """Labels are written in Graphviz's HTML, where a backslash starts an escape as well."""
+    return html.escape(text).replace("\\", "\\\\") or " "

@@ -1,0 +1,61 @@
+"""Running Graphviz. A layout cannot be interrupted, so it runs in a process that can be stopped."""
+
+import re
+import subprocess
+import sys
+
+_PROGRAM = """
+import sys, pygraphviz
+graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
+graph.graph_attr["dpi"] = graph.graph_attr.get("dpi") or sys.argv[3]
+sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog=sys.argv[2]))
+"""
+_DOTS_PER_INCH = {"svg": 72, "pdf": 72, "png": 144}
+
+
+def render(source: str, format: str, *, engine: str = "dot", timeout: float | None) -> bytes:
+    """Lay out the DOT text `source`, and return it as "svg", "png" or "pdf"."""
+    # -P keeps the user's own files, which may have any name, from being imported as modules.
+    command = [sys.executable, "-P", "-c", _PROGRAM, format, engine, str(_DOTS_PER_INCH[format])]
+    if format != "svg":  # Pango takes a lone digit for an emoji, and sets it in another font
+        source = re.sub(r">(\d)</", r"> \1 </", source)
+    try:
+        child = subprocess.run(command, input=source.encode(), capture_output=True, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        raise TimeoutError(
+            f"Graphviz did not lay out this picture within {timeout:g} seconds. Draw less, with "
+            "a smaller max_boxes= or depth=, or allow longer with timeout=."
+        ) from None
+    if child.returncode:
+        raise RuntimeError(
+            "Graphviz could not draw this picture. If you edited its .dot, check the edit. "
+            f"Graphviz said:\n{child.stderr.decode(errors='replace')[-1000:]}"
+        )
+    return _pin_text(child.stdout.decode()).encode() if format == "svg" else child.stdout
+
+
+_BOX = re.compile(r'<g id="[^"]*" class="node centred\b.*?</g>', re.DOTALL)
+_OUTLINE = re.compile(r'<(?:polygon|path) [^>]*?\b(?:points|d)="([^"]*)"')
+_TEXT = re.compile(r'text-anchor="start" x="([-\d.]+)"')
+
+
+def _pin_text(svg: str) -> str:
+    """Hold each line of a box to the width that Graphviz measured for it.
+
+    Graphviz says only where a line starts, and a viewer with a wider font would run it out of its
+    box. Lines are centred, so the width is twice the way from the start to the middle of the box.
+    """
+
+    def pin_box(box: re.Match[str]) -> str:
+        outline = _OUTLINE.search(box[0])
+        if outline is None:
+            return box[0]
+        xs = [float(x) for x in re.findall(r"([-\d.]+),", outline[1])]
+
+        def pin_line(line: re.Match[str]) -> str:
+            width = min(xs) + max(xs) - 2 * float(line[1])
+            return f'{line[0]} textLength="{width:.2f}" lengthAdjust="spacingAndGlyphs"'
+
+        return _TEXT.sub(pin_line, box[0])
+
+    return _BOX.sub(pin_box, svg)

@@ -1,0 +1,115 @@
+"""A name for every node and module in a picture, and no name twice."""
+
+import unicodedata
+from collections import Counter
+from typing import Any
+
+from ..engine import Tensor
+
+LONGEST = 40
+_TURNS_TEXT_ROUND = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+
+
+def printable(text: str, longest: int = LONGEST) -> str:
+    """`text` on one line, with control characters spelled out, and its middle cut if it is long."""
+    if not text.isprintable():
+        text = "".join(ascii(c)[1:-1] if _is_control(c) else c for c in text)
+    if len(text) > longest:
+        text = f"{text[: longest - longest // 3 - 1]}…{text[-(longest // 3) :]}"
+    return text
+
+
+def _is_control(character: str) -> bool:
+    unwritable = unicodedata.category(character) in ("Cc", "Cs", "Cn", "Zl", "Zp")
+    return unwritable or unicodedata.bidirectional(character) in _TURNS_TEXT_ROUND
+
+
+def gradient_of(node: Tensor) -> list[Tensor]:
+    """In a gradient graph, the nodes whose gradient `node` is. An addition gives several one."""
+    return getattr(node, "gradient_of", []) if node.context.backward else []
+
+
+def derivative(top: str, bottom: str) -> str:
+    return "/".join(f"∂({name})" if name.startswith("∂") else f"∂{name}" for name in (top, bottom))
+
+
+class Names:
+    """`names[node]` is the user's name where there is one, and otherwise a short one such as v3."""
+
+    def __init__(self, nodes: list[Tensor], root: Tensor, is_loss: bool) -> None:
+        self._names: dict[Tensor, str] = {}
+        self._taken: set[str] = set()
+        self._numbers: Counter[str] = Counter()
+        self.aliases: dict[Tensor, list[str]] = {}  # the further names of a shared gradient
+        self._titles: dict[int, str] = {}
+        paths = self._name_modules(nodes)
+
+        uses = Counter(node.name for node in nodes)
+        for node in nodes:
+            by_path = node in paths and (not node.name or uses[node.name] > 1)
+            if wanted := paths[node] if by_path else node.name:
+                self._names[node] = self._new(wanted)
+
+        # The seed of a backward pass is the gradient of its loss.
+        seeds = {x: gradient_of(x)[0] for x in nodes if x.op is None and gradient_of(x)}
+        self.losses = dict.fromkeys([root] * is_loss + list(seeds.values()))
+        for loss in self.losses:
+            if loss not in self._names and not loss.context.backward:
+                self._names[loss] = self._new("L")
+        loss = root
+        for node in nodes:
+            loss = seeds.get(node, loss)
+            if node not in self._names:
+                self._names[node] = self._invented(node, root, loss)
+
+    def __getitem__(self, node: Tensor) -> str:
+        return self._names[node]
+
+    def title(self, module: Any) -> str:
+        """Such as "layers.0: Linear"."""
+        return self._titles.get(id(module)) or printable(type(module).__name__)
+
+    def _invented(self, node: Tensor, root: Tensor, loss: Tensor) -> str:
+        targets = [x for x in gradient_of(node) if x in self._names]
+        if targets and loss in self._names:
+            targets.sort(key=lambda x: (x is not loss, x.op is not None))
+            first, *others = (derivative(self[loss], self[x]) for x in targets)
+            self.aliases[node] = others
+            return self._new(first, longest=2 * LONGEST + 3)
+        if node.context.backward:
+            return self._numbered("g")
+        if node is root:
+            return self._new("out")
+        return self._numbered("v" if node.op else "w" if node.requires_grad else "x")
+
+    def _name_modules(self, nodes: list[Tensor]) -> dict[Tensor, str]:
+        """Give the modules their titles, and return the path of each parameter."""
+        called = {id(m): m for node in nodes for m in node.context.modules[:1]}
+        inner = {id(m) for outer in called.values() for m in [*outer.named_modules().values()][1:]}
+        outermost = [module for key, module in called.items() if key not in inner]
+        kinds = Counter(type(module).__name__ for module in outermost)
+        paths: dict[Tensor, str] = {}
+        for outer in outermost:
+            kind = type(outer).__name__
+            label = self._numbered(kind) if kinds[kind] > 1 else kind
+            for path, module in outer.named_modules().items():
+                title = f"{path}: {type(module).__name__}" if path else label
+                self._titles.setdefault(id(module), printable(title))
+            for path, parameter in outer.named_parameters().items():
+                paths.setdefault(parameter, f"{label}.{path}" if len(outermost) > 1 else path)
+        return paths
+
+    def _new(self, wanted: str, longest: int = LONGEST) -> str:
+        name = printable(wanted, longest)
+        if name in self._taken:
+            self._numbers[f"{name}_"] = self._numbers[f"{name}_"] or 1  # the first had no number
+            return self._numbered(f"{name}_")
+        self._taken.add(name)
+        return name
+
+    def _numbered(self, stem: str) -> str:
+        while True:
+            self._numbers[stem] += 1
+            if (name := f"{stem}{self._numbers[stem]}") not in self._taken:
+                self._taken.add(name)
+                return name

@@ -1,0 +1,149 @@
+"""Following one row of the data through a graph that was computed for all rows at once.
+
+No tensor says which of its axes holds the rows, and a length is no guide: three rows may meet
+three weights. So we link the axes that each op lines up, and follow the links.
+"""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..engine import Parameter, Step, Tensor
+from ..engine.broadcasting import fit_to_input
+from ..engine.values import Array
+from .axes import axis_labels
+from .recording import Recording
+
+Axis = tuple[Tensor, int]
+
+
+class Row:
+    """One row's view of a recorded pass."""
+
+    def __init__(self, recording: Recording, row: int) -> None:
+        if isinstance(row, bool) or not hasattr(row, "__index__"):
+            raise TypeError(f"row is the number of one row, such as row=3, not {row!r}.")
+        self.recording = recording
+        linked, self.count = _row_axes(recording)
+        if not -self.count <= row < self.count:
+            raise IndexError(
+                f"There is no row {row}: the data has {self.count:,}. "
+                f"Give a row from 0 to {self.count - 1}."
+            )
+        self.index = operator.index(row) % self.count
+
+        self.axes: dict[Tensor, int] = {}  # for the nodes that have one entry for each row
+        self.mixers: set[Tensor] = set()  # the nodes in which rows are combined
+        self.mixed: set[Tensor] = set()  # those, and all that follow from them
+        self.coupled = False  # whether one row's values depend on the other rows
+        for node in recording.nodes:
+            self._place(node, [axis for axis in range(node.ndim) if (node, axis) in linked])
+        self.shares = self._shares()
+
+    def _place(self, node: Tensor, axes: list[int]) -> None:
+        sources = self.recording.sources[node]
+        with_rows = {position: x for position, x in sources.items() if x in self.axes}
+        # A parameter is never data, nor is what comes from parameters alone.
+        from_data = with_rows or not (
+            node.requires_grad if sources else isinstance(node, Parameter)
+        )
+        if len(axes) == 1 and from_data:
+            self.axes[node] = axes[0]
+        if with_rows:
+            of_inputs, of_output = axis_labels(node)
+            own = of_output[self.axes[node]] if node in self.axes else "no axis"
+            if any(of_inputs[i][self.axes[x]] != own for i, x in with_rows.items()):
+                self.mixers.add(node)
+        if node in self.mixers or any(source in self.mixed for source in sources.values()):
+            self.mixed.add(node)
+            self.coupled = self.coupled or bool(axes)
+
+    def view(self, node: Any, array: Array) -> Array:
+        """The part of `array`, a value or a gradient of `node`, that belongs to the row."""
+        return np.take(array, self.index, self.axes[node]) if node in self.axes else array
+
+    def _shares(self) -> dict[Tensor, Array]:
+        """What the row adds to the gradient of each node that all rows use."""
+        shares: dict[Tensor, Array] = {}
+        for (node, position), step in self.recording.steps.items():
+            source = self.recording.sources[node][position]
+            if source in self.axes or source in self.mixed or node in self.mixers:
+                continue
+            if node in self.axes or node in shares:
+                share = self.pull_back(step, shares.get(node, step.upstream))
+                shares[source] = shares.get(source, 0) + share
+        return shares
+
+    @np.errstate(all="ignore")
+    def pull_back(self, step: Step, upstream: Array, *, guarded: bool = True) -> Array:
+        """Run a step's rule with no gradient for the other rows."""
+        node, inputs, out = step.node, list(step.node.values), step.node.output
+        if node in self.axes and node not in self.mixers:
+            axis = self.axes[node]
+            chosen = np.arange(self.count) == self.index
+            upstream = np.where(chosen.reshape(-1, *[1] * (node.ndim - axis - 1)), upstream, 0)
+            # The other rows become copies of this one, so that a NaN in them cannot leak in.
+            copies = np.full(self.count, self.index)
+            out = np.take(out, copies, axis)
+            for position, source in self.recording.sources[node].items():
+                if source in self.axes:
+                    inputs[position] = np.take(inputs[position], copies, self.axes[source])
+        result = node.op.differentiate(step.position, upstream, out, inputs, node.options)
+        if guarded and node.op.elementwise and np.isfinite(step.contribution).all():
+            result = np.where(upstream == 0, 0, result)  # a `where` masked out any NaN here
+        return fit_to_input(result, node, step.position)
+
+
+def _row_axes(recording: Recording) -> tuple[set[Axis], int]:
+    """All the axes that hold the rows, and their length."""
+
+    def likelihood(family: list[Axis]) -> tuple[Any, ...]:
+        # Rows come from data, have no weights of their own, and last until the loss.
+        leaves = [(node, axis) for node, axis in family if node.op is None]
+        tracked = [node.requires_grad for node, _ in leaves]
+        latest = max(node.order for node, _ in family)
+        return not all(tracked), not any(tracked), latest, -min(axis for _, axis in leaves)
+
+    families = [
+        family
+        for family in _families(recording)
+        if any(node.op is None and not isinstance(node, Parameter) for node, _ in family)
+    ]
+    if not families:
+        raise ValueError(
+            "row= follows one row of the data, but this graph has no array of data. "
+            "Leave row out, or pass the rows together in one tensor."
+        )
+    family = max(families, key=likelihood)
+    node, axis = family[0]
+    return set(family), node.shape[axis]
+
+
+def _families(recording: Recording) -> Iterator[list[Axis]]:
+    """Each set of axes that ops have lined up with one another."""
+    neighbours: dict[Any, list[Any]] = defaultdict(list)
+    for node in recording.nodes:
+        if node.op is None:
+            continue
+        of_inputs, of_output = axis_labels(node)
+        ends = [(x, of_inputs[i]) for i, x in recording.sources[node].items()]
+        first: dict[Any, Axis] = {}
+        for tensor, labels in [*ends, (node, of_output)]:
+            for axis, label in enumerate(labels):
+                other = first.setdefault((label, tensor.shape[axis]), (tensor, axis))
+                neighbours[other].append((tensor, axis))
+                neighbours[tensor, axis].append(other)
+
+    seen: set[Axis] = set()
+    for start in [(node, axis) for node in recording.nodes for axis in range(node.ndim)]:
+        if start not in seen:
+            family = [start]
+            seen.add(start)
+            for member in family:
+                fresh = [axis for axis in dict.fromkeys(neighbours[member]) if axis not in seen]
+                seen.update(fresh)
+                family += fresh
+            yield family

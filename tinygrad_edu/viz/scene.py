@@ -1,0 +1,71 @@
+"""What a picture shows: boxes, edges and groups, with no word of DOT or of layout.
+
+Ids become the ids of the SVG's elements. They count nodes in the order in which they were made,
+so a box has the same id at every depth of folding, and in every graph that was built alike.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from ..engine import Step, Tensor
+
+Role = Literal["title", "value", "gradient", "detail"]
+BoxKind = Literal[
+    "parameter", "data", "operation", "loss", "backward", "folded",  # in a graph
+    "input", "named_input", "neuron", "sum", "activation", "text",  # in a neuron diagram
+]  # fmt: skip
+EdgeKind = Literal["gradient", "plain", "positive", "negative", "zero"]
+
+
+class Line(NamedTuple):
+    """One line of a label. The text is plain: whoever writes it into a file escapes it."""
+
+    role: Role
+    text: str
+
+
+@dataclass(frozen=True)
+class Box:
+    id: str
+    kind: BoxKind
+    lines: tuple[Line, ...]
+    nodes: tuple[Tensor, ...] = ()  # more than one if it is folded
+    group: str | None = None
+    alarm: bool = False  # a NaN or an infinity starts here
+    position: tuple[float, float] | None = None  # in points, y upward; None leaves it to layout
+
+
+@dataclass(frozen=True)
+class Edge:
+    """It points the way of the forward pass. The gradient flows against it."""
+
+    id: str
+    source: str
+    target: str
+    kind: EdgeKind = "plain"
+    lines: tuple[Line, ...] = ()
+    steps: tuple[Step, ...] = ()  # the steps of the backward pass that cross it
+    strength: float = 0.0  # for a weight, its size as a part of the largest
+
+
+@dataclass(frozen=True)
+class Group:
+    """A frame round the boxes that one call of a module made."""
+
+    id: str
+    title: str
+    parent: str | None
+    module: Any
+
+
+@dataclass
+class Scene:
+    boxes: list[Box] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)  # each after its parent
+    legend: dict[BoxKind | EdgeKind, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

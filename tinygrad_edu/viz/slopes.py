@@ -1,0 +1,95 @@
+"""The label of an edge: what the gradient is multiplied by on its way back, and what is summed."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from ..engine import Step, Tensor
+from ..engine.broadcasting import fit_to_input, summed_axes
+from ..engine.values import Array
+from ..symbolic import format_array, local_derivative_text
+from .naming import derivative, printable
+from .recording import Recording
+from .rows import Row
+from .scene import Line
+
+UPSTREAM = "↑"  # the gradient that comes up the edge
+
+
+def input_names(recording: Recording, node: Tensor) -> list[str]:
+    sources = recording.sources[node]
+    return [recording.names[sources[i]] if i in sources else "" for i in range(len(node.inputs))]
+
+
+def numbers(array: Array) -> str:
+    """The first few numbers of an array, and fewer if they are long."""
+    text = format_array(array, shown=3)
+    return text if len(text) <= 32 else format_array(array, shown=2)
+
+
+def slope_lines(recording: Recording, step: Step, row: Row | None) -> list[Line]:
+    node, source = step.node, recording.sources[step.node][step.position]
+    if row and (node in row.axes or source in row.axes):
+        one_number = not row.view(node, node.output).shape
+        if one_number and not (node in row.axes and node in row.mixers):
+            slope = row.view(source, row.pull_back(step, _ones(node), guarded=False))
+            return [_times(slope)]
+    elif not node.shape and not source.shape:
+        return [_times(local_derivative(step))]
+
+    lines = [Line("gradient", printable(_formula(recording, node, step.position), 100))]
+    if summed := _summed(node, step.position, row):
+        lines.append(Line("gradient", f"Σ over {summed}"))
+    return lines
+
+
+def _formula(recording: Recording, node: Tensor, position: int) -> str:
+    names, name = input_names(recording, node), recording.names[node]
+    try:
+        text, is_factor = local_derivative_text(node, position, names, name, UPSTREAM)
+    except (TypeError, AttributeError):  # a user's rule that works on arrays, but not on tensors
+        text, is_factor = derivative(name, names[position]), True
+    if not is_factor:
+        return text
+    outside = text
+    while (shorter := re.sub(r"\([^()]*\)|\[[^][]*\]", "", outside)) != outside:
+        outside = shorter
+    is_one_term = " " not in outside  # only sums and comparisons are written with spaces
+    return f"{UPSTREAM} × {text}" if is_one_term else f"{UPSTREAM} × ({text})"
+
+
+@np.errstate(all="ignore")
+def local_derivative(step: Step) -> Array:
+    """The rule's result for a gradient of 1. Dividing by the true one would fail where it is 0."""
+    node = step.node
+    slope = node.op.differentiate(
+        step.position, _ones(node), node.output, node.values, node.options
+    )
+    return fit_to_input(slope, node, step.position)
+
+
+def _ones(node: Tensor) -> Array:
+    return np.ones(node.shape, node.dtype)[()]
+
+
+def _times(slope: Array) -> Line:
+    return Line("gradient", f"{UPSTREAM} × {numbers(slope)}")
+
+
+def _summed(node: Any, position: int, row: Row | None) -> str:
+    """What broadcasting repeated the input over, such as "7 rows". Empty if it did not."""
+    shape = node.values[position].shape
+    if node.op.elementwise or node.op.name == "broadcast_to":
+        axes = summed_axes(node.shape, shape)
+    elif node.op.symbol == "@" and position == 1 and node.values[0].ndim > 1:
+        # The product sums over the rows by itself.
+        return "" if row and node in row.axes else f"{len(node.values[0]):,} rows"
+    else:
+        return ""
+    axes = tuple(i for i in axes if not (row and row.axes.get(node) == i) and node.shape[i] != 1)
+    if not axes:
+        return ""
+    nouns: dict[Any, str] = {(0,): "rows", (1,): "columns"} if node.ndim <= 2 else {}
+    return f"{math.prod(node.shape[i] for i in axes):,} {nouns.get(axes, 'copies')}"
