@@ -10,9 +10,13 @@ from .losses import (
     mse,
 )
 from .module import Module
+from .more_layers import Dropout, Embedding, LayerNorm
 
 __all__ = [
     "MLP",
+    "Dropout",
+    "Embedding",
+    "LayerNorm",
     "Linear",
     "Module",
     "Neuron",

@@ -1,6 +1,12 @@
-"""The training loop, its record, and what can be learned from that record."""
+"""The training loop, its record, and what can be learned from that record.
 
-from .history import History
-from .loop import fit
+Read fitting.py for `fit`, loop.py for the loop, and diagnosis.py for `diagnose`.
+"""
 
-__all__ = ["History", "fit"]
+from .diagnosis import Diagnosis, diagnose
+from .divergence import DivergenceError
+from .findings import Finding
+from .fitting import fit
+from .history import History, Snapshot
+
+__all__ = ["Diagnosis", "DivergenceError", "Finding", "History", "Snapshot", "diagnose", "fit"]

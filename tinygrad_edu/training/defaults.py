@@ -10,7 +10,7 @@ from ..engine import Tensor, history, ops
 from ..engine.logits import logit_of
 from ..engine.values import Array
 from ..optim import Adam, cosine_decay
-from .objective import Loss
+from .objective import Loss, Objective
 from .rows import Rows
 
 # What a model's outputs stand for. The last two have one output for each class.
@@ -110,7 +110,33 @@ def patience_for(steps_per_epoch: int) -> int:
     return max(FEWEST_EPOCHS, math.ceil(PATIENT_STEPS / steps_per_epoch))
 
 
-def optimizer_for(parameters: list[Tensor], steps: int) -> Adam:
-    """Adam moves every weight by about the rate, so a unit with many inputs needs a lower one."""
+def optimizer_for(objective: Objective, rows: Rows, meaning: Meaning, steps: int) -> Adam:
+    """Adam, at a rate that falls to 0 so that the last steps settle."""
+    parameters = list(objective.learned.values())
+    # Adam moves every weight by about the rate, so a unit with many inputs needs a lower one.
     widest = max((p.shape[0] for p in parameters if p.ndim), default=1)
+    model = objective.model
+    if isinstance(model, nn.Neuron | nn.Linear) and (meaning != "value" or not model.activation):
+        # One layer has one minimum and no units to kill, so it can stride, in the target's units.
+        reach = float(np.abs(rows.y).mean()) if meaning == "value" else 0
+        rate = max(reach, 10) / 10 / widest
+        return Adam(parameters, cosine_decay(rate, steps), betas=(0.95, 0.99))
     return Adam(parameters, cosine_decay(min(0.02, 1 / widest), steps))
+
+
+def best_constant(meaning: Meaning, rows: Rows, shape: tuple[int, ...]) -> Array | None:
+    """The output of `shape` that a model should give for every row, if it could not see X."""
+    y = rows.y
+    weight = np.ones(len(y)) if rows.weight is None else rows.weight
+    if meaning.startswith("class") and y.shape[1:] != shape:
+        weights = np.repeat(weight, y[0].size)
+        mean = np.bincount(y.ravel().astype(int), weights, shape[-1]) / weights.sum()
+    elif y[0].size == math.prod(shape):
+        mean = np.average(y, 0, weight).reshape(shape)
+    else:
+        return None
+    if meaning != "value":
+        mean = np.clip(mean, 1e-6, 1 - 1e-6)
+    if meaning == "logit":
+        return np.log(mean / (1 - mean))
+    return np.log(mean) if meaning == "class_logits" else mean

@@ -1,34 +1,178 @@
-"""The record of a training run."""
+"""The record of a training run.
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+The loop stores only losses and snapshots. All else is worked out from those on first use, so a
+run pays nothing for what nobody looks at. Looking never changes the model.
+"""
 
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ..engine import Tensor, as_tensor, ops
+from ..engine.values import Array
 from ..nn import Module
-from .defaults import Meaning
+from ..optim import SGD, Optimizer
+from .convergence import lower_losses
+from .curvature import gradient_arrays
+from .defaults import Meaning, best_constant
+from .findings import Finding
 from .objective import Objective, State
 from .rows import Rows
+from .stalls import stalls
+
+MOST_SNAPSHOTS = 100
+FEWEST_SNAPSHOTS = 5
+MOST_NUMBERS = 2_000_000  # in all the snapshots together
+SAMPLE_ROWS = 512
+TOLERANCE = 1e-3  # a loss that can fall by less than this share of itself has converged
+GOOD_FIT = 0.25  # of the baseline. Whatever its units look like, such a net has not stalled.
 
 
 class Snapshot(NamedTuple):
-    """The parameters after `epoch` epochs. Epoch 0 is the start."""
+    """The parameters after `epoch` epochs, as `load_state_dict` takes them. Read only."""
 
     epoch: int
     parameters: State
 
 
-@dataclass(repr=False, eq=False)
+def snapshot_epochs(epochs: int, size: int) -> set[int]:
+    """Every epoch at first, when things change fast, and then at gaps that grow by a ratio."""
+    count = min(MOST_SNAPSHOTS, max(FEWEST_SNAPSHOTS, MOST_NUMBERS // size))
+    chosen = [1]
+    for left in range(min(count - 3, epochs - 1), 0, -1):  # the start and the best have places too
+        ratio = (epochs / chosen[-1]) ** (1 / left)
+        chosen.append(max(chosen[-1] + 1, round(chosen[-1] * ratio)))
+    return set(chosen)
+
+
 class History:
-    objective: Objective
-    rows: Rows
-    validation_rows: Rows | None
-    meaning: Meaning
-    loss: list[float] = field(default_factory=list)
-    validation_loss: list[float] = field(default_factory=list)
-    snapshots: list[Snapshot] = field(default_factory=list)
-    steps: int = 0
-    best_epoch: int | None = None
-    stopped: Literal["finished", "early", "interrupted", "diverged"] = "finished"
+    """What `fit` returns. `loss[i]` is the mean loss of the batches of epoch i + 1, each taken
+    before its update; `validation_loss[i]` is taken after that epoch."""
+
+    kept: Snapshot  # the one that the model was left with
+
+    def __init__(
+        self, objective: Objective, rows: Rows, validation_rows: Rows | None, meaning: Meaning
+    ) -> None:
+        self.objective, self.meaning = objective, meaning
+        self.rows, self.validation_rows = rows, validation_rows
+        self.size = sum(p.size for p in objective.parameters.values())
+        self.loss: list[float] = []
+        self.validation_loss: list[float] = []
+        self.snapshots: list[Snapshot] = []
+        self.steps = 0
+        self.best_epoch: int | None = None  # by validation loss
+        self.stopped: Literal["finished", "early", "interrupted", "diverged"] = "finished"
+        self.failure = ""  # how it diverged
+
+    def note_optimizer(self, optimizer: Optimizer) -> None:
+        """Facts, not the optimiser itself, which may go on to other runs."""
+        self.optimizer_name = type(optimizer).__name__
+        self.rate = max(optimizer.rate(-self.steps), optimizer.rate(-min(self.steps, 1)))
+        # Only plain descent has a rate that the curvature limits.
+        plain = type(optimizer) is SGD and optimizer.clip_norm is None
+        self.momentum: float | None = vars(optimizer)["momentum"] if plain else None
 
     @property
     def model(self) -> Module:
         return self.objective.model
+
+    @property
+    def loss_name(self) -> str:
+        name = getattr(self.objective.loss, "__name__", "")
+        return name if name.isidentifier() else "loss"
+
+    def predict(self, X: Any, parameters: State | None = None) -> Array:
+        """The model's outputs, with logits made probabilities, at the kept or other parameters."""
+        state = self.kept.parameters if parameters is None else parameters
+        out = self.objective.outputs(as_tensor(X).value, state)
+        with np.errstate(all="ignore"):  # a run that diverged has overflowed
+            if self.meaning == "class_logits":
+                return ops.softmax(out)
+            return ops.sigmoid(out) if self.meaning == "logit" else out
+
+    def loss_graph(self, parameters: State) -> Tensor:
+        """The loss at `parameters`, as a graph, on the rows or a fixed sample of them."""
+        with self.objective.looking(parameters):
+            return self.objective(*self.sample.batch())
+
+    @cached_property
+    def sample(self) -> Rows:
+        return self.rows.sample(max(SAMPLE_ROWS, self.objective.batch_size))
+
+    @cached_property
+    def gradient_sizes(self) -> dict[str, list[float]]:
+        """For each layer, first to last, the length of its gradient at each snapshot."""
+        learned, modules = self.objective.learned, self.model.named_modules()
+        owners = [name.rpartition(".")[0] for name in learned]
+        layers = [o if o and o in modules else n for o, n in zip(owners, learned, strict=True)]
+        sizes = {layer: [0.0] * len(self.snapshots) for layer in layers}
+        for i, snapshot in enumerate(self.snapshots):
+            found = gradient_arrays(self.loss_graph(snapshot.parameters), list(learned.values()))
+            for layer, gradient in zip(layers, found, strict=True):
+                with np.errstate(over="ignore"):
+                    length = np.linalg.norm(gradient.astype(np.float64))
+                sizes[layer][i] = math.hypot(sizes[layer][i], length)
+        return sizes
+
+    @cached_property
+    def final_loss(self) -> float:
+        """The loss on all the training rows at the kept parameters, without dropout or penalty."""
+        return self.objective.mean_loss(self.rows, self.kept.parameters, penalised=False)
+
+    @cached_property
+    def baseline(self) -> float | None:
+        """The loss of giving every row the same, average answer. None if that means nothing."""
+        objective, start = self.objective, self.snapshots[0].parameters
+        output = objective.outputs(self.rows.x[: objective.batch_size], start)
+        constant = best_constant(self.meaning, self.rows, output.shape[1:])
+        if constant is None:
+            return None
+        total = 0.0
+        with objective.looking(start):
+            for share, (x, *targets) in objective.in_parts(self.rows):
+                guess = Tensor(np.broadcast_to(constant, (x.shape[0], *output.shape[1:])))
+                total += share * float(objective.score(guess, *targets).value)
+        return total if 0 < total < math.inf else None
+
+    @cached_property
+    def stalls(self) -> list[Finding]:
+        """What keeps gradients from the layers of a net that has not learned much."""
+        if self.baseline and self.final_loss < GOOD_FIT * self.baseline:
+            return []
+        return stalls(self.loss_graph(self.kept.parameters))
+
+    @cached_property
+    def converged(self) -> bool:
+        """Whether next to nothing is left to gain. A flat loss proves nothing, so this searches
+        for a lower one, with the curvature as a guide."""
+        if self.stopped == "diverged":
+            return False
+        loss = self.objective.mean_loss(self.rows, self.kept.parameters)
+        # A log loss is in units of its own, and nears 0 only as weights grow without end.
+        negligible = 1e-6 * (self.baseline or 0) if self.meaning == "value" else TOLERANCE
+        if 0 <= loss <= negligible:
+            return True
+        if not math.isfinite(loss) or self.stalls:
+            return False
+        target = loss - TOLERANCE * abs(loss)
+        return not any(lower < target for lower in self.lower_losses())
+
+    def lower_losses(self) -> Iterator[float]:
+        """The lowest loss found in each of a few promising directions from the kept parameters."""
+        earlier = [s for s in self.snapshots if s.epoch <= 0.75 * self.kept.epoch][-1]
+        return lower_losses(self.objective, self.rows, self.kept.parameters, earlier.parameters)
+
+    def __repr__(self) -> str:
+        parts = [f"{len(self.loss):,} epochs"]
+        if self.loss:
+            parts.append(f"{self.loss_name} {self.loss[0]:.4g} to {self.loss[-1]:.4g}")
+        if self.best_epoch:
+            best = self.validation_loss[self.best_epoch - 1]
+            parts.append(f"best validation {best:.4g} at epoch {self.best_epoch:,}")
+        if self.stopped != "finished":
+            parts.append("stopped early" if self.stopped == "early" else self.stopped)
+        return f"History({', '.join(parts)})"

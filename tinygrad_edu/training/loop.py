@@ -1,72 +1,173 @@
-"""The training loop."""
+"""The training loop: steps, grouped into epochs, with a record kept and a watch for trouble."""
 
 import math
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from ..engine import as_tensor
-from ..nn import Module
+from ..engine import NonFiniteError, Tensor
+from ..engine.context import changed
 from ..optim import Optimizer
-from . import defaults
-from .history import History
-from .objective import Loss, Objective
-from .rows import as_rows, hold_out
+from .divergence import BlowUp, Watch, divergence_error
+from .history import History, Snapshot, snapshot_epochs
+from .objective import Objective
+from .rows import Batch
+
+# One update from one batch. It returns the loss, or raises NonFiniteError and changes nothing.
+Step = Callable[..., float]
+# The parameters' values, the optimiser's states and its count of steps.
+Checkpoint = tuple[list[Any], list[Any], int]
 
 
-def fit(
-    model: Module,
-    X: Any,
-    y: Any,
-    *,
-    loss: Loss | str | None = None,
-    optimizer: Optimizer | None = None,
-    epochs: int | None = None,
-    batch_size: int | None = None,
-    validation: Any = None,
-    early_stopping: bool = True,
-    patience: int | None = None,
-    sample_weight: Any = None,
-    penalty: Callable[[], Any] | None = None,
-    progress: bool | None = None,
-) -> History:
-    """Train `model` so that `model(X)` predicts `y`, and return the record of the run."""
-    parameters: dict[str, Any] = model.named_parameters()
-    dtype = np.result_type(*(p.dtype for p in parameters.values()))
-    rows, held_out = hold_out(as_rows(X, y, sample_weight, dtype=dtype), validation, dtype)
-    batch_size = batch_size or defaults.batch_size_for(rows)
-    per_epoch = math.ceil(len(rows) / batch_size)
-    epochs = epochs or defaults.epochs_for(per_epoch)
-    patience = patience or defaults.patience_for(per_epoch)
-    optimizer = optimizer or defaults.optimizer_for(model.parameters(), epochs * per_epoch)  # type: ignore[arg-type]
-    probe = rows.batch(slice(2))
-    output = as_tensor(model(probe[0]))
-    objective = Objective(
-        model, defaults.loss_for(loss, model, output, rows.y), parameters, penalty
-    )
-    meaning = defaults.meaning_of(output, objective.score(output, *probe[1:]), rows.y)
-    history = History(objective, rows, held_out, meaning)
-    best, best_epoch, best_state = math.inf, 0, objective.state()
-    model.train()
-    for epoch in range(1, epochs + 1):
-        total = 0.0
-        for batch in rows.shuffled_batches(batch_size) if per_epoch > 1 else [rows.batch()]:
-            optimizer.zero_grad()
-            value = objective(*batch)
-            value.backward()
-            optimizer.step()
-            total += float(value.value) * batch[0].shape[0] / len(rows)
-        history.loss.append(total)
-        if held_out is not None:
-            history.validation_loss.append(objective.mean_loss(held_out, penalised=False))
-            if history.validation_loss[-1] < best:
-                best, best_epoch, best_state = history.validation_loss[-1], epoch, objective.state()
-            elif early_stopping and epoch - best_epoch >= patience:
+def plain_step(objective: Objective, optimizer: Optimizer) -> Step:
+    def step(*batch: Tensor) -> float:
+        optimizer.zero_grad()
+        loss = objective(*batch)
+        loss.backward()
+        optimizer.step()
+        return float(loss.value)
+
+    return step
+
+
+class Loop:
+    def __init__(
+        self, history: History, optimizer: Optimizer, step: Step, epochs: int, patience: int | None
+    ) -> None:
+        self.history, self.objective, self.optimizer = history, history.objective, optimizer
+        self.step, self.epochs, self.patience = step, epochs, patience
+        self.steps_per_epoch = math.ceil(len(history.rows) / self.objective.batch_size)
+        self.first_step = optimizer.steps
+        self.watch = Watch(history)
+        self.best: Snapshot | None = None
+        self.best_loss = math.inf
+        # Before and after the latest whole step. Values are never written to, so none is copied.
+        self.before = self.after = self._checkpoint()
+        held_out = history.validation_rows
+        self.validation_parts = [] if held_out is None else list(self.objective.in_parts(held_out))
+
+    def run(self, progress: bool | None) -> None:
+        history = self.history
+        history.snapshots.append(Snapshot(0, self.objective.state()))
+        bar = _progress_bar(progress, self.epochs * self.steps_per_epoch)
+        self.objective.model.train()
+        try:
+            with changed(tracking=True), np.errstate(all="ignore"):  # the watch reports overflow
+                self._train(bar)
+                self._check_last_step()
+        except KeyboardInterrupt:
+            history.stopped = "interrupted"
+        except (NonFiniteError, BlowUp) as error:
+            history.stopped, history.failure = "diverged", str(error)
+        finally:
+            self._finish()
+            if bar is not None:
+                bar.close()
+        if history.stopped == "diverged":
+            raise divergence_error(history, self.watch.step or self._steps_to(self.after) + 1)
+        if history.stopped == "interrupted" and progress is not False:
+            print(f"Interrupted. The model keeps its {history.steps:,} steps.", file=sys.stderr)
+
+    def _train(self, bar: Any) -> None:
+        history, watch, step = self.history, self.watch, self.step
+        checkpoint, losses = self._checkpoint, history.loss
+        whole = [(1.0, history.rows.batch())] if self.steps_per_epoch == 1 else None
+        recorded = snapshot_epochs(self.epochs, history.size)
+
+        for epoch in range(1, self.epochs + 1):
+            mean = 0.0
+            for share, batch in whole or self._shuffled_batches():
+                loss = step(*batch)
+                self.before, self.after = self.after, checkpoint()
+                mean += share * loss
+                if loss > watch.ceiling:
+                    watch.new_high(loss, self._steps_to(self.after))
+                if bar is not None:
+                    bar.update()
+
+            losses.append(mean)
+            if mean > losses[0]:
+                watch.above_start(self._steps_to(self.after))
+            if epoch in recorded:
+                history.snapshots.append(Snapshot(epoch, self.objective.state()))
+            if bar is not None:
+                bar.postfix = f"epoch {epoch}, loss {mean:.4g}"
+            if self.validation_parts and self._out_of_patience(epoch):
                 history.stopped = "early"
-                break
-    if held_out is not None and early_stopping:
-        objective.load(best_state)
-        history.best_epoch = best_epoch
-    model.eval()
-    return history
+                return
+
+    def _shuffled_batches(self) -> Iterable[tuple[float, Batch]]:
+        rows = self.history.rows
+        for batch in rows.shuffled_batches(self.objective.batch_size):
+            yield batch[0].shape[0] / len(rows), batch
+
+    def _out_of_patience(self, epoch: int) -> bool:
+        with self.objective.evaluating():
+            loss = sum(
+                share * float(self.objective.unpenalised(*batch).value)
+                for share, batch in self.validation_parts
+            )
+        self.history.validation_loss.append(loss)
+        if loss < self.best_loss:
+            self.best, self.best_loss = Snapshot(epoch, self.objective.state()), loss
+        if self.patience is None or self.best is None:
+            return False
+        return epoch - self.best.epoch >= self.patience
+
+    def _check_last_step(self) -> None:
+        """Each step checks the one before it, by computing a loss. Nothing follows the last."""
+        self.watch.step = self._steps_to(self.after)
+        with self.objective.evaluating():
+            loss = self.objective(*self.history.rows.batch(slice(self.objective.batch_size)))
+        if not _finite([loss.value, *self.after[0]]):
+            raise NonFiniteError("The last step left the loss or a parameter not finite.")
+
+    def _finish(self) -> None:
+        """However the run ended, leave the model as it was after some whole, finite step."""
+        history, objective, optimizer = self.history, self.objective, self.optimizer
+        checkpoint = self.before if history.stopped == "diverged" else self.after
+        values, optimizer.states[:], optimizer.steps = checkpoint
+        for parameter, value in zip(optimizer.params, values, strict=True):
+            parameter.assign(value)
+        history.steps = self._steps_to(checkpoint)
+        history.note_optimizer(optimizer)
+
+        last = Snapshot(math.ceil(history.steps / self.steps_per_epoch), objective.state())
+        snapshots = {s.epoch: s for s in history.snapshots if s.epoch < last.epoch}
+        snapshots[last.epoch] = last
+        if not _finite(last.parameters.values()):  # a NaN that no loss has shown
+            snapshots = {e: s for e, s in snapshots.items() if e == 0 or _finite(s[1].values())}
+        history.kept = snapshots[max(snapshots)]
+        if self.best is not None:
+            history.best_epoch = self.best.epoch
+            if self.patience is not None and history.stopped in ("finished", "early"):
+                history.kept = snapshots[self.best.epoch] = self.best
+        history.snapshots = [snapshots[epoch] for epoch in sorted(snapshots)]
+
+        objective.load(history.kept.parameters)
+        objective.model.eval()
+        for parameter in objective.parameters.values():
+            parameter.grad = None
+
+    def _checkpoint(self) -> Checkpoint:
+        optimizer = self.optimizer
+        return [p.value for p in optimizer.params], optimizer.states[:], optimizer.steps
+
+    def _steps_to(self, checkpoint: Checkpoint) -> int:
+        return checkpoint[2] - self.first_step
+
+
+def _finite(values: Iterable[Any]) -> bool:
+    return all(np.isfinite(value).all() for value in values)
+
+
+def _progress_bar(wanted: bool | None, steps: int) -> Any:
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    if not (watched if wanted is None else wanted):
+        return None
+    from tqdm import tqdm
+
+    # Unasked, it shows only once a run has lasted a second.
+    return tqdm(total=steps, unit=" steps", delay=0 if wanted else 1, leave=bool(wanted))

@@ -25,10 +25,21 @@ class Objective:
         model: Module,
         loss: Loss,
         parameters: dict[str, Tensor],
-        penalty: Callable[[], Any] | None = None,
+        learned: list[Tensor],
+        penalty: Callable[[], Any] | None,
+        batch_size: int,
     ) -> None:
         self.model, self.loss, self.parameters, self.penalty = model, loss, parameters, penalty
+        self.batch_size = batch_size
+        moving = set(learned)
+        self.learned = {name: p for name, p in parameters.items() if p in moving}
         self._modules = list(model.named_modules().values())
+
+    @property
+    def rows_at_once(self) -> int:
+        """Our own losses are means. Another may be a sum, which depends on the batch's size."""
+        is_mean = getattr(self.loss, "__module__", "").startswith("tinygrad_edu.")
+        return max(self.batch_size, ROWS_AT_ONCE) if is_mean else self.batch_size
 
     def __call__(self, *batch: Tensor) -> Tensor:
         loss = self.unpenalised(*batch)
@@ -57,38 +68,46 @@ class Objective:
             self.parameters[name].assign(value)
 
     @contextmanager
-    def looking(self, state: State | None = None) -> Iterator[None]:
-        """Run the model at `state` with dropout off, and afterwards leave no trace of it."""
-        present, modes = self.state(), [module.training for module in self._modules]
-        random_state = generator().bit_generator.state
+    def evaluating(self) -> Iterator[None]:
+        """Switch dropout off for a while."""
+        modes = [module.training for module in self._modules]
         try:
-            self.load(state or {})
-            self.model.eval()
-            with changed(tracking=True), np.errstate(all="ignore"), warnings.catch_warnings():
-                warnings.simplefilter("ignore", BroadcastWarning)  # training has given it already
-                yield
+            for module in self._modules:
+                module.training = False
+            yield
         finally:
-            self.load(present)
-            generator().bit_generator.state = random_state
             for module, mode in zip(self._modules, modes, strict=True):
                 module.training = mode
 
-    def mean_loss(self, rows: Rows, state: State | None = None, *, penalised: bool = True) -> float:
+    @contextmanager
+    def looking(self, state: State) -> Iterator[None]:
+        """Run the model at `state` with dropout off, and afterwards leave no trace of it."""
+        present, random_state = self.state(), generator().bit_generator.state
+        with self.evaluating(), changed(tracking=True):
+            try:
+                self.load(state)
+                with np.errstate(all="ignore"), warnings.catch_warnings():
+                    warnings.simplefilter("ignore", BroadcastWarning)  # training gives it
+                    yield
+            finally:
+                self.load(present)
+                generator().bit_generator.state = random_state
+
+    def in_parts(self, rows: Rows) -> Iterator[tuple[float, Batch]]:
+        """All the rows, in batches, each with its share of the whole."""
+        for start in range(0, len(rows), self.rows_at_once):
+            batch = rows.batch(slice(start, start + self.rows_at_once))
+            yield batch[0].shape[0] / len(rows), batch
+
+    def mean_loss(self, rows: Rows, state: State, *, penalised: bool = True) -> float:
         loss = self if penalised else self.unpenalised
         with self.looking(state):
-            return sum(share * float(loss(*batch).value) for share, batch in in_parts(rows))
+            return sum(share * float(loss(*batch).value) for share, batch in self.in_parts(rows))
 
-    def outputs(self, x: Array, state: State | None = None) -> Array:
+    def outputs(self, x: Array, state: State) -> Array:
         with self.looking(state), changed(tracking=False):
             parts = (x[start : start + ROWS_AT_ONCE] for start in range(0, len(x), ROWS_AT_ONCE))
             return np.concatenate([as_tensor(self.model(Tensor(part))).value for part in parts])
-
-
-def in_parts(rows: Rows) -> Iterator[tuple[float, Batch]]:
-    """All the rows, in batches, each with its share of the whole."""
-    for start in range(0, len(rows), ROWS_AT_ONCE):
-        batch = rows.batch(slice(start, start + ROWS_AT_ONCE))
-        yield batch[0].shape[0] / len(rows), batch
 
 
 def _weighted_mean(loss: Tensor, weight: Tensor) -> Tensor:

@@ -1,0 +1,69 @@
+"""A finding, and the words for where in a graph it is."""
+
+from typing import NamedTuple
+
+from ..engine import Tensor, history, ops
+from ..engine.node import Node
+
+
+class Finding(NamedTuple):
+    kind: str  # for programs, such as "dead_relu"
+    where: str
+    what: str  # a sentence, which names `where`
+    advice: str
+
+    def __str__(self) -> str:
+        return f"{self.what} {self.advice}".strip()
+
+
+class Graph:
+    """The nodes behind a loss, oldest first."""
+
+    def __init__(self, loss: Tensor) -> None:
+        self.loss = loss
+        self.nodes = history(loss)
+        outermost = {id(m): m for node in self.nodes for m in node.context.modules[:1]}
+        self._paths: dict[int, str] = {
+            id(module): path
+            for root in outermost.values()
+            for path, module in root.named_modules().items()
+        }
+
+    def made_by(self, *names: str) -> list[Tensor]:
+        """The tracked results of those ops."""
+        return [n for n in self.nodes if n.requires_grad and ops.built_in_name(n.op) in names]
+
+    def place(self, node: Node) -> str:
+        """The node's name, or its layer's path in the model, or which op of its kind it is."""
+        if node.name is not None:
+            return repr(node.name)
+        if node.op is None:
+            return f"a tensor of shape {node.shape}"
+        # An activation that stands by itself in a Sequential goes with the layer before it.
+        for near in (node, *node.inputs[:1]):
+            modules = near.context.modules if isinstance(near, Node) else ()
+            if modules and self._paths.get(id(modules[-1])):
+                return self._paths[id(modules[-1])]
+        alike = [other.order for other in self.nodes if other.op is node.op]
+        if len(alike) == 1:
+            return f"the {node.op.name}"
+        return f"{node.op.name} {alike.index(node.order) + 1} of {len(alike)}"
+
+
+def origin(node: Tensor) -> Tensor:
+    """The tensor that `node` is a slice, a transpose or a cast of."""
+    while node.op is not None and isinstance(node.inputs[0], Tensor):
+        if not (node.op.rearranges or ops.built_in_name(node.op) == "astype"):
+            break
+        node = node.inputs[0]
+    return node
+
+
+def is_weight(source: object) -> bool:
+    return isinstance(source, Tensor) and source.requires_grad and origin(source).op is None
+
+
+def listed(names: list[str], most: int = 4) -> str:
+    if len(names) > most:
+        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1:,} more"
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

@@ -1,0 +1,130 @@
+"""`fit`: check what was given, choose what was not, and run the loop."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import nn
+from ..engine import Tensor, as_tensor
+from ..engine import history as nodes_behind
+from ..optim import Optimizer
+from . import defaults
+from .history import History
+from .loop import Loop, plain_step
+from .objective import Loss, Objective
+from .rows import Rows, as_rows, hold_out
+
+
+def fit(
+    model: Callable[[Any], Any],
+    X: Any,
+    y: Any,
+    *,
+    loss: Loss | str | None = None,
+    optimizer: Optimizer | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    validation: Any = None,
+    early_stopping: bool = True,
+    patience: int | None = None,
+    sample_weight: Any = None,
+    penalty: Callable[[], Any] | None = None,
+    progress: bool | None = None,
+) -> History:
+    """Train `model` so that `model(X)` predicts `y`, and return the record of the run.
+
+    model: a module or, with `optimizer`, any function of X. It is left in eval mode.
+    loss: a function of (prediction, target), or the name of one in `nn`.
+    validation: a pair (X, y), or the fraction of the rows to hold out.
+    early_stopping: with `validation`, stop once its loss has not improved for `patience` epochs,
+        and leave the model with the parameters of the best epoch.
+    sample_weight: how much each row counts.
+    penalty: a function of no arguments, whose result is added to the training loss.
+    progress: show a bar. By default, only in a terminal or a notebook.
+
+    A run that blows up raises DivergenceError. Ctrl-C ends a run, and keeps what it has learned.
+    """
+    for name, count in (("epochs", epochs), ("batch_size", batch_size), ("patience", patience)):
+        if count is not None and not (isinstance(count, int | np.integer) and count > 0):
+            raise ValueError(f"{name} must be a whole number above 0, but is {count!r}.")
+    if patience is not None and validation is None:
+        raise ValueError("patience needs a loss to watch. Pass validation=0.2, or a pair (X, y).")
+    if penalty is not None and not callable(penalty):
+        raise TypeError("penalty is a function, such as lambda: 0.01 * (model.weight ** 2).sum().")
+    model = _as_module(model)
+    parameters, learned = _parameters(model, optimizer)
+    dtype = np.result_type(*(p.dtype for p in learned))
+    rows, validation_rows = hold_out(as_rows(X, y, sample_weight, dtype=dtype), validation, dtype)
+
+    batch_size = min(int(batch_size or defaults.batch_size_for(rows)), len(rows))
+    steps_per_epoch = math.ceil(len(rows) / batch_size)
+    epochs = int(epochs or defaults.epochs_for(steps_per_epoch))
+    patience = patience or defaults.patience_for(steps_per_epoch)
+
+    objective = Objective(model, nn.mse, parameters, learned, penalty, batch_size)
+    meaning = _try_one_batch(objective, loss, rows)
+    if optimizer is None:
+        optimizer = defaults.optimizer_for(objective, rows, meaning, epochs * steps_per_epoch)
+
+    history = History(objective, rows, validation_rows, meaning)
+    step = plain_step(objective, optimizer)
+    Loop(history, optimizer, step, epochs, patience if early_stopping else None).run(progress)
+    return history
+
+
+def _as_module(model: Any) -> nn.Module:
+    if isinstance(model, nn.Module):
+        return model
+    if not callable(model) or isinstance(model, type):
+        raise TypeError(
+            f"fit trains a module, such as tg.nn.MLP([2, 16, 1]), but was given {model!r}. "
+            "An estimator has a method of its own: estimator.fit(X, y)."
+        )
+    return nn.Sequential(model)
+
+
+def _parameters(model: nn.Module, optimizer: Any) -> tuple[dict[str, Tensor], list[Tensor]]:
+    """Every parameter by name, and those of them that will be learned."""
+    parameters: dict[str, Tensor] = {**model.named_parameters()}
+    if optimizer is not None and not isinstance(optimizer, Optimizer):
+        raise TypeError(
+            f"optimizer is {optimizer!r}. Pass one that has been given the parameters, such as "
+            "tg.optim.SGD(model.parameters(), lr=0.01)."
+        )
+    offered = parameters.values() if optimizer is None else optimizer.params
+    learned = [p for p in offered if p.requires_grad]
+    if not learned:
+        raise ValueError(
+            "The model has nothing to learn. Keep each weight in a tg.Parameter, in an attribute "
+            "of a module; for a plain function, pass an optimizer that holds its parameters."
+        )
+    known = set(parameters.values())
+    for p in (p for p in learned if p not in known):  # a function's, or the loss's own
+        name = p.name or f"parameter {len(parameters) + 1}"
+        while name in parameters:
+            name += "'"
+        parameters[name] = p
+    return parameters, learned
+
+
+def _try_one_batch(objective: Objective, loss: Loss | str | None, rows: Rows) -> defaults.Meaning:
+    """Settle the loss, and meet a mistake in the model or the targets before anything changes."""
+    # The smallest and largest targets go in too: a label out of range is one of them.
+    extremes = [np.unravel_index(find(rows.y), rows.y.shape)[0] for find in (np.argmin, np.argmax)]
+    chosen = np.arange(objective.batch_size)
+    if 1 < len(chosen) < len(rows):
+        chosen[:2] = extremes
+    x, *targets = rows.batch(chosen)
+    with objective.looking({}):
+        output = as_tensor(objective.model(x))
+        objective.loss = defaults.loss_for(loss, objective.model, output, rows.y)
+        value = objective.score(output, *targets)
+    if set(nodes_behind(value)).isdisjoint(objective.learned.values()) or not value.requires_grad:
+        raise ValueError(
+            "The loss does not depend on the parameters that are to be learned. If the model was "
+            "made anew, make the optimiser anew too; and keep .data, .item() and .detach() out of "
+            "the model and the loss."
+        )
+    return defaults.meaning_of(output, value, rows.y)

@@ -1,0 +1,107 @@
+"""Slips in the loss or the data, which any model would suffer from."""
+
+import numpy as np
+
+from ..engine import Step, Tensor, backpropagate
+from ..engine.errors import describe_non_finite, first_non_finite, seed_for
+from ..engine.values import Array
+from .findings import Finding, Graph, is_weight, listed, origin
+
+LARGE, SMALL = 20.0, 0.01  # typical sizes of an input that is not of order 1
+OFF_CENTRE = 5.0  # standard deviations from 0
+
+
+def non_finite(graph: Graph) -> list[Finding]:
+    """The first NaN or infinity that reaches the loss or, going backward, a parameter."""
+    loss = graph.loss
+    if not _finite(loss.value):
+        where = graph.place(first_non_finite(loss))
+        what = f"The forward pass is not finite, from {where} on."
+        return [Finding("non_finite", where, what, describe_non_finite(loss))]
+
+    spoiled: dict[Tensor, Step] = {}  # for each node, the first step that spoiled its gradient
+
+    def note(step: Step) -> None:
+        if not _finite(step.contribution):
+            spoiled.setdefault(step.source, step)
+
+    if loss.requires_grad:
+        backpropagate(loss, seed_for(loss, None), report=note)
+    # Only what reaches a leaf does harm: `where` and cross-entropy get round the rest.
+    leaf = next((node for node in spoiled if node.op is None), None)
+    if leaf is None:
+        return []
+    step = spoiled[leaf]
+    while step.node in spoiled:
+        step = spoiled[step.node]
+    where, value = graph.place(step.node), step.node.values[step.position]
+    index = np.unravel_index(np.argmin(np.isfinite(step.contribution)), np.shape(value))
+    what = (
+        f"The loss is finite, but the backward pass is not. It starts at {where}, where "
+        f"{step.node.op.name} passes back {step.contribution[index]} for the input "
+        f"{value[index]:.6g}, and reaches the gradient of {graph.place(leaf)}."
+    )
+    advice = "Keep that input away from where the slope is infinite, as in sqrt(x + 1e-12)."
+    return [Finding("non_finite", where, what, advice)]
+
+
+def column_against_row(graph: Graph) -> list[Finding]:
+    for node in graph.nodes:
+        if node.op is None or not node.op.elementwise or node.ndim != 2 or not node.requires_grad:
+            continue
+        n, shapes = node.shape[0], [np.shape(value) for value in node.values]
+        if n > 1 and (n, 1) in shapes and (n,) in shapes and (n, n) not in shapes:
+            where = graph.place(node)
+            what = (
+                f"In {where}, shapes ({n}, 1) and ({n},) broadcast to ({n}, {n}). That compares "
+                "every row with every other, so the model can learn only the average."
+            )
+            advice = "Take [:, 0] of the column, or use a loss from nn, which matches shapes."
+            return [Finding("broadcast", where, what, advice)]
+    return []
+
+
+@np.errstate(all="ignore")
+def unscaled_inputs(graph: Graph, names: tuple[str, ...] = ()) -> list[Finding]:
+    """Columns of data that a weight multiplies, and that are far from mean 0 and spread 1."""
+    found: dict[str, str] = {}
+    for node in graph.made_by("matmul", "multiply"):
+        for source, value in zip(node.inputs, node.values, strict=True):
+            is_data = isinstance(source, Tensor) and not source.requires_grad and source.ndim
+            if is_data and len(value) > 1 and any(map(is_weight, node.inputs)):
+                found |= _unscaled_columns(source, value, names)
+    if not found:
+        return []
+    described = listed([f"{name} ({detail})" for name, detail in found.items()])
+    what = (
+        f"The inputs are not scaled: {described}. That makes the loss a long, narrow valley: a "
+        "rate small enough for its steep sides crawls along its floor."
+    )
+    advice = "Standardise each column: (X - X.mean(0)) / X.std(0)."
+    if len(found) > 20:
+        advice = "Standardise each column or, for pixels, divide them all by the largest value."
+    return [Finding("unscaled_inputs", listed(list(found)), what, advice)]
+
+
+def _unscaled_columns(source: Tensor, value: Array, names: tuple[str, ...]) -> dict[str, str]:
+    columns = value.reshape(-1, value.shape[-1] if value.ndim > 1 else 1).astype(np.float64)
+    mean, spread = columns.mean(0), columns.std(0)
+    low, high, size = columns.min(0), columns.max(0), np.hypot(mean, spread)
+    # A constant, a 0/1 code, or a pixel that is nearly always blank, is fine as it is.
+    coded = ((columns == low) | (columns == high)).all(0) & (size <= LARGE)
+    small = (size < SMALL) & (np.count_nonzero(columns, axis=0) > len(columns) / 2)
+    unscaled = ((size > LARGE) | small | (np.abs(mean) > OFF_CENTRE * spread)) & ~coded
+
+    if source.name is None and origin(source).size == value.size:
+        source = origin(source)
+    whole = repr(source.name) if source.name else "the input"
+    labels = [whole] if len(mean) == 1 else [f"column {i} of {whole}" for i in range(len(mean))]
+    if source.name == "x" and len(names) == len(mean):
+        labels = list(map(repr, names))
+    return {
+        labels[i]: f"mean {mean[i]:.3g}, spread {spread[i]:.3g}" for i in np.flatnonzero(unscaled)
+    }
+
+
+def _finite(value: Array) -> bool:
+    return bool(np.isfinite(value).all())
