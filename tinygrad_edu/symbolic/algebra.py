@@ -5,7 +5,7 @@ graph is simplified in time that grows with its size.
 """
 
 import math
-from collections.abc import Iterable
+from collections import Counter
 from fractions import Fraction
 from typing import Any, TypeGuard
 
@@ -46,7 +46,7 @@ class Algebra(Pool):
         """The coefficient and the factors."""
         if isinstance(expr, Number):
             return exact(expr.value), {}
-        if isinstance(expr, Product) and len(expr.factors) <= _SHORT:
+        if isinstance(expr, Product):
             return expr.coefficient, expr.factors
         return Fraction(1), {expr: 1}
 
@@ -66,6 +66,8 @@ class Algebra(Pool):
         for expr in exprs:
             number, own = self.split(expr)
             coefficient *= number
+            if len(own) > _SHORT:
+                own = {self.product(Fraction(1), own): 1}
             for base, n in own.items():
                 factors[base] = factors.get(base, 0) + n
         return self.product(coefficient, factors)
@@ -83,21 +85,34 @@ class Algebra(Pool):
         return self.product(coefficient**n, raised)
 
     def add(self, *exprs: Expr) -> Expr:
-        terms: Terms = {}
+        outer: Terms = {}
         for expr in exprs:
-            for term, coefficient in self._terms(expr):
-                terms[term] = terms.get(term, 0) + coefficient
+            coefficient, factors = self.split(expr)
+            term = self.product(Fraction(1), factors)
+            outer[term] = outer.get(term, 0) + coefficient
+        inner = {term: term.terms if _is_short_sum(term) else {term: 1} for term in outer}
+        seen = Counter(part for parts in inner.values() for part in parts)
+
+        terms: Terms = {}
+        for term, coefficient in outer.items():
+            # y - (a + b) keeps its bracket, unless something in it can be collected.
+            opens = coefficient == 1 or any(seen[part] > 1 for part in inner[term])
+            for part, number in (inner[term] if opens else {term: 1}).items():
+                terms[part] = terms.get(part, 0) + coefficient * number
         terms = {term: _moderate(number) for term, number in terms.items() if number}
         if len(terms) > 1:
             return self._once(frozenset(terms.items()), Sum, terms)
         return next((self.scale(number, term) for term, number in terms.items()), self.zero)
 
-    def _terms(self, expr: Expr) -> Iterable[tuple[Expr, Scalar]]:
-        coefficient, factors = self.split(expr)
-        term = self.product(Fraction(1), factors)
-        if _is_short_sum(term) and abs(coefficient) == 1:
-            return [(inner, coefficient * number) for inner, number in term.terms.items()]
-        return [(term, coefficient)]
+    def flipped(self, factors: Factors) -> Factors | None:
+        """The factors with b - a in place of a - b, which negates them. None if there is none."""
+        for base, n in factors.items():
+            if n == 1 and isinstance(base, Sum) and min(base.terms.values()) < 0:
+                terms = {term: -number for term, number in base.terms.items()}
+                opposite = self._once(frozenset(terms.items()), Sum, terms)
+                if opposite not in factors and self.one not in terms:  # 1 - p stays as it is
+                    return {opposite if other is base else other: k for other, k in factors.items()}
+        return None
 
     def factorise(self, expr: Expr) -> Expr:
         """g·a/7 + g·b/7 as g·(a + b)/7. A plain polynomial is clearer left alone."""
@@ -119,10 +134,11 @@ class Algebra(Pool):
             unit = Fraction(1)
         if unit == 1 and not common:
             return expr
-        outside = self.product(unit, common)
-        inverse = self.power(outside, -1)
-        inside = [self.multiply(self.scale(k, term), inverse) for term, k in expr.terms.items()]
-        return self.multiply(outside, self.add(*inside))
+        inside = []
+        for term, number in expr.terms.items():
+            rest = {base: n - common.get(base, 0) for base, n in self.split(term)[1].items()}
+            inside.append(self.product(number / unit, rest))
+        return self.multiply(self.product(unit, common), self.add(*inside))
 
     def cancel(self, expr: Expr) -> Expr:
         """(a/p + b/q)·p·q as a·q + b·p, multiplied out if that is shorter still."""

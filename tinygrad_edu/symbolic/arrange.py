@@ -60,7 +60,9 @@ class Arranger:
 
     def _product(self, coefficient: Scalar, factors: Factors) -> Expr:
         """Such as 2·x·cos(y)/(3·z²)."""
-        written = {base: self.done[base] for base in factors}
+        if coefficient == -1 and (flipped := self.algebra.flipped(factors)):
+            coefficient, factors = -coefficient, flipped
+        written = {base: self.done.get(base) or self._one(base) for base in factors}
         rows = 1
         for base, n in factors.items():
             total = written[base]
@@ -71,9 +73,6 @@ class Arranger:
                     written[base] = self.algebra.call(mean, total.args, total.options, total.shape)
                 else:
                     rows = _terms_summed(total)
-            elif n == 1 and coefficient == -1 and _is_difference(base):  # -(a - b) is b - a
-                written[base] = self._sum({term: -k for term, k in base.terms.items()})
-                coefficient = -coefficient
 
         order = list(factors)
         if not any(isinstance(base, Sum) for base in order):
@@ -133,10 +132,6 @@ class Arranger:
 
 
 def _terms_summed(total: Call) -> int:
-    if total.name == "sum":
+    if total.name == "sum" and total.args[0].shape:
         return count(total.args[0], total.options["axis"])
     return total.args[0].shape[-1] if total.name == "matmul" else 1
-
-
-def _is_difference(expr: Expr) -> TypeGuard[Sum]:
-    return isinstance(expr, Sum) and min(expr.terms.values()) < 0

@@ -1,5 +1,6 @@
 """Algebra for what arrays add: broadcasting, sums over axes, matrix products and masks."""
 
+from collections import Counter
 from fractions import Fraction
 from typing import Any
 
@@ -8,8 +9,19 @@ import numpy as np
 from ..engine import Op, ops
 from ..engine.op import Options
 from ..engine.ops.reductions import count
-from .algebra import Algebra, exact
-from .expression import Call, Expr, Number, Product, Shape, Sum, common_shape, is_call, is_number
+from .algebra import Algebra, Factors, exact
+from .expression import (
+    Call,
+    Expr,
+    Number,
+    Product,
+    Scalar,
+    Shape,
+    Sum,
+    common_shape,
+    is_call,
+    is_number,
+)
 from .numpy_source import COMPARISONS
 
 _MOVES = ("reshape", "squeeze", "expand_dims", "transpose", "index")
@@ -62,13 +74,16 @@ class ArrayAlgebra(Algebra):
         coefficient, factors = self.split(core(expr))
         scalars = {base: n for base, n in factors.items() if not base.shape}
         arrays = {base: n for base, n in factors.items() if base.shape}
-        rest = self.spread(self.product(Fraction(1), arrays), expr.shape)
-        return self.product(coefficient, scalars), rest
+        rest = self.product(Fraction(1), arrays)
+        # Where only a minus would be left in front: -mean((a - b)·x) is mean((b - a)·x).
+        if coefficient < 0 and (1 / coefficient) % 1 == 0 and (flipped := self.flipped(arrays)):
+            coefficient, rest = -coefficient, self.product(Fraction(1), flipped)
+        return self.product(coefficient, scalars), self.spread(rest, expr.shape)
 
     def _shortcut(self, name: str, x: Expr, options: Options, shape: Shape) -> Expr | None:
         """The op's result, up to broadcasting, where it can be had without the op."""
         uniform = not core(x).shape
-        if name in _MOVES and uniform:
+        if (name in _MOVES and uniform) or (name in ("sum", "mean") and not x.shape):
             return core(x)
         if name == "sum" and uniform:
             return self.scale(Fraction(count(x, options["axis"])), core(x))
@@ -133,3 +148,23 @@ class ArrayAlgebra(Algebra):
                 )
                 return self.where(p.args[0], a, b)
         return super().factorise(expr)
+
+
+class LogisticAlgebra(ArrayAlgebra):
+    """Also sees a sigmoid that was written out: 1/(1 + eᵘ) is σ(-u), and eᵘ·σ(-u) is 1 - σ(-u)."""
+
+    def product(self, coefficient: Scalar, factors: Factors) -> Expr:
+        powers = Counter(factors)
+        for base, n in factors.items():
+            if n < 0 and isinstance(base, Sum) and base.terms.get(self.one) == 1:
+                term, *others = (term for term in base.terms if term is not self.one)
+                if is_call(term, "exp") and base.terms[term] == 1 and not others:
+                    powers.update({base: -n, self._logistic(term): -n})
+        for base, n in factors.items():
+            if n > 0 and is_call(base, "exp") and powers[p := self._logistic(base)] >= n:
+                powers.update({base: -n, p: -n, self.add(self.one, self.scale(-1, p)): n})
+        return super().product(coefficient, dict(powers))
+
+    def _logistic(self, exp: Call) -> Expr:
+        coefficient, factors = self.split(exp.args[0])
+        return self.call(ops.sigmoid, [super().product(-coefficient, factors)], {}, exp.shape)

@@ -1,6 +1,7 @@
 """One node at a time: what it computes, and its local derivatives, read off its op's own rules."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from .expression import Call, Expr, Number, Symbol
 from .notation import Notation
 from .simplify import Simplifier
 
-_LONGEST_LABEL = 24  # in symbols and signs
+_LONGEST_LABEL = 15  # in symbols and signs
 # Their rules read the same for arrays of any size, so a corner of each array will do.
 _SIZE_BLIND = ("matmul", "softmax", "log_softmax")
 _SPREADS = ("sum", "mean", "identity", "broadcast_to")
@@ -57,10 +58,9 @@ def local_derivative_text(
 
 
 def _operands(node: Tensor, names: Sequence[str]) -> list[Expr]:
-    names = [*names, *[""] * (len(node.inputs) - len(names))]  # a hidden logit needs no name
     return [
         Symbol(name, value) if isinstance(source, Tensor) else Number(value)
-        for source, value, name in zip(node.inputs, node.values, names, strict=True)
+        for source, value, name in zip(node.inputs, node.values, names, strict=False)
     ]
 
 
@@ -83,9 +83,9 @@ class Rules:
         self.simplifier = Simplifier(lambda _, value: Symbol(None, value), keep_non_finite=False)
         algebra = self.simplifier.algebra
 
-        self.inputs = [
-            self._tensor(x, value) if isinstance(source, Tensor) else value
-            for x, source, value in zip(inputs, node.inputs, node.values, strict=True)
+        self.inputs = [  # the hidden logit of a log loss may come without a name
+            self._tensor(x or Symbol("z", value), value) if isinstance(source, Tensor) else value
+            for x, source, value in zip_longest(inputs, node.inputs, node.values)
         ]
         self.output = self._tensor(output, node.output)
         ones = np.broadcast_to(node.output.dtype.type(1), node.output.shape)[()]

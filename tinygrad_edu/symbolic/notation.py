@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
+from ..engine import Op
 from ..engine.ops.indexing import ARRAY
 from .arrange import AS_FLOAT
 from .expression import Call, Derivative, Expr, Number, Symbol, is_number, parts
@@ -42,6 +45,9 @@ _LEVELS = {
 }
 _MANY = 8
 
+# A product whose two sides stay apart, as the links of the chain rule do.
+TIMES = Op("times", np.multiply, None, None)
+
 
 class Notation:
     """Writes expressions. The LaTeX notation changes only the signs and the small methods."""
@@ -56,8 +62,10 @@ class Notation:
     def __init__(self, *, times: bool = False) -> None:
         self.signs = self.SIGNS | ({"multiply": self.SIGNS["times"]} if times else {})
 
-    def write(self, root: Expr, names: Mapping[Expr, Symbol] | None = None) -> str:
-        """`root` in full, but with the `names` of those of its parts that have one."""
+    def write(
+        self, root: Expr, names: Mapping[Expr, Symbol] | None = None, *, level: int = Level.LOGIC
+    ) -> str:
+        """`root`, with `names` for those of its parts that have one, bracketed below `level`."""
         names = names or {}
         pieces: dict[Expr, Piece] = {}
         for expr in parts(root, skip=names):
@@ -66,7 +74,7 @@ class Notation:
                 pieces[expr] = self._call(expr, args)
             else:
                 pieces[expr] = self._atom(expr)
-        return pieces[root].text
+        return self._inside(pieces[root], level, signed=True)
 
     def _atom(self, expr: Expr) -> Piece:
         if isinstance(expr, Number):
@@ -74,22 +82,32 @@ class Notation:
             plain = Piece(text, Level.ATOM if len(text.split()) == 1 else Level.PRODUCT)
             return self._negated(plain) if expr.value < 0 else plain
         if isinstance(expr, Derivative):
-            return self.derivative(self._atom(expr.top).text, self._atom(expr.bottom).text)
+            return self.derivative(*map(self._under_partial, (expr.top, expr.bottom)))
         assert isinstance(expr, Symbol)
         if expr.name is not None:
             return Piece(self.name(expr.name))
         text = format_array(expr.value)
         return Piece(self.numerals(text), Level.ATOM, text.startswith("-"))
 
+    def _under_partial(self, symbol: Symbol) -> str:
+        text = self._atom(symbol).text
+        return self.bracket(text) if "/" in (symbol.name or "") else text
+
     def _call(self, call: Call, args: list[Piece]) -> Piece:
+        if call.name in ("multiply", "divide"):
+            pairs = zip(call.args, args, strict=True)
+            args = [self.set_apart(x) if isinstance(of, Derivative) else x for of, x in pairs]
         name, first = call.name, args[0]
         if call.op is AS_FLOAT or name in ("identity", "detach"):
             return first
+        if call.op is TIMES:
+            sides = [self._inside(arg, Level.POWER) for arg in args]
+            return Piece(self.signs["times"].join(sides), Level.PRODUCT)
         if name in _LEVELS:
-            own, left, right = _LEVELS[name]
+            own, before, right = _LEVELS[name]
             after = self._inside(args[1], right, signed=own <= Level.COMPARISON)
-            text = self._inside(first, left, signed=True) + self.signs[name] + after
-            return Piece(text, own, first.negative and first.level >= left)
+            text = self._inside(first, before, signed=True) + self.signs[name] + after
+            return Piece(text, own, first.negative and first.level >= before)
         if name is None and call.op.symbol and len(args) == 2 and not call.options:
             sides = [self._inside(arg, Level.POWER) for arg in args]
             return Piece(self.words(f" {call.op.symbol} ").join(sides), Level.COMPARISON)
@@ -130,6 +148,8 @@ class Notation:
         if len(args) > _MANY:
             args = [*args[:2], self.signs["dots"], args[-1]]
         for key, value in (options or {}).items():
+            if key == "keepdims":  # a matter for NumPy, and no part of the maths
+                continue
             shown = " ".join(reprlib.repr(value).split())
             args.append(self.words(shown if key in ("shape", "subscripts") else f"{key}={shown}"))
         return Piece(head + self.bracket(", ".join(args)))
@@ -161,6 +181,10 @@ class Notation:
 
     def derivative(self, top: str, bottom: str) -> Piece:
         return Piece(f"∂{top}/∂{bottom}", Level.POWER)
+
+    def set_apart(self, derivative: Piece) -> Piece:
+        """∂L/∂a·b could be read as a derivative by a·b."""
+        return Piece(self.bracket(derivative.text))
 
     def fraction(self, top: Piece, bottom: Piece) -> Piece:
         above = self._inside(top, Level.PRODUCT, signed=True)

@@ -20,7 +20,7 @@ from ..engine import Tensor, history, ops
 from ..engine.ops.reductions import count
 from ..engine.values import Array, same_values
 from .arrays import ArrayAlgebra, core
-from .expression import Call, Expr, Number, Symbol, common_shape
+from .expression import Call, Expr, Number, Symbol, common_shape, is_number
 
 LeafNamer = Callable[[Tensor, Array], Symbol]
 
@@ -40,13 +40,20 @@ class Simplifier:
     With `keep_non_finite` off, it gives the general formula whatever the values are.
     """
 
-    def __init__(self, name_leaf: LeafNamer, *, keep_non_finite: bool = True) -> None:
-        self.algebra = ArrayAlgebra()
+    def __init__(
+        self,
+        name_leaf: LeafNamer,
+        *,
+        keep_non_finite: bool = True,
+        algebra: ArrayAlgebra | None = None,
+    ) -> None:
+        self.algebra = algebra or ArrayAlgebra()
         self.name_leaf = name_leaf
         self.keep_non_finite = keep_non_finite
         self.known: dict[Tensor, Expr] = {}
         self.met_special_case = False
         self._symbol_of: dict[Expr, Symbol] = {}
+        self._as_floats: dict[Expr, Expr] = {}  # for a sum of integers, such as 1 - labels
 
     def define(self, node: Tensor, symbol: Symbol) -> None:
         """From now on write `symbol` for `node`, and for the same function computed again."""
@@ -97,6 +104,8 @@ class Simplifier:
         if name and is_float and (finite or name == "where"):
             with contextlib.suppress(ArithmeticError):
                 result = self._rewritten(name, node, args)
+        elif name == "multiply" and is_number(args[0], 1) and args[1].is_float:
+            result = args[1]
 
         on_numbers = elementwise and output.size and all(isinstance(x, Number) for x in args)
         if result is None and on_numbers and (node.op.symbol or not finite or not is_float):
@@ -104,11 +113,19 @@ class Simplifier:
         if result is None:
             shape = common_shape(args) if elementwise else output.shape
             result = self.algebra.call(node.op, args, node.options, shape, is_float)
+        if (
+            name in ("add", "subtract", "negative")
+            and output.dtype == np.int64
+            and isinstance(result, Call)
+        ):
+            with contextlib.suppress(ArithmeticError):
+                self._as_floats[result] = self._rewritten(name, node, args) or result
         return self.algebra.spread(result, output.shape)
 
     def _rewritten(self, name: str, node: Tensor, args: list[Expr]) -> Expr | None:
         """A simpler expression for a node of floats, if there is a rule for its op."""
-        algebra, first, last = self.algebra, args[0], args[-1]
+        algebra = self.algebra
+        first, last = (self._as_floats.get(arg, arg) for arg in (args[0], args[-1]))
         if name == "quotient" and (not self.keep_non_finite or np.all(node.values[1] != 0)):
             name = "divide"
         # What the user wrote is only collected. What a backward pass wrote is tidied too.

@@ -1,0 +1,169 @@
+"""The steps of a backward pass, each in three ways: as the chain rule, in symbols, in numbers."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine import Step, Tensor, ops
+from ..engine.broadcasting import summed_axes
+from ..symbolic.arrange import Arranger
+from ..symbolic.arrays import core
+from ..symbolic.expression import Call, Derivative, Expr, Symbol
+from ..symbolic.local import Rules
+from ..symbolic.notation import TIMES
+from ..symbolic.simplify import Simplifier
+from .blackboard import Equation, Item, Remark, Side
+from .forward import Forward, numbers, shape_note
+
+_CARRIED = 16  # a gradient's formula is carried to the next step up to this many symbols and signs
+_LONGEST = 40
+
+
+class Term(NamedTuple):
+    """What one use of a node adds to its gradient."""
+
+    rule: Expr
+    symbols: Expr
+    numbers: Expr
+
+
+class ChainRule:
+    """Writes one step for each node. Call `step` or `skip` for each, from the loss backward."""
+
+    def __init__(self, forward: Forward, gradients: dict[Tensor, Tensor], terms_shown: int) -> None:
+        self.forward, self.gradients, self.terms_shown = forward, gradients, terms_shown
+        self.simplifier = Simplifier(forward.vocabulary.symbol)
+        self.arranger = Arranger(self.simplifier.algebra)
+        for node, symbol in forward.symbols.items():
+            self.simplifier.define(node, symbol)
+        self.carried: dict[Tensor, Expr] = {}  # what later steps write for a node's gradient
+        self._made_rules: dict[Tensor, Rules] = {}
+
+    def derivative(self, node: Tensor) -> Derivative:
+        return Derivative(self.forward.symbol(self.forward.loss), self.forward.symbol(node))
+
+    def skip(self, node: Tensor) -> None:
+        """Later steps will call the node's gradient by its name."""
+        self.carried[node] = self.simplifier.known[self.gradients[node]] = self.derivative(node)
+
+    def step(self, number: int, node: Tensor, uses: list[Step]) -> list[Item]:
+        by_user: dict[Tensor, list[Step]] = {}
+        for use in sorted(uses, key=lambda use: (use.node.order, use.position)):
+            by_user.setdefault(use.node, []).append(use)
+        shown = ends(list(by_user.values()), self.terms_shown)
+        terms = [term for group in shown for term in (self._terms(group) if group else [None])]
+        rule, symbols, figures = ([term and term[i] for term in terms] for i in range(3))
+
+        gradient = self.gradients[node]
+        formula = self.arranger.arrange(core(self.simplifier.simplify(gradient)))
+        self.carried[node] = formula
+        if formula.length > _CARRIED:
+            self.skip(node)
+        rows: list[list[Side]] = [[rule], [symbols], [figures, numbers(gradient.value)]]
+        if formula.length <= _LONGEST:
+            rows[1].append(formula)
+        if len(uses) == 1 and uses[0].node is self.forward.loss:  # nothing to multiply by yet
+            rows = [[*rows[1], rows[2][-1]]]
+        return [
+            Remark([f"{number}. ", *self._where_from(node, shown)], starts_step=True),
+            *self._remarks(node, uses, [use for group in shown for use in group or []]),
+            Equation(self.derivative(node), rows, shape_note(node.shape) if node.ndim > 1 else ""),
+        ]
+
+    def _rules(self, user: Tensor) -> Rules:
+        if user not in self._made_rules:
+            inputs, output = self.forward.definitions[user].args, self.forward.symbol(user)
+            self._made_rules[user] = Rules(user, inputs, output, self.derivative(user))
+        return self._made_rules[user]
+
+    def _terms(self, uses: list[Step]) -> list[Term | None]:
+        """The terms from one op, which may use a node more than once, as x·x does."""
+        user, source = uses[0].node, uses[0].source
+        rules = self._rules(user)
+        if not rules.gives_factor:
+            shown = ends(uses, self.terms_shown)
+            return [use and self._whole_rule(rules, use) for use in shown]
+
+        formulas, values = zip(*(rules.run(use.position) for use in uses), strict=True)
+        slope = functools.reduce(lambda a, b: Call(ops.add, [a, b], {}, a.shape), formulas)
+        local = Derivative(self.forward.symbol(user), self.forward.symbol(source))
+        with np.errstate(all="ignore"):
+            value = functools.reduce(np.add, values)
+        brief = _brief if np.shape(value) == source.shape else numbers  # a sum shows its terms
+        term = Term(local, slope if slope.length <= _LONGEST else local, _brief(value))
+        if user is not self.forward.loss:  # whose own gradient is 1
+            before = self.derivative(user), self.carried[user], brief(uses[0].upstream.value)
+            term = Term(*(Call(TIMES, pair, {}, ()) for pair in zip(before, term, strict=True)))
+        return [Term(*(_summed(part, np.shape(value), source.shape) for part in term))]
+
+    def _whole_rule(self, rules: Rules, use: Step) -> Term:
+        """For an op such as @, whose local derivative is more than a factor."""
+        formula, value = rules.run(use.position)
+        if formula.length > _LONGEST:
+            local = Derivative(self.forward.symbol(use.node), self.forward.symbol(use.source))
+            formula = Call(TIMES, [self.derivative(use.node), local], {}, ())
+        formula = _summed(formula, np.shape(value), use.source.shape)
+        return Term(formula, formula, numbers(use.contribution.value))
+
+    def _where_from(self, node: Tensor, groups: list[list[Step] | None]) -> list[str | Expr]:
+        parts: list[str | Expr] = ["Back to ", self.forward.symbol(node), ", through "]
+        if len(groups) > 3:
+            return [*parts, "every op that uses it"]
+        for group in filter(None, groups):
+            user = group[0].node
+            equal = Call(
+                ops.equal, [self.forward.symbol(user), self.forward.definitions[user]], {}, ()
+            )
+            parts += [equal, " and "]
+        return parts[:-1]
+
+    def _remarks(self, node: Tensor, uses: list[Step], shown: list[Step]) -> list[Item]:
+        symbol = self.forward.symbol(node)
+        remarks: list[list[str | Expr]] = []
+        if len(uses) > 1:
+            remarks.append(
+                [symbol, f" is used {len(uses):,} times, so {len(uses):,} paths add up."]
+            )
+        spread = [use.node for use in shown if use.node.op.elementwise]
+        if copies := next((x.size // node.size for x in spread if x.size > node.size), 0):
+            remarks.append(
+                [symbol, f" is broadcast {copies:,} times, so {copies:,} shares add up."]
+            )
+        for use in shown:
+            if use.node.op.elementwise and self._was_guarded(use):
+                remarks.append([_EXACT if use.node.op is ops.sigmoid else _MASKED])
+                break
+        return [Remark(["   ", *parts]) for parts in remarks]
+
+    def _was_guarded(self, use: Step) -> bool:
+        """Whether the plain product is not a number, and yet the backward pass found one."""
+        factors = use.upstream.value, self._rules(use.node).run(use.position)[1]
+        finite = [np.isfinite(x).all() for x in (*factors, use.contribution.value)]
+        return bool(finite[-1] and not all(finite))
+
+
+_EXACT = "Rounding makes this ∞ × 0, so the backward pass uses the simplified product."
+_MASKED = "Elements that a where did not choose get 0, whatever their slope."
+
+
+def ends(items: list[Any], most: int) -> list[Any]:
+    """`items` or, if there are over `most`, the first and last few with None between them."""
+    if len(items) <= most:
+        return items
+    return [*items[: most - most // 3 - 1], None, *items[-(most // 3) :]]
+
+
+def _brief(value: Any) -> Symbol:
+    """An array that is one number throughout, as that number."""
+    value = np.asarray(value)
+    return numbers(value.flat[0] if value.size and (value == value.flat[0]).all() else value)
+
+
+def _summed(expr: Expr, shape: tuple[int, ...], onto: tuple[int, ...]) -> Expr:
+    """`expr`, summed over the copies that broadcasting made."""
+    if shape == onto:
+        return expr
+    axes = summed_axes(shape, onto)
+    axis = None if len(axes) == len(shape) else axes[0] if len(axes) == 1 else axes
+    return Call(ops.BUILT_IN["sum"], [expr], {"axis": axis}, onto)
