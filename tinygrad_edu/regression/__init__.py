@@ -1,0 +1,15 @@
+"""Regression on real tables, with every derivative from backprop. Importing this loads pandas.
+
+To follow a fit, read estimator.py, linear.py, newton.py and losses.py, in that order.
+"""
+
+from .estimator import Estimator
+from .linear import LinearRegression, LogisticRegression
+from .nets import MLPClassifier, MLPRegressor
+from .summary import Summary
+from .wording import FitWarning, NotFittedError
+
+__all__ = [
+    "Estimator", "FitWarning", "LinearRegression", "LogisticRegression", "MLPClassifier",
+    "MLPRegressor", "NotFittedError", "Summary",
+]  # fmt: skip

@@ -1,0 +1,101 @@
+"""Columns that repeat others, and columns that nearly do.
+
+Cholesky's method is fast, but squares the condition number. Where that would cost digits, the
+table is factored as Q R instead. R shows which columns add nothing to those before them, and the
+solver works on the orthonormal Q, for which Cholesky's method is safe again.
+"""
+
+import numpy as np
+
+from ..engine.values import Array
+from .columns import Coding
+from .design import Design, row_blocks
+from .newton import MAX_HESSIAN
+from .wording import Remarks, joined, listed, quoted
+
+WORST_CONDITION = 1e8  # of the Gram matrix; this leaves standard errors 8 right digits
+# A column is judged by the fraction of it that earlier columns leave unexplained. More than this
+# is always real. Less is real unless rounding, in the data or in QR, can account for it.
+SURELY_REAL = 1e-3
+ARITHMETIC_NOISE = 1e-13
+STRONG_CORRELATION = 0.8
+
+
+def choose_basis(design: Design, l2: float, precision: Array) -> dict[int, list[int]]:
+    """Set `design.basis` if need be. For each redundant term, give the terms that it repeats.
+
+    `precision` is the relative rounding error of each term, as the user stored it.
+    """
+    lead = int(design.intercept)
+    penalty = np.diag([0.0] * lead + [l2] * (design.width - lead))
+    eigenvalues = np.linalg.eigvalsh(design.gram + penalty)
+    if eigenvalues[0] * WORST_CONDITION > eigenvalues[-1]:
+        return {}
+    from scipy.linalg import qr_delete, solve_triangular
+
+    noise = ARITHMETIC_NOISE + np.r_[[0] * lead, 4 * precision * design.size * design.factor]
+    r = _triangle(design, np.sqrt(penalty) if l2 else penalty[:0])
+    kept: list[int] = []
+    repeats = {}
+    for column in range(design.width):
+        at = len(kept)
+        unexplained = abs(r[at, at]) if at < len(r) else 0.0
+        if unexplained < SURELY_REAL:
+            recipe = np.abs(solve_triangular(r[:at, :at], r[:at, at])) if at else np.zeros(0)
+            if unexplained <= noise[column] + recipe @ noise[kept]:
+                used = np.flatnonzero(recipe > 1e-6 * recipe.max(initial=0))
+                if not design.constant[column - lead]:
+                    repeats[column - lead] = [kept[i] - lead for i in used if kept[i] >= lead]
+                if at < len(r) and column + 1 < design.width:
+                    r = qr_delete(np.eye(len(r)), r, at, which="col")[1]
+                continue
+        kept.append(column)
+
+    rank = len(kept)
+    design.basis = np.zeros((design.width, rank))
+    if rank:
+        design.basis[kept] = solve_triangular(r[:rank, :rank], np.eye(rank))
+    return repeats
+
+
+def _triangle(design: Design, r: Array) -> Array:
+    """The R of QR, for the rows of `r` and of the table. Each block is folded into the last R."""
+    for rows in row_blocks(len(design.matrix), design.width, at_least=4 * design.width):
+        block = design.standardised(rows) * np.sqrt(design.shares[rows, None])
+        r = np.linalg.qr(np.vstack([r, block]), mode="r")
+    return r
+
+
+def warn_of_repeats(repeats: dict[int, list[int]], terms: list[str], remarks: Remarks) -> None:
+    recipes = (
+        f"{quoted(terms[term])} (from {listed((terms[i] for i in sources), 3)})"
+        for term, sources in repeats.items()
+    )
+    if repeats:
+        remarks.warn(
+            "Collinear, so given weight 0, because each can be computed from earlier columns: "
+            f"{joined(recipes, 20)}. The earlier columns' coefficients include their effect."
+        )
+
+
+def note_correlations(design: Design, coding: Coding, remarks: Remarks) -> None:
+    if design.width > MAX_HESSIAN:
+        return
+    terms = coding.terms
+    centred = design if design.intercept else Design(design.matrix, design.shares, terms)
+    correlations = np.triu(centred.gram[1:, 1:], 1)
+    for _, span in coding.spans():  # the levels of one column exclude each other, which is no news
+        correlations[span, span] = 0
+    if design.basis is not None:
+        repeated = ~design.basis[-len(terms) :].any(axis=1)
+        correlations[:, repeated] = correlations[repeated] = 0
+    pairs = np.argwhere(np.abs(correlations) >= STRONG_CORRELATION)
+    pairs = pairs[np.argsort(-np.abs(correlations[tuple(pairs.T)]), kind="stable")]
+    if len(pairs):
+        named = (
+            f"{quoted(terms[i])} with {quoted(terms[j])} ({correlations[i, j]:.2f})"
+            for i, j in pairs
+        )
+        remarks.note(
+            f"Strongly correlated, so their effects are hard to tell apart: {joined(named)}."
+        )

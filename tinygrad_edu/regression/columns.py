@@ -1,0 +1,219 @@
+"""From the columns of a table to a matrix of numbers, by rules that are fixed at fit time."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from decimal import Decimal
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ..engine.values import Array
+from .wording import listed, quoted
+
+MAX_LEVELS = 1_000
+MAX_CODED_CELLS = 250_000_000
+GAP, UNSEEN = -1, -2
+Series: TypeAlias = "pd.Series[Any]"
+
+_INFERRED_KINDS = {
+    "number": ("integer", "floating", "mixed-integer-float", "decimal"),
+    "boolean": ("boolean",),
+    "date": ("datetime64", "datetime", "date"),
+    "duration": ("timedelta64", "timedelta"),
+}
+
+
+@dataclass
+class Feature:
+    """One column. With levels it gives a term of 0s and 1s for each but the first, and otherwise
+    a single term. Dates count days since 1970-01-01, and durations count days."""
+
+    name: str
+    kind: str  # "number", "boolean", "date", "duration" or "text"
+    levels: list[str] = field(default_factory=list)
+    means: list[float] = field(default_factory=list)  # of its terms, if these are to fill gaps
+
+    @property
+    def coded_levels(self) -> list[str]:
+        return self.levels[1:] or self.levels  # a lone level is reported as a constant term
+
+    @property
+    def terms(self) -> list[str]:
+        return [f"{self.name}[{level}]" for level in self.coded_levels] or [self.name]
+
+    def positions(self, column: Series) -> Array:
+        """Where each cell is among the levels, or else GAP or UNSEEN."""
+        by_label = {level: i for i, level in enumerate(self.levels)}
+        # 1, 1.0, "1.0" and True are one level, unless training told such spellings apart.
+        numbers = [_number_in(level) for level in self.levels]
+        repeats = Counter(numbers)
+        by_number: dict[Any, int] = {n: i for i, n in enumerate(numbers) if repeats[n] == 1}
+        by_number.pop(None, None)
+        codes, distinct = pd.factorize(column)
+        labels = map(label_of, distinct)
+        found = [by_label.get(text, by_number.get(_number_in(text), UNSEEN)) for text in labels]
+        return np.array([*found, GAP])[codes]
+
+    def encode(self, column: Series, out: Array) -> None:
+        """Write the terms into `out`, which has a column for each."""
+        if self.levels:
+            positions = self.positions(column)
+            if (positions == UNSEEN).any():
+                unseen = cell_at(column, np.argmax(positions == UNSEEN))
+                raise ValueError(
+                    f"Column {quoted(self.name)} has {unseen}, a level that the model has never "
+                    f"seen. It knows {listed(self.levels, 20)}. Correct the value, or fit again "
+                    "with rows that have it."
+                )
+            first = len(self.levels) - out.shape[1]
+            out[:] = positions[:, None] == np.arange(first, len(self.levels))
+            gaps = positions == GAP
+        else:
+            out[:, 0] = as_numbers(column, self.kind, f"Column {quoted(self.name)}")
+            gaps = np.isnan(out[:, 0])
+        out[gaps] = self.means or np.nan
+
+
+@dataclass
+class Coding:
+    features: list[Feature]
+    named: bool  # whether the columns had names, or only positions
+    missing: str
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def terms(self) -> list[str]:
+        return [term for feature in self.features for term in feature.terms]
+
+    def encode(self, table: pd.DataFrame) -> Array:
+        """The terms of `table`, which holds the features in order. Unfilled gaps are NaN."""
+        width = len(self.terms)
+        if len(table) * width > max(MAX_CODED_CELLS, table.size):
+            widest = max(self.features, key=lambda feature: len(feature.levels))
+            raise ValueError(
+                f"Coding the levels would give {len(table):,} rows of {width:,} numbers, past the "
+                f"limit of {MAX_CODED_CELLS:,} in all. Use fewer rows, or leave out a column with "
+                f"many levels, such as {quoted(widest.name)}."
+            )
+        plain = all(f.kind == "number" and not (f.levels or f.means) for f in self.features)
+        dtypes = set(table.dtypes)
+        if plain and len(dtypes) == 1 and dtypes <= set(map(np.dtype, ("f8", "f4", "i8"))):
+            matrix = table.to_numpy()  # not a copy, as a rule
+        else:
+            matrix = np.empty((len(table), width), order="F")
+            for position, (feature, terms) in enumerate(self.spans()):
+                feature.encode(table.iloc[:, position], matrix[:, terms])
+        if (infinite := np.isinf(matrix)).any():
+            row, term = np.unravel_index(infinite.argmax(), matrix.shape)
+            raise ValueError(
+                f"Column {quoted(self.terms[term])} has {matrix[row, term]} in row "
+                f"{quoted(table.index[row])}. Correct it, or make it NaN and pass missing=."
+            )
+        return matrix
+
+    def spans(self) -> list[tuple[Feature, slice]]:
+        """Each feature, and where its terms are."""
+        ends = np.cumsum([len(feature.terms) for feature in self.features])
+        return [
+            (feature, slice(end - len(feature.terms), end))
+            for feature, end in zip(self.features, ends, strict=True)
+        ]
+
+    def learn_means(self, matrix: Array, shares: Array) -> Array:
+        """Remember each term's mean, and give `matrix` with its gaps so filled."""
+        matrix = matrix if matrix.base is None else matrix.astype(float)  # never the user's own
+        for feature, terms in self.spans():
+            known = ~np.isnan(matrix[:, terms.start])
+            values = matrix[known, terms]
+            means = values[0] + np.average(values - values[0], axis=0, weights=shares[known])
+            matrix[~known, terms] = feature.means = means.tolist()
+        return matrix
+
+
+def learn_feature(name: str, column: Series, categorical: bool) -> Feature:
+    if column.dtype.kind in "fiu" and not categorical:
+        return Feature(name, "number")
+    try:
+        distinct = pd.Series(column.dropna().unique())
+    except TypeError:
+        raise TypeError(
+            f"Column {quoted(name)} holds lists or the like. Give each cell a single value."
+        ) from None
+    categorical |= isinstance(column.dtype, pd.CategoricalDtype)
+    kind = kind_of(distinct)
+    if kind in ("number", "date", "duration") and not categorical:
+        return Feature(name, kind)
+    if len(distinct) > MAX_LEVELS:
+        raise ValueError(
+            f"Column {quoted(name)} has {len(distinct):,} different values, past the limit of "
+            f"{MAX_LEVELS:,} levels. Leave it out, group its values, or convert it to numbers."
+        )
+    if getattr(column.dtype, "ordered", False):
+        labels = [label_of(value) for value in distinct.sort_values()]
+    elif kind == "text":
+        labels = sorted(map(label_of, distinct))
+    else:
+        labels = [label_of(value) for value in sorted(distinct)]
+    return Feature(name, kind, ["False", "True"] if kind == "boolean" else [*dict.fromkeys(labels)])
+
+
+def kind_of(values: Series) -> str:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(object)
+    inferred = pd.api.types.infer_dtype(values)
+    if inferred == "complex":
+        raise ValueError("Complex data not supported. Give the real and imaginary parts a column.")
+    return next((kind for kind, names in _INFERRED_KINDS.items() if inferred in names), "text")
+
+
+def label_of(value: Any) -> str:
+    """The name of a level. 1, 1.0 and "1" have the same."""
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool):
+        whole = math.isfinite(value) and value == math.floor(value)
+        return str(math.floor(value) if whole else value)
+    return str(value).removesuffix(" 00:00:00") if hasattr(value, "year") else str(value)
+
+
+def _number_in(label: str) -> Decimal | None:
+    try:
+        number = Decimal({"true": "1", "false": "0"}.get(label.lower(), label))
+    except ArithmeticError:
+        return None
+    return number if number.is_finite() else None
+
+
+def as_numbers(column: Series, kind: str, subject: str) -> Array:
+    """The cells as floats, with NaN for gaps. Any cell that is not of this kind is an error."""
+    if kind == "number" and column.dtype.kind in "fiub":
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    found = kind_of(column.dropna())
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    numbers: Any = pd.Series(np.nan, index=column.index)
+    if kind == "number" and found not in ("date", "duration"):
+        numbers = pd.to_numeric(column, errors="coerce")
+    elif kind == "date" and found in ("date", "text"):
+        dates = pd.to_datetime(column, errors="coerce", utc=True, format="ISO8601")
+        numbers = (dates.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / _DAY
+    elif kind == found == "duration":
+        numbers = pd.to_timedelta(column).to_numpy() / _DAY
+    numbers = pd.Series(numbers).to_numpy(dtype=float, na_value=np.nan)
+
+    if (wrong := np.isnan(numbers) & column.notna().to_numpy()).any():
+        raise ValueError(
+            f"{subject} should hold {kind}s, but has {cell_at(column, wrong.argmax())}. Correct it."
+        )
+    return numbers
+
+
+_DAY = np.timedelta64(1, "D")
+
+
+def cell_at(column: Series, position: Any) -> str:
+    return f"{quoted(column.iloc[position])} in row {quoted(column.index[position])}"

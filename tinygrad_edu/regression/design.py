@@ -1,0 +1,134 @@
+"""The coded table as the solver sees it: centred, scaled, and a block of rows at a time.
+
+A block fits in the processor's cache, and the table is never copied whole.
+"""
+
+import copy
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..engine.values import Array
+from .wording import quoted
+
+EPSILON = float(np.finfo(float).eps)
+BLOCK_CELLS = 200_000
+# Beyond these, the squares of a column's values leave the range of floats.
+LARGEST, SMALLEST = 1e140, 1e-140
+
+
+def row_blocks(rows: int, width: int, at_least: int = 256) -> Iterator[slice]:
+    size = max(at_least, BLOCK_CELLS // width)
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+class Design:
+    """`shares` are the rows' weights, and add up to 1.
+
+    With an intercept, a standardised block starts with a column of ones. Without one, centring
+    would change the model, so columns are only scaled, by their root mean square.
+    """
+
+    def __init__(
+        self, matrix: Array, shares: Array, names: Sequence[str], *, intercept: bool = True
+    ) -> None:
+        self.matrix, self.shares, self.intercept = matrix, shares, intercept
+        self.width: int = matrix.shape[1] + intercept
+        # From the solver's weights to standardised ones, where they differ: see collinearity.py.
+        self.basis: Array | None = None
+
+        mean, deviation = _mean_and_deviation(matrix, shares, names)
+        self.size = np.hypot(mean, deviation)
+        self.centre = mean if intercept else np.zeros_like(mean)
+        spread = deviation if intercept else self.size
+        self.constant = spread <= EPSILON * self.size  # 0.1 + 0.2 beside 0.3 is no variation
+        # What each column is multiplied by. Constant ones become 0, and so get no weight.
+        self.factor = 1 / np.where(self.constant, np.inf, spread)
+
+    def standardised(self, rows: slice) -> Array:
+        raw = self.matrix[rows]
+        block = np.empty_like(raw, dtype=float, shape=(len(raw), self.width))
+        features = block[:, int(self.intercept) :]
+        np.subtract(raw, self.centre, out=features)
+        features *= self.factor
+        block[:, : int(self.intercept)] = 1
+        return block
+
+    def blocks(self, outputs: int = 1) -> Iterator[tuple[slice, Array]]:
+        """Each block of rows, in the solver's basis."""
+        for rows in row_blocks(len(self.matrix), max(self.width, outputs) * outputs):
+            block = self.standardised(rows)
+            yield rows, block if self.basis is None else block @ self.basis
+
+    @property
+    def rank(self) -> int:
+        return self.width if self.basis is None else int(self.basis.shape[1])
+
+    @cached_property
+    def gram(self) -> Array:
+        """The mean product of each pair of standardised columns."""
+        return sum(
+            weighted_products(self.standardised(rows), self.shares[rows, None, None])
+            for rows in row_blocks(len(self.matrix), self.width)
+        )
+
+    def to_standard(self, weights: Array) -> Array:
+        return weights if self.basis is None else self.basis @ weights
+
+    def from_standard(self, gradient: Array) -> Array:
+        return gradient if self.basis is None else self.basis.T @ gradient
+
+    def to_units(self, standard: Array) -> tuple[Array, Array]:
+        """Weights for each of the user's units, and the sum that a row at the centre gives."""
+        bias = standard[0] if self.intercept else np.zeros(standard.shape[1])
+        return standard[int(self.intercept) :] * self.factor[:, None], bias
+
+    def sample(self, rows: slice) -> "Design":
+        """Some of the rows, standardised as the whole is."""
+        part = copy.copy(self)
+        part.matrix, part.shares = self.matrix[rows], self.shares[rows] / self.shares[rows].sum()
+        return part
+
+
+def weighted_products(block: Array, curvatures: Array) -> Array:
+    """The sum over rows of x xᵀ times the row's curvature, which has shape (outputs, outputs).
+
+    Rows and columns of the result are in the order of a flattened (width, outputs) array.
+    """
+    (rows, width), outputs = block.shape, curvatures.shape[1]
+    if outputs == 1:
+        scaled = block * np.sqrt(curvatures[:, 0])
+        return scaled.T @ scaled  # NumPy sees the symmetry, and does half the work
+    parts = [
+        block.T @ (block[:, :, None] * curvatures[:, None, output]).reshape(rows, -1)
+        for output in range(outputs)
+    ]
+    return np.stack(parts, axis=1).reshape(width * outputs, -1)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _mean_and_deviation(matrix: Array, shares: Array, names: Sequence[str]) -> tuple[Array, Array]:
+    """In one pass. Measuring from one of the rows keeps a large offset from swamping the rest."""
+    origin = matrix[shares.argmax()].astype(float)
+    mean, mean_square = np.zeros((2, matrix.shape[1]))
+    for rows in row_blocks(*matrix.shape):
+        offsets = matrix[rows] - origin
+        mean += shares[rows] @ offsets
+        mean_square += shares[rows] @ np.square(offsets, out=offsets)
+    deviation = np.sqrt(np.maximum(mean_square - mean**2, 0))
+
+    too_large = ~(np.abs(origin) + deviation < LARGEST)
+    for column in np.flatnonzero(too_large | (deviation < SMALLEST)).tolist():
+        if too_large[column] or np.any(matrix[:, column] != origin[column]):
+            raise ValueError(
+                f"The values of {quoted(names[column])} are above {LARGEST}, or differ by less "
+                f"than {SMALLEST}. Express them in other units."
+            )
+    return origin + mean, deviation
+
+
+def target_scale(targets: Array, design: Design, name: str) -> tuple[float, float]:
+    """The offset and the scale that standardise a target as `design` does its columns."""
+    column = Design(targets[:, None], design.shares, [name], intercept=design.intercept)
+    return float(column.centre[0]), float(1 / (column.factor[0] or 1))

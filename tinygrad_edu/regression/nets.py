@@ -1,0 +1,150 @@
+"""Multi-layer nets for tables, with the same columns as the linear models."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .. import nn
+from ..engine import generator, seed
+from ..engine.values import Array
+from ..training import History
+from .descent import l2_penalty, standardised_table, train
+from .design import Design, target_scale
+from .estimator import Classifier, Estimator, Regressor, check_number
+from .fitted import Fitted
+from .inputs import Training
+from .metrics import classification_metrics, regression_metrics
+from .wording import Remarks, counted
+
+MAX_WEIGHTS = 20_000_000
+VALIDATION_ROWS = 200  # with fewer, the rows that early stopping needs cannot be spared
+VALIDATION_SHARE = 0.15
+BATCH_SIZE = 128
+FEWEST_STEPS, FEWEST_EPOCHS, MOST_STEPS = 2_000, 100, 50_000
+
+
+class NetModel(Estimator):
+    def __init__(
+        self,
+        *,
+        hidden: Sequence[int] | int = (16, 16),
+        activation: str = "relu",
+        l2: float = 0.0,
+        missing: str = "raise",
+        categorical: Any = (),
+        epochs: int | None = None,
+        early_stopping: bool = True,
+        random_state: int | None = None,
+    ) -> None:
+        """Without a `random_state`, the random numbers are those that `tg.seed` governs."""
+        self.hidden = hidden
+        self.activation = activation
+        self.l2 = l2
+        self.missing = missing
+        self.categorical = categorical
+        self.epochs = epochs
+        self.early_stopping = early_stopping
+        self.random_state = random_state
+
+    def _check_options(self) -> None:
+        for size in np.ravel(self.hidden).tolist():
+            check_number("Each size in hidden", size, least=1, whole=True)
+        if not isinstance(self.activation, str) or self.activation not in nn.layers.ACTIVATIONS:
+            known = ", ".join(nn.layers.ACTIVATIONS)
+            raise ValueError(f"activation= is one of {known}, not {self.activation!r}.")
+        if self.epochs is not None:
+            check_number("epochs", self.epochs, least=1, whole=True)
+        if self.random_state is not None:
+            check_number("random_state", self.random_state, least=0, whole=True)
+
+    def _train(
+        self, training: Training, design: Design, remarks: Remarks,
+        *, targets: Array, outputs: int, loss: Any,
+    ) -> tuple[Fitted, History]:  # fmt: skip
+        terms, rows = training.coding.terms, len(targets)
+        sizes = [len(terms), *np.ravel(self.hidden).tolist(), outputs]
+        if (weights := sum(a * b for a, b in pairwise(sizes))) > MAX_WEIGHTS:
+            raise ValueError(
+                f"This net would have {weights:,} weights, past the limit of {MAX_WEIGHTS:,}. "
+                "Make the sizes in hidden= smaller."
+            )
+        batches = math.ceil(rows / BATCH_SIZE)
+        steps = np.clip(FEWEST_EPOCHS * batches, FEWEST_STEPS, MOST_STEPS)
+        validate = self.early_stopping and rows >= VALIDATION_ROWS
+        with _seeded(self.random_state):
+            net = nn.MLP(sizes, self.activation)
+            history = train(
+                net, standardised_table(design, terms), targets, design.shares,
+                l2_penalty(self.l2, [layer.weight for layer in net]), loss=loss,
+                epochs=self.epochs or math.ceil(steps / batches),
+                validation=VALIDATION_SHARE if validate else None,
+            )  # fmt: skip
+
+        progress = f"Trained for {counted(len(history.loss), 'epoch')}"
+        if validate:
+            remarks.note(
+                f"{progress} on {1 - VALIDATION_SHARE:.0%} of the rows, and kept the weights of "
+                f"epoch {history.best_epoch}, which did best on the rest."
+            )
+        else:
+            remarks.note(f"{progress} with no early stopping, so the net may have overfitted.")
+        layers = [(np.array(layer.weight.value), np.array(layer.bias.value)) for layer in net]
+        layers[0] = layers[0][0] * design.factor[:, None], layers[0][1]
+        converged = history.stopped == "early" or bool(history.converged)
+        return Fitted(
+            training.coding, training.target, training.classes, design.centre, layers,
+            self.activation, converged, rows, remarks,
+        ), history  # fmt: skip
+
+
+class MLPRegressor(NetModel, Regressor):
+    """A net that predicts a number."""
+
+    def _learn(
+        self, training: Training, design: Design, remarks: Remarks
+    ) -> tuple[Fitted, History]:
+        offset, scale = target_scale(training.targets, design, training.target)
+        targets = (training.targets - offset) / scale
+        fitted, history = self._train(
+            training, design, remarks, targets=targets, outputs=1, loss=nn.mse
+        )
+        weight, bias = fitted.layers[-1]
+        scale *= bool(targets.any())  # a constant target is predicted exactly
+        fitted.layers[-1] = weight * scale, bias * scale + offset
+        errors = fitted.outputs(training.matrix)[:, 0] - training.targets
+        fitted.metrics = regression_metrics(training.targets, errors, training.weights)
+        return fitted, history
+
+
+class MLPClassifier(NetModel, Classifier):
+    """A net that predicts a class. It has a logit for each class, or one for two classes."""
+
+    def _learn(
+        self, training: Training, design: Design, remarks: Remarks
+    ) -> tuple[Fitted, History]:
+        classes = int(training.targets.max()) + 1
+        fitted, history = self._train(
+            training, design, remarks, targets=training.targets,
+            outputs=1 if classes == 2 else classes,
+            loss=nn.binary_cross_entropy_with_logits if classes == 2 else nn.cross_entropy,
+        )  # fmt: skip
+        logits = fitted.outputs(training.matrix)
+        fitted.metrics = classification_metrics(training.targets, logits, training.weights)
+        return fitted, history
+
+
+@contextmanager
+def _seeded(random_state: int | None) -> Iterator[None]:
+    """Use this seed for a while, and then let the user's random stream go on where it was."""
+    before = generator().bit_generator.state
+    if random_state is not None:
+        seed(random_state)
+    try:
+        yield
+    finally:
+        if random_state is not None:
+            generator().bit_generator.state = before

@@ -1,0 +1,89 @@
+"""The last digits of a least-squares fit.
+
+Near the minimum, the errors and the gradient are small differences of large numbers. A few more
+Newton steps, with both computed from the user's own numbers in twice the usual precision, remove
+what rounding has left. Each number is carried as a pair of floats, so this works alike on all
+machines, whatever their long double is.
+"""
+
+import numpy as np
+
+from ..engine.values import Array
+from .design import row_blocks
+from .losses import RowDerivatives, squared_error
+from .newton import Problem, inverse_root
+
+MAX_STEPS = 8
+
+
+def refine(
+    problem: Problem, hessian: Array, standard: Array, targets: Array, offset: float
+) -> tuple[Array, Array]:
+    """Better standardised weights for `targets - offset`, and each row's error."""
+    design, root = problem.design, inverse_root(hessian)
+    last_size = np.inf
+    for _ in range(MAX_STEPS):
+        errors, gradient = _errors_and_gradient(problem, standard, targets, offset)
+        whitened = root.T @ design.from_standard(gradient)
+        size = np.linalg.norm(whitened)
+        standard = standard - design.to_standard(root @ whitened)
+        if size >= last_size / 10:
+            break
+        last_size = float(size)
+    return standard, errors
+
+
+def _errors_and_gradient(
+    problem: Problem, standard: Array, targets: Array, offset: float
+) -> tuple[Array, Array]:
+    design = problem.design
+    weights, bias = design.to_units(standard)
+    weights = np.r_[bias, weights[:, 0], -1.0]
+    centre = np.r_[0, design.centre, offset]
+
+    errors = np.empty(len(targets))
+    parts: list[Array] = []
+    for rows in row_blocks(len(targets), 8 * design.width):
+        raw = np.column_stack([np.ones(len(targets[rows])), design.matrix[rows], targets[rows]])
+        high, low = two_sum(raw, -centre)
+        errors[rows] = sum(precise_dot(high.T, low.T, weights))
+        slopes = RowDerivatives(squared_error, errors[rows, None], np.zeros(len(raw))).slopes
+        parts += precise_dot(high, low, design.shares[rows] * slopes[:, 0])
+    gradient = np.add(*precise_sum(np.array(parts)))[:-1] * np.r_[1, design.factor]
+    return errors, gradient[-design.width :, None] + problem.penalty(standard).slopes
+
+
+def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
+    """a + b as it is rounded, and exactly what the rounding lost (Knuth)."""
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
+
+
+def two_product(a: Array, b: Array) -> tuple[Array, Array]:
+    """a × b as it is rounded, and exactly what the rounding lost (Dekker)."""
+    (a1, a2), (b1, b2) = _halves(a), _halves(b)
+    product = a * b
+    return product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2
+
+
+def _halves(x: Array) -> tuple[Array, Array]:
+    """Two floats of 26 bits that add up to x. A product of such halves is exact."""
+    spread = x * (2.0**27 + 1)
+    high = spread - (spread - x)
+    return high, x - high
+
+
+def precise_sum(terms: Array) -> tuple[Array, Array]:
+    """The sum down each column, as a pair."""
+    # Adding and removing a large number rounds all terms to one grid, on which they add exactly.
+    large = 4 * np.abs(terms).sum(axis=0)
+    coarse = (terms + large) - large
+    return coarse.sum(axis=0), (terms - coarse).sum(axis=0)
+
+
+def precise_dot(high: Array, low: Array, vector: Array) -> tuple[Array, Array]:
+    """vector @ (high + low), as a pair."""
+    products, lost = two_product(high, vector[:, None])
+    total, rest = precise_sum(products)
+    return total, rest + lost.sum(axis=0) + vector @ low
