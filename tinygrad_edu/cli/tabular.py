@@ -1,0 +1,71 @@
+"""What `fit` and `predict` share: the flags for reading a table, and care over files."""
+
+import argparse
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+READING = {
+    "separator": "the character between cells, or 'tab'",
+    "decimal": "the decimal mark: . or ,",
+    "date_order": "dmy, mdy or ymd",
+    "encoding": "such as cp1251",
+    "header": "the line of the column names, or 0 for none",
+    "sheet": "the name of a workbook's sheet",
+}
+_OPTIONS = (*READING, "text", "l2", "missing", "categorical", "features", "hidden", "task")
+_QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""
+# Users' text is in quotes. It is matched first, so that it is passed over.
+_KEYWORD = re.compile(rf"{_QUOTED}|\b({'|'.join(_OPTIONS)})=({_QUOTED}|[\w.+-]*\w)?")
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("reading the table (needed only when a message asks)")
+    for name, meaning in READING.items():
+        flag = "--" + name.replace("_", "-")
+        group.add_argument(flag, help=meaning, type=int if name == "header" else str)
+    return group
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in READING}
+
+
+def with_flags(message: str) -> str:
+    """A message of the library, with missing="mean" written as --missing mean."""
+
+    def flag(match: re.Match[str]) -> str:
+        option, value = match.groups()
+        if option is None:
+            return match[0]
+        value = value and " " + shlex.quote(value[1:-1] if value[0] in "'\"" else value)
+        return f"--{option.replace('_', '-')}{value or ''}"
+
+    return _KEYWORD.sub(flag, message)
+
+
+@contextmanager
+def errors_with_flags() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(with_flags(str(error))) from None
+
+
+def check_files(inputs: list[str], outputs: list[str | None]) -> None:
+    """Before any work is done. Links and other spellings of a path count as the same file."""
+    taken = [Path(name).expanduser() for name in inputs]
+    for path in taken:
+        if not path.is_file():
+            raise FileNotFoundError(f"There is no file {path}. Check its name.")
+    for path in (Path(name) for name in outputs if name is not None):
+        for other in taken:
+            both_exist = path.exists() and other.exists()
+            if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+                raise ValueError(f"Writing {path} would replace {other}. Choose another name.")
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            raise OSError(f"Cannot write {path}. Name a file in a folder that exists.")
+        taken.append(path)
