@@ -76,46 +76,54 @@ def _write_ranked(dot: graphviz.Digraph, scene: Scene) -> None:
         _write_box(graphs[box.group], box)
 
     frames = {box.id: lineage[box.group] for box in scene.boxes}
-    spine, gates = _spine(scene), _gates(scene, frames)
+    titles = {group.id: group.title for group in scene.groups}
+    gates = _gates(scene, frames)
+    spine = _spine(scene, gates)
     for edge in scene.edges:
-        stops = []
-        if edge.lines:
-            shared = [group for group in frames[edge.source] if group in frames[edge.target]]
-            stops.append(_write_label(graphs[shared[-1]], edge))
-        if edge.id in gates:
-            stops.append(f"{edge.id}_gate")
-            gate = {"style": "invis", "height": "0", "margin": "0", "width": gates[edge.id]}
-            graphs[frames[edge.target][-1]].node(stops[-1], "", **gate)
+        # An edge's stops lie outside the groups that it enters from above.
+        gated, way = gates.get(edge.id), frames[edge.target]
+        shared = [group for group in way if group in frames[edge.source]]
+        outside = graphs[way[-len(gated) - 1] if gated else shared[-1]]
+        stops = [_write_label(outside, edge)] if edge.lines else []
+        if gated:  # with a stop straight above the gate, so that the edge comes in upright
+            width = 1.7 * max(_width(titles[group]) for group in gated)
+            stops = stops or [_write_unseen(outside, f"{edge.id}_bend", 0)]
+            stops.append(_write_unseen(graphs[way[-1]], f"{edge.id}_gate", width))
         _write_route(dot, edge, stops, straight=edge.id in spine)
 
     for group in reversed(scene.groups):  # a subgraph is copied in, so it must be complete
         graphs[group.parent].subgraph(graphs[group.id])
 
 
+def _write_unseen(graph: graphviz.Digraph, name: str, width: float) -> str:
+    graph.node(name, "", style="invis", margin="0", width=f"{width / 72:.2f}")
+    return name
+
+
 def _write_route(dot: graphviz.Digraph, edge: Edge, stops: list[str], straight: bool) -> None:
     """An edge in parts, from stop to stop. The last part has the arrow, and the edge's id."""
-    parts = list(pairwise([edge.source, *stops, edge.target]))
-    for i, (start, end) in enumerate(parts):
-        style = _edge_style(edge) | {"id": edge.id, "weight": "20" if straight else "2"}
+    for i, (start, end) in enumerate(pairwise([edge.source, *stops, edge.target])):
+        # Later parts pull harder, so a label keeps close to the op whose derivative it is.
+        style = _edge_style(edge) | {"id": edge.id, "weight": "20" if straight else str(i + 1)}
         if end != edge.target:
             style |= {"id": f"{edge.id}_part{i}", "dir": "none"}
-        if end.endswith("_label") and not straight:
-            style["weight"] = "1"  # the label keeps close to the op whose derivative it is
-        if end.endswith("_gate"):
+        if end.endswith(("_bend", "_gate")):
             style["headclip"] = "false"
-        if start.endswith("_gate"):
-            style |= {"tailclip": "false", "weight": "20"}
-        # Boxes take every second rank, and labels the ranks between.
-        beside_label = start.endswith("_label") or end.endswith("_label")
-        dot.edge(start, end, minlen="1" if beside_label or end.endswith("_gate") else "2", **style)
+        if start.endswith(("_bend", "_gate")):
+            style["tailclip"] = "false"
+        if end.endswith("_gate"):
+            style["weight"] = "200"
+        if not stops or start.endswith("_gate"):
+            style["minlen"] = "2"  # boxes take every second rank, and labels the ranks between
+        dot.edge(start, end, **style)
 
 
-def _spine(scene: Scene) -> set[str]:
+def _spine(scene: Scene, gates: dict[str, list[str]]) -> set[str]:
     """The edges of the longest path, which is kept straight so that the eye can follow it."""
     place = {box.id: i for i, box in enumerate(scene.boxes)}
     longest: dict[str, tuple[int, bool, Edge | None]] = defaultdict(lambda: (0, False, None))
     for edge in sorted(scene.edges, key=lambda edge: place[edge.target]):
-        way = (longest[edge.source][0] + 1, edge.kind == "gradient", edge)
+        way = (longest[edge.source][0] + 1 + (edge.id in gates), edge.kind == "gradient", edge)
         if way[:2] > longest[edge.target][:2]:
             longest[edge.target] = way
     spine, box = set(), scene.boxes[-1].id
@@ -125,25 +133,22 @@ def _spine(scene: Scene) -> set[str]:
     return spine
 
 
-def _gates(scene: Scene, frames: dict[str, list[str | None]]) -> dict[str, str]:
-    """The edges that enter a group from above, each with the width of its gate in inches.
+def _gates(scene: Scene, frames: dict[str, list[str | None]]) -> dict[str, list[str]]:
+    """For each edge that enters groups from above, those groups.
 
-    A gate is an unseen node in the group's top row. It stacks the groups one under another, and
-    is so wide that an edge through its middle passes clear of the title.
+    It passes through a gate, an unseen node in their top row. That stacks groups one under
+    another, and is so wide that an edge through its middle is clear of the title.
     """
-    titles = {group.id: _width(group.title) for group in scene.groups}
-    targets = {edge.target for edge in scene.edges}
-    # Leaves aside, nothing in its own group comes before a box in the top row.
-    lower = {
-        edge.target
-        for edge in scene.edges
-        if edge.source in targets and frames[edge.target][-1] in frames[edge.source]
-    }
+    computed = {edge.target for edge in scene.edges}
+    below_the_top = defaultdict(set)  # for a box, the groups in which an op comes before it
+    for edge in scene.edges:
+        if edge.source in computed:
+            below_the_top[edge.target].update(frames[edge.source])
     gates = {}
     for edge in scene.edges:
-        entered = [g for g in frames[edge.target] if g and g not in frames[edge.source]]
-        if entered and edge.target not in lower:
-            gates[edge.id] = f"{1.7 * max(titles[group] for group in entered) / 72:.2f}"
+        others = {*frames[edge.source], *below_the_top[edge.target]}
+        if entered := [group for group in frames[edge.target] if group and group not in others]:
+            gates[edge.id] = entered
     return gates
 
 

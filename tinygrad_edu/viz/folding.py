@@ -58,7 +58,10 @@ def fold(recording: Recording, depth: int | None, max_boxes: int | None) -> list
         pieces = _fold_modules(ops, level)
         if fitted := _fitted(recording, pieces, max_boxes, bundle=False):
             return fitted
-    for level in [depths[-1], 0] if depth is None and deepest else depths:
+    if depth is None:  # look inside the outermost module, unless it is what repeats
+        outermost = {piece.calls[0] for piece in ops if piece.calls}
+        depths = [1, 0] if 0 < len(outermost) < 4 else [0]
+    for level in depths:
         pieces = _fold_modules(ops, level)
         while not (fitted := _fitted(recording, pieces, max_boxes)):
             shorter = _fold_repeats(pieces)

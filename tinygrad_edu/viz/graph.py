@@ -17,6 +17,7 @@ from .scene import Box, BoxKind, Edge, Group, Line, Scene, counted
 from .slopes import input_names, numbers, slope_lines
 
 MAX_BOXES = 50
+LIMIT = 5000  # no one could read more, nor Graphviz lay them out
 
 
 def graph_scene(
@@ -28,7 +29,13 @@ def graph_scene(
 ) -> Scene:
     """One recording can be shown many ways, and its boxes keep their ids and names in all."""
     chosen = None if row is None else Row(recording, row)
-    return _Describer(recording, fold(recording, depth, max_boxes), chosen).scene()
+    pieces = fold(recording, depth, max_boxes)
+    if len(pieces) > LIMIT:
+        raise ValueError(
+            f"This picture would have {len(pieces):,} boxes, and the limit is {LIMIT:,}. "
+            "Give a smaller max_boxes, or draw a part of the graph."
+        )
+    return _Describer(recording, pieces, chosen).scene()
 
 
 class _Describer:
@@ -112,7 +119,7 @@ class _Describer:
         """A node's value, and its gradient or, with `norm`, the size of its gradient."""
         row, name = self.row, derivative(self.names[self.recording.root], self.names[node])
         value = self._seen(node, self.recording.values[node])
-        shape = f"   {value.shape}" if value.shape else ""
+        shape = f"  shape {value.shape}" if value.shape else ""
         lines = [Line("value", f"{prefix}{numbers(value)}{shape}")]
         if node in self.recording.gradients:
             gradient = self._seen(node, self.recording.gradients[node])

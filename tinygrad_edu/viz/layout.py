@@ -31,7 +31,10 @@ def render(source: str, format: str, *, engine: str = "dot", timeout: float | No
             "Graphviz could not draw this picture. If you edited its .dot, check the edit. "
             f"Graphviz said:\n{child.stderr.decode(errors='replace')[-1000:]}"
         )
-    return _pin_text(child.stdout.decode()).encode() if format == "svg" else child.stdout
+    if format != "svg":
+        return child.stdout
+    # Graphviz writes a repeated space as a no-break space, which is another character.
+    return _pin_text(child.stdout.decode().replace("&#160;", " ")).encode()
 
 
 _BOX = re.compile(r'<g id="[^"]*" class="node centred\b.*?</g>', re.DOTALL)

@@ -4,9 +4,11 @@ import unicodedata
 from collections import Counter
 from typing import Any
 
-from ..engine import Tensor
+from ..engine import Tensor, ops
+from ..nn.layers import ACTIVATIONS
 
 LONGEST = 40
+_ACTIVATIONS = {*ACTIVATIONS, "softmax"}
 _TURNS_TEXT_ROUND = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
@@ -33,6 +35,20 @@ def derivative(top: str, bottom: str) -> str:
     return "/".join(f"∂({name})" if name.startswith("∂") else f"∂{name}" for name in (top, bottom))
 
 
+def _textbook_letters(nodes: list[Tensor]) -> dict[Tensor, str]:
+    """z goes into an activation and a comes out. A probability that a log loss judges is p."""
+    letters: dict[Tensor, str] = {}
+    for node in nodes:
+        name = ops.built_in_name(node.op)
+        if name in _ACTIVATIONS:
+            letters[node] = "a"
+        if name in _ACTIVATIONS or name in ("log_loss_of_logit", "softmax_log_loss"):
+            letters.setdefault(node.inputs[0], "z")
+        elif name in ("log_loss", "log_loss_of_sigmoid"):
+            letters[node.inputs[0]] = "p"
+    return letters
+
+
 class Names:
     """`names[node]` is the user's name where there is one, and otherwise a short one such as v3."""
 
@@ -57,6 +73,9 @@ class Names:
             if loss not in self._names and not loss.context.backward:
                 self._names[loss] = self._new("L")
         loss = root
+        letters = _textbook_letters(nodes)
+        self._letters = {x: letters[x] for x in nodes if x in letters and x.op and not x.name}
+        self._letter_counts = Counter(self._letters.values())
         for node in nodes:
             loss = seeds.get(node, loss)
             if node not in self._names:
@@ -80,6 +99,9 @@ class Names:
             return self._numbered("g")
         if node is root:
             return self._new("out")
+        if letter := self._letters.get(node):
+            is_only = self._letter_counts[letter] == 1 and letter not in self._taken
+            return self._new(letter) if is_only else self._numbered(letter)
         return self._numbered("v" if node.op else "w" if node.requires_grad else "x")
 
     def _name_modules(self, nodes: list[Tensor]) -> dict[Tensor, str]:

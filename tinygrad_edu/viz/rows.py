@@ -46,17 +46,17 @@ class Row:
     def _place(self, node: Tensor, axes: list[int]) -> None:
         sources = self.recording.sources[node]
         with_rows = {position: x for position, x in sources.items() if x in self.axes}
-        # A parameter is never data, nor is what comes from parameters alone.
-        from_data = with_rows or not (
-            node.requires_grad if sources else isinstance(node, Parameter)
-        )
-        if len(axes) == 1 and from_data:
-            self.axes[node] = axes[0]
         if with_rows:
             of_inputs, of_output = axis_labels(node)
-            own = of_output[self.axes[node]] if node in self.axes else "no axis"
-            if any(of_inputs[i][self.axes[x]] != own for i, x in with_rows.items()):
+            arriving = {of_inputs[i][self.axes[x]] for i, x in with_rows.items()}
+            carried = [axis for axis, label in enumerate(of_output) if label in arriving]
+            if len(arriving) > 1 or not carried:
                 self.mixers.add(node)
+            axes = carried or axes
+        # A parameter is never data, nor is what comes from parameters alone.
+        learned = not with_rows and (node.requires_grad if sources else isinstance(node, Parameter))
+        if len(axes) == 1 and not learned:
+            self.axes[node] = axes[0]
         if node in self.mixers or any(source in self.mixed for source in sources.values()):
             self.mixed.add(node)
             self.coupled = self.coupled or bool(axes)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Step, Tensor
+from ..engine import Step, Tensor, ops
 from ..engine.broadcasting import fit_to_input, summed_axes
 from ..engine.values import Array
 from ..symbolic import format_array, local_derivative_text
@@ -16,11 +16,15 @@ from .rows import Row
 from .scene import Line
 
 UPSTREAM = "↑"  # the gradient that comes up the edge
+_BIND_TIGHTLY = ("divide", "power", "square", "index", "transpose")  # more than the / of ∂L/∂x
 
 
 def input_names(recording: Recording, node: Tensor) -> list[str]:
     sources = recording.sources[node]
-    return [recording.names[sources[i]] if i in sources else "" for i in range(len(node.inputs))]
+    names = [recording.names[sources[i]] if i in sources else "" for i in range(len(node.inputs))]
+    if ops.built_in_name(node.op) in _BIND_TIGHTLY:
+        return [f"({name})" if name.startswith("∂") else name for name in names]
+    return names
 
 
 def numbers(array: Array) -> str:
@@ -41,7 +45,7 @@ def slope_lines(recording: Recording, step: Step, row: Row | None) -> list[Line]
 
     lines = [Line("gradient", printable(_formula(recording, node, step.position), 100))]
     if summed := _summed(node, step.position, row):
-        lines.append(Line("gradient", f"Σ over {summed}"))
+        lines.append(Line("gradient", summed))
     return lines
 
 
@@ -79,17 +83,18 @@ def _times(slope: Array) -> Line:
 
 
 def _summed(node: Any, position: int, row: Row | None) -> str:
-    """What broadcasting repeated the input over, such as "7 rows". Empty if it did not."""
+    """What broadcasting repeated the input over, such as "Σ over 7 rows". Empty if it did not."""
     shape = node.values[position].shape
-    if node.op.elementwise or node.op.name == "broadcast_to":
-        axes = summed_axes(node.shape, shape)
-    elif node.op.symbol == "@" and position == 1 and node.values[0].ndim > 1:
-        # The product sums over the rows by itself.
-        return "" if row and node in row.axes else f"{len(node.values[0]):,} rows"
-    else:
+    name = ops.built_in_name(node.op)
+    if name == "matmul" and position == 1 and node.values[0].ndim > 1:
+        rows = math.prod(node.values[0].shape[:-1])
+        all_rows = rows > 1 and len(shape) <= 2 and not (row and node in row.axes)
+        return f"(@ sums over {rows:,} rows)" if all_rows else ""
+    if not (node.op.elementwise or name == "broadcast_to"):
         return ""
+    axes = summed_axes(node.shape, shape)
     axes = tuple(i for i in axes if not (row and row.axes.get(node) == i) and node.shape[i] != 1)
     if not axes:
         return ""
     nouns: dict[Any, str] = {(0,): "rows", (1,): "columns"} if node.ndim <= 2 else {}
-    return f"{math.prod(node.shape[i] for i in axes):,} {nouns.get(axes, 'copies')}"
+    return f"Σ over {math.prod(node.shape[i] for i in axes):,} {nouns.get(axes, 'copies')}"

@@ -1,0 +1,106 @@
+"""Layout, files and notebooks."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import tinygrad_edu as tg
+from tinygrad_edu import nn
+
+
+@pytest.mark.parametrize("row", [None, 3])
+def test_no_label_crosses_a_line_or_a_box(drawn, height_regression, classifier_loss, row):
+    loss, m, _ = height_regression()
+    nested = nn.Sequential(
+        nn.LayerNorm(2), nn.MLP([2, 3, 3]), nn.Dropout(0.5), nn.Sequential(nn.Neuron(3))
+    )
+    roots = [loss, tg.gradients(loss, [m])[0], classifier_loss(nested)]
+    for root in [*roots, classifier_loss(nn.MLP([2, 16, 16, 1]))]:
+        assert drawn(root, row=row).collisions() == []
+    assert drawn(roots[2], row=row, depth=1).collisions() == []
+
+
+def test_the_check_for_collisions_can_fail(read):
+    picture = tg.draw(nn.Neuron(3))
+    picture.dot.edge("input0", "input2")  # straight through input1
+    assert [box for _, box in read(picture).collisions()] == ["input1"]
+
+
+def test_text_is_held_to_its_box_whatever_the_font(drawn, height_regression):
+    picture = drawn(height_regression()[0])
+    for name in picture.of_class("node"):
+        (left, _), (right, _) = picture.bounds(name)
+        for text in picture.elements[name].findall("{*}text"):
+            start, width = float(text.get("x")), float(text.get("textLength"))
+            assert left < start < start + width < right
+            assert 3 < width / len(text.text) < 13
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("a.svg", b"<?xml"), ("身長 b.PNG", b"\x89PNG"), ("a.pdf", b"%PDF"), ("a.dot", b"digraph")],
+)
+def test_each_format_needs_no_program_on_the_path(tmp_path, monkeypatch, name, start):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pygraphviz.py").write_text("raise SystemExit('a file of the user')")
+    tg.draw(tg.Value(2) * 3, name)
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_edits_to_the_dot_show(read):
+    picture = tg.draw(tg.Value(2) * 3)
+    picture.dot.node("remark", "Look here")
+    assert "Look here" in read(picture).texts
+
+
+def test_a_failed_layout_leaves_the_old_file(tmp_path):
+    path = tmp_path / "a.svg"
+    path.write_text("old")
+    picture = tg.draw(tg.Value(2) * 3)
+    picture.dot.body.append("-> ->")
+    with pytest.raises(RuntimeError, match="check the edit"):
+        picture.save(path)
+    assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"path": "a.jpeg"}, r"\.svg, \.png"),
+        ({"path": "picture"}, r"\.svg, \.png"),
+        ({"depth": -1}, "depth is a whole number"),
+        ({"depth": 1.5}, "depth is a whole number"),
+        ({"max_boxes": 0}, "max_boxes is a whole number"),
+        ({"timeout": 0}, "seconds"),
+        ({"input_names": ["a"]}, "for a module"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        tg.draw(tg.Value(1), **options)
+
+
+@pytest.mark.parametrize("thing", [1.0, np.ones(2), None, [tg.Value(1)]])
+def test_what_cannot_be_drawn(thing):
+    with pytest.raises(TypeError, match="a tensor or a module"):
+        tg.draw(thing)
+
+
+def test_drawing_does_not_load_matplotlib():
+    program = "import sys, tinygrad_edu as tg; tg.draw(tg.Value(1)).svg(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "graphviz" in loaded
+    assert "matplotlib" not in loaded
+
+
+def test_a_picture_shows_itself_in_a_notebook(tmp_path):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    cells = ["import tinygrad_edu as tg; tg.draw(tg.Value(2, 'w') * 3)", "tg.draw(tg.nn.Neuron(2))"]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(c) for c in cells])
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    (graph,), (neuron,) = (cell.outputs for cell in notebook.cells)
+    assert "∂L/∂w = 3" in graph.data["image/svg+xml"]
+    assert "Σ" in neuron.data["image/svg+xml"]
