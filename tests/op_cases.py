@@ -277,6 +277,14 @@ def one_hot(draw, name):
     return Call(lambda x: tg.one_hot(x, 4), lambda x: np.eye(4)[x.astype(int)], [labels])
 
 
+@case("refuse")
+def refuse(draw, name):
+    def check(x):
+        return ops.refuse(x > 5, x, message="{} is too big")
+
+    return Call(check, lambda x: False, numbers(draw, draw(SHAPES)))
+
+
 @case("random_like")
 def random_like(draw, name):
     def seeded(x):

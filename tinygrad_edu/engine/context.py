@@ -3,8 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+
+@dataclass
+class Trace:
+    """What the compiler needs to know of a call, beyond the graph of its results."""
+
+    nodes: list[Any] = field(default_factory=list)  # even a check that no result depends on
+    leaves: list[tuple[Any, Any]] = field(default_factory=list)  # each with the data it copied
 
 
 @dataclass(slots=True)
@@ -13,11 +21,13 @@ class Context:
 
     tracking: bool = True  # False inside no_grad
     backward: bool = False  # True while a backward pass builds a gradient graph
-    trace: Any = None  # the compiler's notebook, while it traces a function
+    trace: Trace | None = None  # set while the compiler follows a function
+    differentiating: bool = False  # True inside a function that `grad` or its kin is calling
     modules: tuple[Any, ...] = ()  # the modules being called, outermost first
 
     def inside(self, module: Any) -> "Context":
-        return Context(self.tracking, self.backward, self.trace, (*self.modules, module))
+        modules = (*self.modules, module)
+        return Context(self.tracking, self.backward, self.trace, self.differentiating, modules)
 
 
 ORDINARY = Context()

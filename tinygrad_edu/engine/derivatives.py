@@ -57,7 +57,7 @@ class _Evaluation:
                 "Pass what you differentiate by position."
             )
         args = list(args)
-        with changed(tracking=True):
+        with changed(tracking=True, differentiating=True):
             for i in chosen:
                 args[i] = map_tree(_fresh_input, args[i])
             self.outputs = map_tree(_as_output, f(*args, **options))

@@ -1,5 +1,6 @@
 """What makes a tensor behave like an array: methods, conversions, and NumPy's own functions."""
 
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -162,6 +163,11 @@ class NumPyStyle(Node):
     def __int__(self) -> int:
         refuse_to_leave_graph(self)
         return int(self.item())
+
+    def __index__(self) -> int:
+        remedy = "A count or a size must be fixed: keep it in a variable outside the function."
+        refuse_while_tracing("a tensor or an argument as a Python integer", remedy)
+        return operator.index(self._value)
 
     def __bool__(self) -> bool:
         refuse_while_tracing("`if` on a tensor", "Choose between results with tg.where.")

@@ -31,7 +31,7 @@ def _operator(op: Op, reflected: bool = False) -> Callable[["Tensor", Any], "Ten
         y = b._value if isinstance(b, Tensor) else b
         if type(x) in _SCALARS and type(y) in _SCALARS and (context := current.get()).tracking:
             tracked = self.requires_grad or (isinstance(other, Tensor) and other.requires_grad)
-            return _new_node(op, (a, b), _NO_OPTIONS, (x, y), forward(x, y), tracked, context)
+            return new_node(op, (a, b), _NO_OPTIONS, (x, y), forward(x, y), tracked, context)
         del x, y  # `value` counts the references to an array
         return self._apply(op, (a, b), _NO_OPTIONS)
 
@@ -57,7 +57,7 @@ class Tensor(NumPyStyle, Copyable):
         self.output = self.grad = self.logit = None
         self._value, self._lent = to_array(data, floating=requires_grad), False
         if self.context.trace is not None:
-            self.context.trace.note_leaf(self, data)
+            self.context.trace.leaves.append((self, data))
 
     def _apply(self, op: Op, inputs: tuple[Any, ...], options: Options) -> "Tensor":
         """Run `op`, and return its result as a new node of the graph."""
@@ -80,10 +80,12 @@ class Tensor(NumPyStyle, Copyable):
             warn_of_column_against_row(values)
         logit = logit_of_result(op, sources, options) if op in KEEP_LOGIT else None
         if (context.tracking and op is not ops.detach) or context.trace is not None:
-            node = _new_node(op, tuple(sources), options, tuple(values), output, tracked, context)
+            node = new_node(op, tuple(sources), options, tuple(values), output, tracked, context)
         else:
-            node = _new_node(None, (), _NO_OPTIONS, (), output, False, context)
+            node = new_node(None, (), _NO_OPTIONS, (), output, False, context)
         node.logit = logit
+        if context.trace is not None:
+            context.trace.nodes.append(node)
         return node
 
     def backward(self, gradient: Any = None) -> None:
@@ -165,7 +167,7 @@ def as_tensor(data: Any) -> Tensor:
     return data if isinstance(data, Tensor) else Tensor(data)
 
 
-def _new_node(
+def new_node(
     op: Op | None,
     inputs: tuple[Any, ...],
     options: Options,

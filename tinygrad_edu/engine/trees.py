@@ -6,19 +6,19 @@ from typing import Any
 from .values import NUMBERS
 
 
-def _is_branch(x: Any) -> bool:
+def is_branch(x: Any) -> bool:
     if isinstance(x, list | tuple):  # a list of plain numbers, nested or not, is one array
         return not all(isinstance(item, NUMBERS) or _is_number_list(item) for item in x)
     return isinstance(x, dict)
 
 
 def _is_number_list(x: Any) -> bool:
-    return isinstance(x, list | tuple) and not _is_branch(x)
+    return isinstance(x, list | tuple) and not is_branch(x)
 
 
 def map_tree(function: Callable[[Any], Any], tree: Any) -> Any:
     """The same structure, with `function` applied to each array or number in it."""
-    if not _is_branch(tree):
+    if not is_branch(tree):
         return function(tree)
     if isinstance(tree, dict):
         return {key: map_tree(function, item) for key, item in tree.items()}

@@ -6,7 +6,7 @@ from .arithmetic import (
     add, divide, equal, greater, greater_equal, isfinite, isnan, less, less_equal, logical_and,
     logical_not, logical_or, multiply, negative, not_equal, power, subtract,
 )  # fmt: skip
-from .choices import clip, maximum, minimum, where
+from .choices import clip, maximum, minimum, refuse, where
 from .functions import (
     abs, cos, exp, expm1, gelu, leaky_relu, log, log1p, relu, sigmoid, sign, sin, softplus, sqrt,
     square, tanh,
@@ -30,9 +30,10 @@ __all__ = [
     "less", "less_equal", "log", "log1p", "log_loss", "log_loss_of_logit", "log_loss_of_sigmoid",
     "log_softmax", "logical_and", "logical_not", "logical_or", "logsumexp", "matmul", "max",
     "maximum", "mean", "min", "minimum", "multiply", "negative", "norm", "not_equal", "one_hot",
-    "outer", "power", "prod", "quotient", "random_like", "ravel", "relu", "reshape", "scatter_add",
-    "sigmoid", "sign", "sin", "softmax", "softmax_log_loss", "softplus", "sqrt", "square",
-    "squeeze", "stack", "std", "subtract", "sum", "swapaxes", "tanh", "transpose", "var", "where",
+    "outer", "power", "prod", "quotient", "random_like", "ravel", "refuse", "relu", "reshape",
+    "scatter_add", "sigmoid", "sign", "sin", "softmax", "softmax_log_loss", "softplus",
+    "sqrt", "square", "squeeze", "stack", "std", "subtract", "sum", "swapaxes", "tanh", "transpose",
+    "var", "where",
 ]  # fmt: skip
 
 _FAMILIES = (arithmetic, choices, functions, indexing, probability, products, reductions, shapes)

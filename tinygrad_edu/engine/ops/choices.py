@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..op import Op
+from ..op import DomainError, Op
+from ..values import Array
 
 where = Op(
     "where",
@@ -53,3 +54,13 @@ def clip(x: Any, min: Any = None, max: Any = None, *, a_min: Any = None, a_max: 
     if getattr(x, "dtype", np.dtype(float)).kind in "iu":  # integers stay fit to be indices
         lowest, highest = np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
     return _clip(x, lowest if low is None else low, highest if high is None else high)
+
+
+def _refuse(bad: Array, values: Array, message: str) -> Array:
+    if bad.any():
+        raise DomainError(message.format(np.extract(bad, values)[0]))
+    return np.False_
+
+
+# Raises `message`, with the first bad value in its {}. An op, so that compiled code checks too.
+refuse = Op("refuse", _refuse, None, None)

@@ -29,7 +29,8 @@ sign = _function("sign", np.sign, None)
 def _sigmoid(x: Array) -> Array:
     """1 / (1 + exp(-x)), arranged so that exp never sees a positive number and overflows."""
     x = as_floats(x)
-    return np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x)))
+    small = np.exp(-np.abs(x))
+    return np.where(x >= 0, 1, small) / (1 + small)
 
 
 def _softplus(x: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..op import Op, Operand
+from ..op import Op
 from ..values import Array
 
 ARRAY = "array"
@@ -53,19 +53,14 @@ def _split(index: Any) -> tuple[Key, list[Any]]:
         if part is None or isinstance(part, EllipsisType):
             key.append(part)
         elif isinstance(part, slice):
-            key.append(slice(*map(_slice_end, (part.start, part.stop, part.step))))
+            ends = (part.start, part.stop, part.step)
+            key.append(slice(*(None if end is None else operator.index(end) for end in ends)))
         elif isinstance(part, int | np.integer) and not isinstance(part, bool):
             key.append(int(part))
         else:
             key.append(ARRAY)
             arrays.append(np.zeros(0, int) if isinstance(part, list) and not part else part)
     return tuple(key), arrays
-
-
-def _slice_end(end: Any) -> int | None:
-    if isinstance(end, Operand):
-        end = end.item()  # type: ignore[attr-defined]
-    return None if end is None else operator.index(end)
 
 
 def index(x: Any, index: Any) -> Any:

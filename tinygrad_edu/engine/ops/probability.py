@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..op import DomainError, Op
+from ..op import Op
 from ..randomness import generator
 from ..values import Array, as_floats
+from .choices import refuse
 from .functions import sigmoid, softplus
 from .reductions import realign, reduction
 from .shapes import Axes, as_axes
@@ -15,7 +16,7 @@ from .shapes import Axes, as_axes
 def _shifted(x: Array, axis: Axes) -> tuple[Array, Array]:
     """`x` less its largest element, which changes no softmax and keeps exp at or below 1."""
     x = as_floats(x)
-    largest = np.maximum.reduce(x, axis, keepdims=True, initial=-np.inf)
+    largest = x.max(axis, keepdims=True)
     largest = np.where(np.isfinite(largest), largest, 0)
     return x - largest, largest
 
@@ -62,15 +63,12 @@ def log_softmax(x: Any, axis: Axes = -1) -> Any:
     return _log_softmax(x, axis=as_axes(axis))
 
 
-# The log losses give one loss for each row; the functions in nn average them. Their checks are
-# part of the forward function, so they hold in compiled code too.
+# The log losses give one loss for each row; the functions in nn average them.
 
 
 def _check_unit_range(x: Array, what: str, remedy: str) -> None:
-    outside = (x < 0) | (x > 1)
-    if np.any(outside):
-        found = np.extract(outside, x)[0]
-        raise DomainError(f"Cross-entropy needs {what} from 0 to 1, but found {found:g}. {remedy}")
+    message = f"Cross-entropy needs {what} from 0 to 1, but found {{:g}}. {remedy}"
+    refuse((x < 0) | (x > 1), x, message=message)
 
 
 def _check_targets(y: Array) -> None:
@@ -129,12 +127,11 @@ log_loss_of_sigmoid = Op(
 
 def _one_hot_forward(labels: Array, classes: int) -> Array:
     chosen = labels[..., None] == np.arange(classes)
-    if np.count_nonzero(chosen) != labels.size:
-        found = np.extract(~chosen.any(-1), labels)[0]
-        raise DomainError(
-            f"The label {found:g} is not one of the {classes} classes. Labels are whole numbers "
-            f"from 0 to {classes - 1}: renumber them, or give the model more outputs."
-        )
+    message = (
+        f"The label {{:g}} is not one of the {classes} classes. Labels are whole numbers "
+        f"from 0 to {classes - 1}: renumber them, or give the model more outputs."
+    )
+    refuse(~chosen.any(-1), labels, message=message)
     return chosen
 
 

@@ -1,0 +1,125 @@
+"""Elementwise primitives, fused into a formula that is computed in registers."""
+
+from collections.abc import Container, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...engine import Tensor
+from .llvm import Function, type_of
+
+# (primitive, dtype of the result, *operands). A bare dtype stands for the next value fed in.
+Formula: TypeAlias = Any
+
+_BOOL = np.dtype(bool)
+# One instruction each, for floats, signed integers, unsigned integers and booleans.
+_INSTRUCTIONS = {
+    "add": ("fadd", "add", "add", "or"),
+    "subtract": ("fsub", "sub", "sub", None),
+    "multiply": ("fmul", "mul", "mul", "and"),
+    "divide": ("fdiv", None, None, None),
+    "less": ("fcmp olt", "icmp slt", "icmp ult", "icmp ult"),
+    "less_equal": ("fcmp ole", "icmp sle", "icmp ule", "icmp ule"),
+    "greater": ("fcmp ogt", "icmp sgt", "icmp ugt", "icmp ugt"),
+    "greater_equal": ("fcmp oge", "icmp sge", "icmp uge", "icmp uge"),
+    "equal": ("fcmp oeq", "icmp eq", "icmp eq", "icmp eq"),
+    "not_equal": ("fcmp une", "icmp ne", "icmp ne", "icmp ne"),
+    "logical_and": (None, None, None, "and"),
+    "logical_or": (None, None, None, "or"),
+}
+# Functions of floats, from the C library.
+_FUNCTIONS = {name: name for name in ("exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tanh")}
+_FUNCTIONS |= {"power": "pow", "abs": "fabs"}
+ELEMENTWISE = {*_INSTRUCTIONS, *_FUNCTIONS, "negative", "maximum", "minimum", "where", "astype"}
+
+
+def formula_of(node: Any, fused: Container[Any], operands: list[Any]) -> Formula:
+    """`node`, with its fused inputs written out. What it reads is appended to `operands`."""
+    parts = zip(node.inputs, _operand_dtypes(node), strict=True)
+    return node.op.name, node.dtype, *(read(x, dtype, fused, operands) for x, dtype in parts)
+
+
+def read(x: Any, dtype: np.dtype[Any], fused: Container[Any], operands: list[Any]) -> Formula:
+    """The formula for `x` as a number of type `dtype`."""
+    if not isinstance(x, Tensor):
+        operands.append(np.asarray(x).astype(dtype)[()])
+        return dtype
+    if x in fused:
+        formula = formula_of(x, fused, operands)
+    else:
+        operands.append(x)
+        formula = x.dtype
+    return formula if x.dtype == dtype else ("astype", dtype, formula)
+
+
+def _operand_dtypes(node: Any) -> list[np.dtype[Any]]:
+    name, dtype = node.op.name, node.dtype
+    if name == "where":
+        return [_BOOL, dtype, dtype]
+    if dtype == _BOOL and not name.startswith("logical"):  # a comparison
+        dtype = np.result_type(*node.values)
+        dtype = np.dtype(np.int64) if dtype.kind in "iu" and dtype.itemsize < 8 else dtype
+    return [node.dtype if name == "astype" else dtype] * len(node.inputs)
+
+
+def dtype_of(formula: Formula) -> np.dtype[Any]:
+    return formula[1] if isinstance(formula, tuple) else formula  # type: ignore[no-any-return]
+
+
+def evaluate(f: Function, formula: Formula, values: Iterator[str]) -> str:
+    if not isinstance(formula, tuple):
+        return next(values)
+    name, dtype, *parts = formula
+    arguments = [evaluate(f, part, values) for part in parts]
+    if name == "astype":
+        return _convert(f, arguments[0], dtype_of(parts[0]), dtype)
+    return apply(f, name, dtype_of(parts[-1]), *arguments)
+
+
+def apply(f: Function, name: str, dtype: np.dtype[Any], *arguments: str, flags: str = "") -> str:
+    """One primitive, on operands of type `dtype`."""
+    kind, a, b = type_of(dtype), arguments[0], arguments[-1]
+    is_float = dtype.kind == "f"
+    if name in _INSTRUCTIONS:
+        instruction = _INSTRUCTIONS[name]["fiub".index(dtype.kind)]
+        return f.let(f"{instruction} {flags if is_float else ''} {kind} {a}, {b}")
+    if name == "where":
+        return f.let(f"select i1 {a}, {kind} {arguments[1]}, {kind} {b}")
+    if name in ("maximum", "minimum"):
+        wins = apply(f, "greater" if name == "maximum" else "less", dtype, a, b)
+        is_nan = apply(f, "not_equal", dtype, a, a)
+        return apply(f, "where", dtype, f.let(f"or i1 {wins}, {is_nan}"), a, b)
+    if name == "negative":
+        return f.let(f"fneg {kind} {a}" if is_float else f"sub {kind} 0, {a}")
+    if name == "abs" and not is_float:
+        return (
+            apply(f, "maximum", dtype, a, apply(f, "negative", dtype, a))
+            if dtype.kind == "i"
+            else a
+        )
+    function = _FUNCTIONS[name] + ("f" if dtype == np.float32 else "")
+    types = ", ".join([kind] * len(arguments))
+    f.declarations.add(f"declare {kind} @{function}({types}) memory(none) nounwind willreturn")
+    return f.let(f"call {kind} @{function}({', '.join(f'{kind} {x}' for x in arguments)})")
+
+
+def _convert(f: Function, value: str, old: np.dtype[Any], new: np.dtype[Any]) -> str:
+    source, target = type_of(old), type_of(new)
+    if source == target:
+        return value
+    if new == _BOOL:
+        return apply(f, "not_equal", old, value, "0.0" if old.kind == "f" else "0")
+    wider = new.itemsize > old.itemsize or old == _BOOL
+    if old.kind == "f" and new.kind == "f":
+        instruction = "fpext" if wider else "fptrunc"
+    elif old.kind == "f":  # a NaN has no integer: freeze makes it some number, not undefined
+        return f.let(f"freeze {target} {f.let(f'fpto{_sign(new)}i {source} {value} to {target}')}")
+    elif new.kind == "f":
+        instruction = f"{_sign(old)}itofp"
+    else:
+        instruction = ("sext" if old.kind == "i" else "zext") if wider else "trunc"
+    return f.let(f"{instruction} {source} {value} to {target}")
+
+
+def _sign(dtype: np.dtype[Any]) -> str:
+    return "s" if dtype.kind == "i" else "u"

@@ -1,0 +1,132 @@
+"""The call from Python into native code, and the loop over training steps."""
+
+import ctypes
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...engine import TraceError, ops
+from ...engine.context import changed
+from ...engine.tensor import new_node
+from ..numpy_backend import NumPyKernel
+from ..program import Program
+from .codegen import Generator
+from .llvm import Function, compile_module
+from .loops import Module
+from .lowering import LOWERINGS
+
+# An array keeps the address of its data, and a NumPy scalar its value, just after the header
+# that every Python object has. Reading them there saves a microsecond for each argument.
+_HEADER = object.__basicsize__
+_TUPLE_ITEMS = tuple.__basicsize__
+
+
+class NativeKernel:
+    """Does what `reference` does. If a check fails, `reference` runs, and raises the error."""
+
+    def __init__(self, program: Program, reference: NumPyKernel) -> None:
+        self.source, self._reference = reference.source, reference
+        program = _with_loss_check(program).rewritten(LOWERINGS)
+        for node in program.nodes:
+            if node.dtype == np.float16:
+                raise TraceError("Native code has no float16. Convert the input to float32 first.")
+        self._arrays_in = [i for i, x in enumerate(program.inputs) if x.shape]
+        self._holders, self._places = _output_holders(program)
+
+        generated = Generator(program)
+        module, memory = generated.module, generated.memory
+        entry = _entry(module, program, module.fixed(memory.table()), self._holders, self._places)
+        self._kept_alive = module.kept_alive, memory.own
+        self._engine = compile_module(f"{module.assembly()}\n{entry}")
+        # It keeps the interpreter's lock, so two threads never share the scratch memory.
+        signature = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_int64)
+        self._entry = signature(self._engine.get_function_address("entry"))
+
+    def run(self, *values: Any) -> Any:
+        holders = [np.empty(shape, dtype) for shape, dtype in self._holders]
+        if not self._entry((*self._in_row_order(values), *holders, *holders), 1):
+            return self._reference.run(*values)
+        return self._outputs(holders)
+
+    def repeat(self, values: list[Any], steps: int) -> tuple[int, Any]:
+        """Take training steps until a check fails. Return how many, and the last outputs."""
+        odd, even = ([np.empty(shape, dtype) for shape, dtype in self._holders] for _ in range(2))
+        done = self._entry((*self._in_row_order(values), *odd, *even), steps)
+        if not done:
+            return self._reference.repeat(values, 1)
+        return done, self._outputs(odd if done % 2 else even)
+
+    def _in_row_order(self, values: Any) -> Any:
+        for i in self._arrays_in:
+            if not values[i].flags.c_contiguous:
+                return [x.copy() if x.shape and not x.flags.c_contiguous else x for x in values]
+        return values
+
+    def _outputs(self, holders: list[Any]) -> list[Any]:
+        return [holders[h] if i is None else holders[h][i] for h, i in self._places]
+
+
+def _with_loss_check(program: Program) -> Program:
+    if not program.carried:
+        return program
+    loss = program.outputs[0]
+    with changed(tracking=True):
+        bad = ops.logical_not(ops.isfinite(loss))
+    # Made by hand, since running the check now would refuse a first loss that is not finite.
+    values = (bad.value, loss.value)
+    check = new_node(
+        ops.refuse, (bad, loss), {"message": ""}, values, np.False_, False, bad.context
+    )
+    return replace(program, effects=[*program.effects, check])
+
+
+def _output_holders(program: Program) -> tuple[list[Any], list[tuple[int, int | None]]]:
+    """The shape and dtype of each array to be filled, and where in them each output lies.
+
+    Scalars of one dtype share an array.
+    """
+    scalars = Counter(x.dtype for x in program.outputs if not x.shape)
+    holders: list[Any] = [((n,), dtype) for dtype, n in scalars.items()]
+    places: list[tuple[int, int | None]] = []
+    for x in program.outputs:
+        if x.shape:
+            places.append((len(holders), None))
+            holders.append((x.shape, x.dtype))
+        else:
+            scalars[x.dtype] -= 1
+            places.append((list(scalars).index(x.dtype), scalars[x.dtype]))
+    return holders, places
+
+
+def _entry(module: Module, program: Program, table: str, holders: list[Any], places: Any) -> str:
+    """entry((*inputs, *holders, *spare holders), steps), which returns the steps completed."""
+    n_in, n_out = len(program.inputs), len(program.outputs)
+    plan = [(i, bool(x.shape), 0) for i, x in enumerate(program.inputs)]
+    for first in (n_in, n_in + len(holders)):
+        plan += [(first + h, True, (i or 0) * holders[h][1].itemsize) for h, i in places]
+
+    f = Function(module.declarations)
+    with f.loop(len(plan)) as slot:
+        row = f.at(module.fixed(np.array(plan, np.int64)), slot, 3 * 8)
+        item, is_array, offset = (f.let(f"load i64, ptr {f.at(row, k, 8)}") for k in range(3))
+        argument = f.let(f"load ptr, ptr {f.at(f.at('%arguments', _TUPLE_ITEMS, 1), item, 8)}")
+        body = f.at(argument, _HEADER, 1)
+        is_array, data = f.let(f"trunc i64 {is_array} to i1"), f.let(f"load ptr, ptr {body}")
+        start = f.let(f"select i1 {is_array}, ptr {data}, ptr {body}")
+        f.do(f"store ptr {f.at(start, offset, 1)}, ptr {f.at(table, slot, 8)}")
+
+    with f.loop("%steps") as done:
+        succeeded = f.let(f"call i1 @step(ptr {table})")
+        f.return_if(f.let(f"xor i1 {succeeded}, true"), f"i64 {done}")
+        if program.carried:
+            # This step's outputs are the next one's inputs, and it writes to the spare set.
+            with f.loop(n_out) as k:
+                output, spare = (f.at(f.at(table, n, 8), k, 8) for n in (n_in, n_in + n_out))
+                written, free = (f.let(f"load ptr, ptr {at}") for at in (output, spare))
+                f.do(f"store ptr {free}, ptr {output}", f"store ptr {written}, ptr {spare}")
+            with f.loop(program.carried) as k:
+                written = f.let(f"load ptr, ptr {f.at(f.at(table, n_in + n_out + 1, 8), k, 8)}")
+                f.do(f"store ptr {written}, ptr {f.at(table, k, 8)}")
+    return f.define("i64 @entry(ptr %arguments, i64 %steps)", "i64 %steps")

@@ -1,0 +1,171 @@
+"""Every op, written in the few primitives that have native code.
+
+Most need nothing here: their forward function, run on tensors, already is such a description.
+The same goes for users' ops. Derivatives were taken before this, by the ordinary rules.
+"""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ...engine import Tensor, TraceError, as_tensor, ops
+from ...engine.ops.reductions import count
+from ...symbolic.exact import Expansions
+from .formulas import ELEMENTWISE
+from .positions import add_at, lower_index, lower_scatter_add, take
+
+VIEWS = {"index", "reshape", "squeeze", "expand_dims", "transpose", "broadcast_to"}
+REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
+_OTHER_PRIMITIVES = {"matmul", "cumsum", "concatenate", "scatter_add", "refuse", "random_like"}
+
+_SMALL_PRODUCT = 2000  # multiplications; below this, a call to BLAS costs more than it saves
+_LONG_SUM = 1000  # terms; beyond this, float32 drifts from NumPy's pairwise sum
+
+
+def _by_forward(node: Any) -> Any:
+    if node.op in (take, add_at):
+        return None
+    try:
+        result = as_tensor(node.op.forward(*node.inputs, **node.options))
+    except Exception as error:
+        raise TraceError(
+            f"The native back end cannot compile the op {node.op.name!r}: its forward function is "
+            f'not made of built-in ops. Use backend="numpy". ({error})'
+        ) from error
+    return result.astype(node.dtype)
+
+
+def _by_options(function: Callable[..., Any]) -> Callable[[Any], Any]:
+    return lambda node: function(*node.inputs, **node.options)
+
+
+def _floats(x: Any) -> Any:
+    return x if x.dtype.kind == "f" else x.astype(np.float64)
+
+
+def _sum(node: Any) -> Any:
+    (x,) = node.inputs
+    if x.dtype == np.float32 and count(x, node.options["axis"]) > _LONG_SUM:
+        return x.astype(np.float64).sum(**node.options).astype(np.float32)
+    return None
+
+
+def _mean(x: Any, axis: Any, keepdims: bool) -> Any:
+    return _floats(x).sum(axis, keepdims=keepdims) / count(x, axis)
+
+
+def _var(x: Any, axis: Any, ddof: float, keepdims: bool) -> Any:
+    squares = (x - _mean(x, axis, True)) ** 2
+    return squares.sum(axis, keepdims=keepdims) / max(count(x, axis) - ddof, 0)
+
+
+def _norm(x: Any, ord: int, **options: Any) -> Any:
+    return abs(_floats(x)).sum(**options) if ord == 1 else np.sqrt((_floats(x) ** 2).sum(**options))
+
+
+def _first_position_of(extreme: Callable[..., Any]) -> Callable[[Any], Any]:
+    def lower(node: Any) -> Any:
+        x, axis = node.inputs[0], node.options["axis"]
+        if axis is None or not x.shape:
+            x, axis = x.ravel(), 0
+        positions = np.indices(x.shape, sparse=True)[axis]
+        found = (x == extreme(x, axis, keepdims=True)) | (x != x)
+        return np.where(found, positions, x.size).min(axis).reshape(node.shape)
+
+    return lower
+
+
+def _power(node: Any) -> Any:
+    x, n = node.inputs
+    if not isinstance(n, Tensor) and n in (2, 3, 4):
+        return reduce(np.multiply, [x.astype(node.dtype)] * int(n))
+    if node.dtype.kind == "f":
+        return None
+    ops.refuse(as_tensor(n < 0), n, message="Integers have no negative powers, such as {}.")
+    power = (1.0 * x) ** n
+    ops.refuse(abs(power) > 2**53, power, message="{} is too large for float64 to hold exactly.")
+    return power.astype(node.dtype)
+
+
+def _matmul(node: Any) -> Any:
+    a, b = node.inputs
+    if a.ndim == 1 or b.ndim == 1:
+        return ((a[None] if a.ndim == 1 else a) @ (b[:, None] if b.ndim == 1 else b)).reshape(
+            node.shape
+        )
+    sizes = (*node.shape[-2:], a.shape[-1])
+    if node.dtype.kind != "f" or min(sizes) <= 2 or math.prod(sizes) < _SMALL_PRODUCT:
+        return (a[..., None] * b[..., None, :, :]).sum(-2).astype(node.dtype)
+    return None if a.dtype == b.dtype else a.astype(node.dtype) @ b.astype(node.dtype)
+
+
+def _einsum(node: Any) -> Any:
+    """Multiply the operands in from the left, each time as one batched matrix product."""
+    left, output = node.options["subscripts"].split("->")
+    terms = left.split(",")
+    x, letters = Tensor(np.ones((), node.dtype)), ""
+    for i, (y, term) in enumerate(zip(node.inputs, terms, strict=True)):
+        y, term = _diagonals(y, term)
+        x, letters = _contract(x, letters, y, term, keep=output + "".join(terms[i + 1 :]))
+    return x.transpose([letters.index(letter) for letter in output]).astype(node.dtype)
+
+
+def _diagonals(x: Any, term: str) -> tuple[Any, str]:
+    letters = "".join(dict.fromkeys(term))
+    if letters == term:
+        return x, term
+    grid = np.indices([x.shape[term.index(letter)] for letter in letters], sparse=True)
+    return x[tuple(grid[letters.index(letter)] for letter in term)], letters
+
+
+def _contract(a: Any, of_a: str, b: Any, of_b: str, keep: str) -> tuple[Any, str]:
+    sizes = dict(zip(of_a, a.shape, strict=True))
+    for letter, size in zip(of_b, b.shape, strict=True):
+        sizes[letter] = size if sizes.get(letter, 1) == 1 else sizes[letter]
+    batch = [c for c in of_a if c in of_b and c in keep]
+    inner = [c for c in of_a if c in of_b and c not in keep]
+    rows, columns = [c for c in of_a if c not in of_b], [c for c in of_b if c not in of_a]
+
+    def grouped(x: Any, letters: str, *groups: list[str]) -> Any:
+        x = np.broadcast_to(x, [sizes[c] for c in letters])
+        x = x.transpose([letters.index(c) for group in groups for c in group])
+        return x.reshape([math.prod(sizes[c] for c in group) for group in groups])
+
+    letters = batch + rows + columns
+    product = grouped(a, of_a, batch, rows, inner) @ grouped(b, of_b, batch, inner, columns)
+    product = product.reshape([sizes[c] for c in letters])
+    unwanted = tuple(i for i, c in enumerate(letters) if c not in keep)
+    return product.sum(unwanted) if unwanted else product, "".join(c for c in letters if c in keep)
+
+
+_WRITTEN_OUT: dict[str, Callable[..., Any]] = {
+    "square": lambda x: x * x,
+    "isnan": lambda x: x != x,
+    "isfinite": lambda x: abs(_floats(x)) < np.inf,
+    "sign": lambda x: np.where(x != x, x, (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)),
+    "logical_not": lambda x: x == 0,
+    "any": lambda x, **options: (x != 0).sum(**options) > 0,
+    "all": lambda x, **options: (x == 0).sum(**options) == 0,
+    "mean": _mean,
+    "var": _var,
+    "std": lambda x, **options: np.sqrt(_var(x, **options)),
+    "norm": _norm,
+    "outer": lambda a, b: a.ravel()[:, None] * b.ravel(),
+    "stack": lambda *parts, axis: np.concatenate([np.expand_dims(x, axis) for x in parts], axis),
+}
+_PRIMITIVES = {*ELEMENTWISE, *VIEWS, *REDUCTIONS, *_OTHER_PRIMITIVES}
+LOWERINGS: Expansions = {
+    **{name: _by_forward for name in (None, *ops.BUILT_IN) if name not in _PRIMITIVES},
+    **{name: _by_options(function) for name, function in _WRITTEN_OUT.items()},
+    "argmax": _first_position_of(np.max),
+    "argmin": _first_position_of(np.min),
+    "sum": _sum,
+    "power": _power,
+    "matmul": _matmul,
+    "einsum": _einsum,
+    "index": lower_index,
+    "scatter_add": lower_scatter_add,
+}

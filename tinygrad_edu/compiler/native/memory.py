@@ -1,0 +1,84 @@
+"""Where values live. Native code finds every array through a table of addresses.
+
+The table's slots are: the inputs, the outputs, spare outputs, and then memory of our own.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Container, Iterator
+from typing import Any
+
+import numpy as np
+
+from ...engine import Tensor
+from ..program import Program
+from .loops import View, address_of
+
+
+class Memory:
+    def __init__(self, program: Program) -> None:
+        def borrowed(slot: int, x: Tensor) -> View:
+            array = np.empty(x.shape, x.dtype)
+            return View(slot, address_of(array), array)
+
+        self.views = {x: borrowed(slot, x) for slot, x in enumerate(program.inputs)}
+        self.outputs = [borrowed(len(self.views) + i, x) for i, x in enumerate(program.outputs)]
+        self._as_output = dict(zip(program.outputs, self.outputs, strict=True))
+        self._first_own = len(self.views) + 2 * len(self.outputs)
+        self.own: list[Any] = []
+        self._free: dict[int, list[int]] = defaultdict(list)  # slots, by their size in bytes
+        self._busy_until: dict[int, int] = {}  # the last task that needs each slot of scratch
+        self._release_after: dict[int, list[int]] = defaultdict(list)
+        self._now = 0
+
+    def table(self) -> Any:
+        return np.array([0] * self._first_own + list(map(address_of, self.own)), np.uint64)
+
+    def fixed(self, array: Any) -> View:
+        """A slot that is never used for anything else."""
+        self.own.append(array)
+        return View(self._first_own + len(self.own) - 1, address_of(array), array)
+
+    def scratch(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> View:
+        size = math.prod(shape) * dtype.itemsize
+        slot = self._free[size].pop() if self._free[size] else self.fixed(_aligned(size)).slot
+        self._hold(slot, self._now)
+        block = self.own[slot - self._first_own]
+        return View(slot, address_of(block), block.view(dtype).reshape(shape))
+
+    def allot(self, node: Tensor) -> View:
+        self.views[node] = self._as_output.get(node) or self.scratch(node.shape, node.dtype)
+        return self.views[node]
+
+    def recycling(self, tasks: list[Any], fused: Container[Tensor]) -> Iterator[Any]:
+        """Each task in turn. After each, scratch that no later one reads is free for reuse."""
+        last_read = {}
+        for time, task in enumerate(tasks):
+            reading = list(task) if isinstance(task, list) else [task]
+            for node in reading:
+                for x in node.inputs:
+                    if isinstance(x, Tensor):
+                        last_read[x] = time
+                        reading += [x] if x in fused else []
+        last_read |= dict.fromkeys(self._as_output, len(tasks))
+
+        for self._now, task in enumerate(tasks):
+            yield task
+            if not isinstance(task, list) and self.views[task].slot in self._busy_until:
+                self._hold(self.views[task].slot, last_read.get(task, self._now))
+            for slot in self._release_after.pop(self._now, ()):
+                if self._busy_until.get(slot) == self._now:
+                    del self._busy_until[slot]
+                    self._free[self.own[slot - self._first_own].size].append(slot)
+
+    def _hold(self, slot: int, until: int) -> None:
+        if until > self._busy_until.get(slot, -1):
+            self._busy_until[slot] = until
+            self._release_after[until].append(slot)
+
+
+def _aligned(size: int) -> Any:
+    """Bytes that start on a cache line, so that no vector load straddles two."""
+    block = np.empty(size + 64, np.uint8)
+    start = -address_of(block) % 64
+    return block[start : start + size]

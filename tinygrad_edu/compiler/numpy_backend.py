@@ -1,0 +1,152 @@
+"""Write a program as the straight-line NumPy that a person might have written by hand."""
+
+import textwrap
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from ..engine import Tensor, ops
+from ..engine.ops.reductions import count
+from ..symbolic.exact import Expansions
+from ..symbolic.names import Identifiers
+from ..symbolic.numpy_source import Code, Precedence, has_literal, literal, spell
+from .program import Program
+
+_LONGEST_INLINE = 50  # characters; a longer expression gets a line and a name of its own
+
+
+def _mean_as_sum(node: Any) -> Any:
+    (x,) = node.inputs
+    return x.sum(**node.options) / count(x, node.options["axis"]) if x.dtype.kind == "f" else None
+
+
+# The same arithmetic as the ops do, in calls that cost less.
+PLAINER: Expansions = {"mean": _mean_as_sum, "relu": lambda node: np.maximum(node.inputs[0], 0)}
+_AS_METHODS = {"sum", "max", "min", "reshape"}
+
+
+class NumPyKernel:
+    """`run` takes the values of the program's inputs, and returns those of its outputs."""
+
+    def __init__(self, program: Program) -> None:
+        writer = _Writer(program)
+        self.source = writer.source()
+        self.carried = program.carried
+        exec(compile(self.source, "<compiled>", "exec"), writer.scope)
+        # A NaN in a branch that `where` discards is no cause for a warning.
+        self.run = np.errstate(all="ignore")(writer.scope[writer.function_name])
+
+    def repeat(self, values: list[Any], steps: int) -> tuple[int, Any]:
+        """Take training steps until a loss is not finite. Return how many, and the last outputs."""
+        last = None
+        for done in range(steps):
+            outputs = self.run(*values)
+            if not abs(outputs[0]) < np.inf:
+                return done, last
+            last = outputs
+            values[: self.carried] = outputs[1:]
+        return steps, last
+
+
+class _Writer:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.identifiers = Identifiers(hide_builtins=True)
+        self.codes = {x: Code(self.identifiers.new(name)) for x, name in program.inputs.items()}
+        self.function_name = self.identifiers.new(program.name)
+        self.scope: dict[str, Any] = {}  # users' ops, and options that cannot be written out
+        self._in_scope: dict[int, str] = {}
+
+    def source(self) -> str:
+        program = self.program
+        header = _bracketed(
+            f"def {self.function_name}(", [x.text for x in self.codes.values()], "):"
+        )
+        body = self._body()
+        returned = Counter(program.outputs)
+        results = [self._result(x, returned[x] > 1) for x in program.outputs]
+        body += _bracketed("return (", results, ",)" if len(results) == 1 else ")")
+        imports = ["import numpy as np"]
+        if any("tg." in line for line in body):
+            imports.append("import tinygrad_edu as tg")
+        lines = [*imports, "", "", *header]
+        return "\n".join(lines + [f"    {line}".rstrip() for line in body]) + "\n"
+
+    def _body(self) -> list[str]:
+        program = self.program
+        uses = Counter(x for node in program.nodes for x in node.inputs if isinstance(x, Tensor))
+        own_line = {*program.outputs, *program.effects}
+        has_backward = any(node.context.backward for node in program.nodes)
+        lines: list[str] = []
+        phase = None
+        for node in program.nodes:
+            if node.op is None and not node.shape:
+                self.codes[node] = literal(node.value)
+                continue
+            code = self.codes[node] = self._expression(node)
+            short = len(code.text) <= _LONGEST_INLINE
+            if short and uses[node] == 1 and node.name is None and node not in own_line:
+                continue
+            if has_backward and phase != (phase := self._phase(node, phase)):
+                lines += [""] * bool(lines) + [f"# {phase}"]
+            if node.name is None:
+                name = self.identifiers.numbered("g" if node.context.backward else "t")
+            else:
+                name = self.identifiers.new(node.name)
+            self.codes[node] = Code(name)
+            lines.append(f"{name} = {code.text}")
+        return lines
+
+    def _phase(self, node: Tensor, so_far: str | None) -> str:
+        if node.context.backward:
+            return "backward"
+        past_backward = so_far in ("backward", "update") and self.program.carried
+        return "update" if past_backward else "forward"
+
+    def _expression(self, node: Tensor) -> Code:
+        if node.op is None:
+            return Code(self._by_name(node.value, "constant"))
+        arguments = [self._argument(x, node) for x in node.inputs]
+        name = ops.built_in_name(node.op)
+        if name is None:
+            options = {
+                key: value if has_literal(value) else Code(self._by_name(value, key))
+                for key, value in node.options.items()
+            }
+            return spell(node.op, arguments, options, self._by_name(node.op, node.op.name))
+        if name in _AS_METHODS:  # x.sum() takes half the time of np.sum(x)
+            call = spell(node.op, [Code("")], node.options).text.removeprefix(f"np.{name}(")
+            return Code(
+                f"{arguments[0].at_least(Precedence.ATOM)}.{name}({call.removeprefix(', ')}"
+            )
+        return spell(node.op, arguments, node.options)
+
+    def _argument(self, x: Any, node: Tensor) -> Code:
+        if isinstance(x, Tensor):
+            return self.codes[x]
+        beside_its_like = isinstance(x, np.floating) and any(
+            isinstance(other, Tensor) and other.dtype == x.dtype for other in node.inputs[-2:]
+        )
+        return literal(x.item() if beside_its_like else x)
+
+    def _by_name(self, thing: Any, name: str) -> str:
+        if id(thing) not in self._in_scope:
+            self._in_scope[id(thing)] = self.identifiers.new(str(name))
+            self.scope[self._in_scope[id(thing)]] = thing
+        return self._in_scope[id(thing)]
+
+    def _result(self, x: Tensor, repeated: bool) -> str:
+        """A result shares memory with nothing, so that changing it changes nothing else."""
+        name = ops.built_in_name(x.op)
+        may_be_view = name is None or name == "einsum" or ops.BUILT_IN[name].rearranges
+        shared = may_be_view or repeated or x in self.program.inputs
+        return f"{self.codes[x].text}.copy()" if x.shape and shared else self.codes[x].text
+
+
+def _bracketed(opening: str, items: list[str], closing: str) -> list[str]:
+    text = ", ".join(items)
+    if len(text) < 70:
+        return [opening + text + closing]
+    rows = textwrap.wrap(text, 88, break_long_words=False, break_on_hyphens=False)
+    return [opening, *(f"    {row}" for row in rows), closing]
