@@ -1,0 +1,35 @@
+"""Two small real tables for the demo and the lessons. Each file's first line gives its source."""
+
+import csv
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+TITANIC_FEATURES = ("2nd", "3rd", "crew", "male", "child")
+
+
+def heights() -> tuple[Any, Any]:
+    """The heights (feet) and weights (kilograms) of seven people."""
+    rows = _rows("heights.csv")
+    height, weight = (np.array([float(row[key]) for row in rows]) for key in ("height", "weight"))
+    return height, weight
+
+
+def titanic() -> tuple[Any, Any]:
+    """For each of 2,201 people, a 0 or 1 for each of TITANIC_FEATURES, and whether they survived.
+
+    A woman in first class has all zeros.
+    """
+    features, survived = [], []
+    for row in _rows("titanic.csv"):
+        person = [name in (row["class"], row["sex"], row["age"]) for name in TITANIC_FEATURES]
+        outcomes = [0] * int(row["died"]) + [1] * int(row["survived"])
+        features += [person] * len(outcomes)
+        survived += outcomes
+    return np.array(features, float), np.array(survived, float)
+
+
+def _rows(name: str) -> list[dict[str, str]]:
+    _credit, *lines = files(__name__).joinpath(name).read_text(encoding="utf-8").splitlines()
+    return list(csv.DictReader(lines))
