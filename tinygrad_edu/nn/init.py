@@ -35,3 +35,9 @@ def initial_weight(shape: tuple[int, ...], init: Init, activation: Any, dtype: A
     else:
         raise ValueError(f'init is "he", "glorot", "zeros" or a function of a shape, not {init!r}.')
     return Parameter(values.astype(dtype), name="weight")
+
+
+def initial_bias(shape: tuple[int, ...], init: Init, activation: Any, dtype: Any) -> Parameter:
+    # A little above 0, so that fewer rectifiers start out dead, or on their corner.
+    lifted = init is None and activation in _RECTIFIERS
+    return Parameter(np.full(shape, 0.1 if lifted else 0, dtype), name="bias")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import Parameter, Tensor, ops
-from .init import Init, initial_weight
+from .init import Init, initial_bias, initial_weight
 from .module import Module
 
 Activation = str | Callable[[Any], Any] | None
@@ -30,7 +30,7 @@ class Neuron(Module):
     ) -> None:
         self.activation = _activation_function(activation)
         self.weight = initial_weight((n_inputs,), init, self.activation, dtype)
-        self.bias = Parameter(np.zeros((), dtype), name="bias")
+        self.bias = initial_bias((), init, self.activation, dtype)
 
     def forward(self, x: Any) -> Any:
         z = _rows_for(self.weight, x) @ self.weight + self.bias
@@ -51,7 +51,7 @@ class Linear(Module):
     ) -> None:
         self.activation = _activation_function(activation)
         self.weight = initial_weight((n_in, n_out), init, self.activation, dtype)
-        self.bias = Parameter(np.zeros(n_out, dtype), name="bias")
+        self.bias = initial_bias((n_out,), init, self.activation, dtype)
 
     forward = Neuron.forward
 
