@@ -4,8 +4,8 @@ So we look along a few directions and measure the real loss there. The curvature
 telling one: Newton's step goes straight down such a valley.
 """
 
-import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,16 +15,22 @@ from .objective import Objective, State
 from .rows import Rows
 
 
-def lower_losses(objective: Objective, rows: Rows, state: State, earlier: State) -> Iterator[float]:
-    """The lowest loss in each direction from `state`, cheapest direction first."""
+class Point(NamedTuple):
+    loss: float
+    parameters: State
+
+
+def lower_points(objective: Objective, rows: Rows, state: State, earlier: State) -> Iterator[Point]:
+    """The lowest point in each direction from `state`, cheapest direction first."""
     names, wrt = list(objective.learned), list(objective.learned.values())
     here = flat(state[name] for name in names)
 
     @np.errstate(all="ignore")
-    def lowest_along(direction: Array, powers: range) -> float:
-        points = (unflat(here + 4.0**power * direction, wrt) for power in powers)
-        states = ({**state, **dict(zip(names, point, strict=True))} for point in points)
-        return min((_loss_if_any(objective, rows, moved) for moved in states), default=math.inf)
+    def lowest_along(direction: Array, powers: range) -> Point:
+        places = (unflat(here + 4.0**power * direction, wrt) for power in powers)
+        states = ({**state, **dict(zip(names, place, strict=True))} for place in places)
+        tried = (Point(objective.loss_if_any(rows, moved), moved) for moved in states)
+        return min(tried, key=lambda point: point.loss)
 
     yield lowest_along(here - flat(earlier[name] for name in names), range(-2, 5))
 
@@ -54,11 +60,3 @@ def _newton_step(basis: Array, hessian: Array, gradient: Array) -> Array:
     # By their size only: where the loss curves downwards, that still points downhill.
     lengths = axes.T @ (basis @ gradient / scale) / np.maximum(np.abs(curvatures), 1e-14)
     return -(axes @ lengths / scale) @ basis
-
-
-def _loss_if_any(objective: Objective, rows: Rows, state: State) -> float:
-    try:
-        loss = objective.mean_loss(rows, state)
-    except ValueError:  # outside what the loss takes, such as a probability above 1
-        return math.inf
-    return loss if math.isfinite(loss) else math.inf

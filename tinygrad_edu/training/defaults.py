@@ -121,7 +121,16 @@ def optimizer_for(objective: Objective, rows: Rows, meaning: Meaning, steps: int
         reach = float(np.abs(rows.y).mean()) if meaning == "value" else 0
         rate = max(reach, 10) / 10 / widest
         return Adam(parameters, cosine_decay(rate, steps), betas=(0.95, 0.99))
-    return Adam(parameters, cosine_decay(min(0.02, 1 / widest), steps))
+    # Large inputs, such as raw pixels, magnify each move, and a classifier needs no large output.
+    loudness = 1.0
+    if meaning != "value" and not takes_indices(model):
+        loudness = max(1.0, float(np.abs(rows.sample(256).x).mean()))
+    rate = min(0.02, 0.25 / math.sqrt(widest * loudness))
+    return Adam(parameters, cosine_decay(rate, steps))
+
+
+def takes_indices(model: nn.Module) -> bool:
+    return any(isinstance(module, nn.Embedding) for module in model.named_modules().values())
 
 
 def best_constant(meaning: Meaning, rows: Rows, shape: tuple[int, ...]) -> Array | None:

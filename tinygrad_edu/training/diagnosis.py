@@ -24,6 +24,7 @@ class Diagnosis:
 
     findings: list[Finding]
     largest_stable_rate: float | None = None
+    rate: float | None = None  # the one in use
 
     @property
     def kinds(self) -> list[str]:
@@ -38,6 +39,8 @@ class Diagnosis:
         if self.largest_stable_rate is not None:
             rate = rounded_down(self.largest_stable_rate)
             lines.append(f"The largest stable rate for gradient descent here is {rate}.")
+            if (self.rate or 0) > self.largest_stable_rate and "rate_too_large" not in self.kinds:
+                lines.append("A net can hover above that, as it keeps moving to flatter ground.")
         return "\n".join(lines)
 
 
@@ -92,7 +95,7 @@ def _of_diverged_run(history: History) -> Diagnosis:
     grew = not history.final_loss < 2 * max(abs(graph.loss.item()), history.baseline or 0)
     if limit is not None and history.momentum is not None and history.rate > limit:
         findings = [_above_limit(history.rate, limit)]
-    elif grew or "finite" not in history.failure:
+    elif grew or history.blew_up:
         findings = [_too_large(history, "the loss blew up")]
     else:
         advice = f"If a step overshot into that range, try a rate below {history.rate:.3g}."
@@ -114,7 +117,7 @@ def _of_run(history: History) -> Diagnosis:
     if unscaled and (findings or not history.converged):
         findings += unscaled
     findings += _overfitting(history)
-    return Diagnosis(findings or _underfitting(history), limit)
+    return Diagnosis(findings or _underfitting(history), limit, history.rate)
 
 
 def _limit_at(history: History, state: State) -> float | None:
@@ -135,9 +138,8 @@ def _unstable(history: History, limit: float | None) -> list[Finding]:
     # Batches make the loss wobble, and the lowest of many epochs is lucky: compare with a median.
     best = np.median(np.sort(losses)[: max(1, len(losses) // 50)])
     fell_back = np.median(late) - best > max(2 * NOTICEABLE * scale, best / 2)
-    leapt = losses.max() > 10 * max(losses[0], scale) or losses[0] > 10 * max(
-        history.objective.mean_loss(history.sample, history.snapshots[0].parameters), scale
-    )
+    start = history.objective.mean_loss(history.sample, history.snapshots[0].parameters)
+    leapt = losses.max() > 10 * max(start, scale)
     poor = history.final_loss > GOOD_FIT * scale
     if limit is not None and history.rate > limit and (fell_back or history.final_loss > scale):
         return [_above_limit(history.rate, limit)]
@@ -191,7 +193,7 @@ def _underfitting(history: History) -> list[Finding]:
         return []
     if history.stopped != "early":
         now = history.objective.mean_loss(history.rows, history.kept.parameters)
-        lowest = min(history.lower_losses())
+        lowest = min(point.loss for point in history.lower_points())
         if now - lowest > max(NOTICEABLE * scale, now / 4):
             what = f"Training is unfinished: the loss is {now:.4g}, and can reach {lowest:.4g}."
             advice = "Train for more epochs, or raise the learning rate."

@@ -29,32 +29,27 @@ class Watch:
         self.ceiling = -math.inf
         self.first_loss = math.nan
         self.doublings = self.rising = 0
-        self.step: int | None = None  # the step to blame, if not the one that failed to run
 
-    def new_high(self, loss: float, step: int) -> None:
-        if step == 1:
+    def new_high(self, loss: float) -> None:
+        if math.isnan(self.first_loss):
             self.first_loss, self.ceiling = loss, HIGH * abs(loss)
         elif loss <= HIGH * self._ordinary():
             self.ceiling = HIGH * self._ordinary()
         elif self.doublings < DOUBLINGS:
             self.doublings, self.ceiling = self.doublings + 1, 2 * loss
         else:
-            self._stop(step, f"The loss grew from {self.first_loss:.4g} to {loss:.4g}.")
+            raise BlowUp(f"The loss grew from {self.first_loss:.4g} to {loss:.4g}.")
 
-    def above_start(self, step: int) -> None:
+    def above_start(self) -> None:
         """Just over the largest stable rate the loss hardly grows, but grows at every step."""
         losses = self.history.loss
         self.rising = self.rising + 1 if losses[-1] > losses[-2] else 0
         if self.rising >= RISING_EPOCHS and losses[-1] > self._ordinary():
-            self._stop(step, f"The loss rose {self.rising} epochs in a row, to {losses[-1]:.4g}.")
+            raise BlowUp(f"The loss rose {self.rising} epochs in a row, to {losses[-1]:.4g}.")
 
     def _ordinary(self) -> float:
         """A model that starts out well trained has a first loss too small to measure against."""
         return max(abs(self.first_loss), self.history.baseline or 0)
-
-    def _stop(self, step: int, reason: str) -> None:
-        self.step = step
-        raise BlowUp(reason)
 
 
 def divergence_error(history: History, step: int) -> DivergenceError:

@@ -64,7 +64,12 @@ def fit(
     patience = patience or defaults.patience_for(steps_per_epoch)
 
     objective = Objective(model, nn.mse, parameters, learned, penalty, batch_size)
+    if rows.x.ndim == 1 and _reads_a_column(objective, rows):
+        rows = rows.as_column()
+        validation_rows = validation_rows and validation_rows.as_column()
     meaning = _try_one_batch(objective, loss, rows)
+    if validation_rows is not None:  # a mistake in these, too, should show before any step
+        objective.mean_loss(validation_rows, {}, penalised=False)
     if optimizer is None:
         optimizer = defaults.optimizer_for(objective, rows, meaning, epochs * steps_per_epoch)
 
@@ -107,6 +112,15 @@ def _parameters(model: nn.Module, optimizer: Any) -> tuple[dict[str, Tensor], li
             name += "'"
         parameters[name] = p
     return parameters, learned
+
+
+def _reads_a_column(objective: Objective, rows: Rows) -> bool:
+    """A layer with one input takes a plain list as rows, but a list of one as a single row, with
+    no axis for rows in its result. A batch of one row must not look like that."""
+    with objective.looking({}):
+        usual = as_tensor(objective.model(rows.batch([0] * max(2, objective.batch_size))[0]))
+        single = as_tensor(objective.model(rows.batch([0])[0]))
+    return single.ndim < usual.ndim
 
 
 def _try_one_batch(objective: Objective, loss: Loss | str | None, rows: Rows) -> defaults.Meaning:

@@ -15,7 +15,7 @@ from ..engine import Tensor, as_tensor, ops
 from ..engine.values import Array
 from ..nn import Module
 from ..optim import SGD, Optimizer
-from .convergence import lower_losses
+from .convergence import Point, lower_points
 from .curvature import gradient_arrays
 from .defaults import Meaning, best_constant
 from .findings import Finding
@@ -67,6 +67,7 @@ class History:
         self.best_epoch: int | None = None  # by validation loss
         self.stopped: Literal["finished", "early", "interrupted", "diverged"] = "finished"
         self.failure = ""  # how it diverged
+        self.blew_up = False  # it diverged by growing, and was stopped while still finite
 
     def note_optimizer(self, optimizer: Optimizer) -> None:
         """Facts, not the optimiser itself, which may go on to other runs."""
@@ -88,7 +89,10 @@ class History:
     def predict(self, X: Any, parameters: State | None = None) -> Array:
         """The model's outputs, with logits made probabilities, at the kept or other parameters."""
         state = self.kept.parameters if parameters is None else parameters
-        out = self.objective.outputs(as_tensor(X).value, state)
+        x = as_tensor(X).value
+        if x.ndim < self.rows.x.ndim:  # a plain list: rows of one feature, or else one row
+            x = x.reshape(-1, *self.rows.x.shape[1:])
+        out = self.objective.outputs(x, state)
         with np.errstate(all="ignore"):  # a run that diverged has overflowed
             if self.meaning == "class_logits":
                 return ops.softmax(out)
@@ -159,12 +163,12 @@ class History:
         if not math.isfinite(loss) or self.stalls:
             return False
         target = loss - TOLERANCE * abs(loss)
-        return not any(lower < target for lower in self.lower_losses())
+        return not any(point.loss < target for point in self.lower_points())
 
-    def lower_losses(self) -> Iterator[float]:
-        """The lowest loss found in each of a few promising directions from the kept parameters."""
+    def lower_points(self) -> Iterator[Point]:
+        """The lowest point found in each of a few promising directions from the kept parameters."""
         earlier = [s for s in self.snapshots if s.epoch <= 0.75 * self.kept.epoch][-1]
-        return lower_losses(self.objective, self.rows, self.kept.parameters, earlier.parameters)
+        return lower_points(self.objective, self.rows, self.kept.parameters, earlier.parameters)
 
     def __repr__(self) -> str:
         parts = [f"{len(self.loss):,} epochs"]

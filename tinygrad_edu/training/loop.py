@@ -61,12 +61,13 @@ class Loop:
             history.stopped = "interrupted"
         except (NonFiniteError, BlowUp) as error:
             history.stopped, history.failure = "diverged", str(error)
+            history.blew_up = isinstance(error, BlowUp)
         finally:
             self._finish()
             if bar is not None:
                 bar.close()
         if history.stopped == "diverged":
-            raise divergence_error(history, self.watch.step or self._steps_to(self.after) + 1)
+            raise divergence_error(history, self._failed_step())
         if history.stopped == "interrupted" and progress is not False:
             print(f"Interrupted. The model keeps its {history.steps:,} steps.", file=sys.stderr)
 
@@ -83,13 +84,13 @@ class Loop:
                 self.before, self.after = self.after, checkpoint()
                 mean += share * loss
                 if loss > watch.ceiling:
-                    watch.new_high(loss, self._steps_to(self.after))
+                    watch.new_high(loss)
                 if bar is not None:
                     bar.update()
 
             losses.append(mean)
             if mean > losses[0]:
-                watch.above_start(self._steps_to(self.after))
+                watch.above_start()
             if epoch in recorded:
                 history.snapshots.append(Snapshot(epoch, self.objective.state()))
             if bar is not None:
@@ -118,7 +119,6 @@ class Loop:
 
     def _check_last_step(self) -> None:
         """Each step checks the one before it, by computing a loss. Nothing follows the last."""
-        self.watch.step = self._steps_to(self.after)
         with self.objective.evaluating():
             loss = self.objective(*self.history.rows.batch(slice(self.objective.batch_size)))
         if not _finite([loss.value, *self.after[0]]):
@@ -150,6 +150,12 @@ class Loop:
         objective.model.eval()
         for parameter in objective.parameters.values():
             parameter.grad = None
+
+    def _failed_step(self) -> int:
+        """The latest step, unless it went well and the next one could not compute its loss."""
+        steps = self._steps_to(self.after)
+        went_well = _finite(self.after[0]) and not self.history.blew_up
+        return min(steps + went_well, self.epochs * self.steps_per_epoch)
 
     def _checkpoint(self) -> Checkpoint:
         optimizer = self.optimizer

@@ -1,5 +1,6 @@
 """What training makes small: the loss, as a function of the parameters and a batch of rows."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import numpy as np
 
 from ..engine import BroadcastWarning, Tensor, as_tensor, generator, ops
 from ..engine.context import changed
+from ..engine.op import DomainError
 from ..engine.values import Array
 from ..nn import Module
 from .rows import Batch, Rows
@@ -103,6 +105,14 @@ class Objective:
         loss = self if penalised else self.unpenalised
         with self.looking(state):
             return sum(share * float(loss(*batch).value) for share, batch in self.in_parts(rows))
+
+    def loss_if_any(self, rows: Rows, state: State) -> float:
+        """For parameters that training never visited, where the loss may have no value."""
+        try:
+            loss = self.mean_loss(rows, state)
+        except DomainError:
+            return math.inf
+        return loss if math.isfinite(loss) else math.inf
 
     def outputs(self, x: Array, state: State) -> Array:
         with self.looking(state), changed(tracking=False):

@@ -30,6 +30,9 @@ class Rows:
         weight = None if self.weight is None else self.weight[chosen]
         return replace(self, x=self.x[chosen], y=self.y[chosen], weight=weight)
 
+    def as_column(self) -> "Rows":
+        return replace(self, x=self.x.reshape(len(self), -1))
+
     def batch(self, chosen: Any = slice(None)) -> Batch:
         x, y = Tensor(self.x[chosen], name="x"), Tensor(self.y[chosen], name="y")
         if self.weight is None:

@@ -1,0 +1,77 @@
+# %% [markdown]
+# # Attention, from the public ops
+#
+# The task is to reverse a sequence of digits. Each place in the output has to fetch its digit from
+# another place in the input, and attention is a layer that learns where to look.
+# The data is generated.
+
+# %%
+import numpy as np
+
+import tinygrad_edu as tg
+from tinygrad_edu import nn
+
+LENGTH, DIGITS, WIDTH = 6, 10, 16
+
+tg.seed(0)
+codes = np.random.default_rng(0).choice(DIGITS**LENGTH, 1500, replace=False)
+sequences = codes[:, None] // DIGITS ** np.arange(LENGTH) % DIGITS  # no two are the same
+train, test = sequences[:1000], sequences[1000:]
+
+
+# %% [markdown]
+# Every place asks a question (its query) and carries a label (its key). Where the two match, the
+# asker takes a large share of the other's value. We write only the forward pass: the engine
+# differentiates it, through the batched products and the softmax.
+
+
+# %%
+class Attention(nn.Module):
+    def __init__(self, width):
+        self.query = nn.Linear(width, width)
+        self.key = nn.Linear(width, width)
+        self.value = nn.Linear(width, width)
+
+    def shares(self, x):
+        """For each place, how much it takes from each place: (rows, length, length)."""
+        match = self.query(x) @ self.key(x).mT
+        return tg.softmax(match / np.sqrt(x.shape[-1]), axis=-1)
+
+    def forward(self, x):
+        return self.shares(x) @ self.value(x)
+
+
+class Reverser(nn.Module):
+    def __init__(self):
+        self.digit = nn.Embedding(DIGITS, WIDTH)
+        self.place = nn.Embedding(LENGTH, WIDTH)  # attention by itself knows nothing of order
+        self.attention = Attention(WIDTH)
+        self.norm = nn.LayerNorm(WIDTH)
+        self.output = nn.Linear(WIDTH, DIGITS)
+
+    def embed(self, digits):
+        return self.digit(digits) + self.place(np.arange(LENGTH))
+
+    def forward(self, digits):
+        x = self.embed(digits)
+        x = self.norm(x + self.attention(x))
+        return self.output(x)  # a logit for each digit, at each place
+
+
+# %%
+model = Reverser()
+history = tg.fit(model, train, train[:, ::-1], epochs=30)
+print(history)
+
+predicted = model(test).data.argmax(-1)
+right = (predicted == test[:, ::-1]).all(axis=1).mean()
+print(f"{test[0]} -> {predicted[0]}")
+print(f"Reversed {right:.1%} of {len(test)} sequences that it has never seen.")
+
+# %% [markdown]
+# Nobody told it where to look. Here is the average share that each output place (down) takes from
+# each input place (across): the first looks at the last, and so on.
+
+# %%
+shares = model.attention.shares(model.embed(test)).data.mean(axis=0)
+print(np.array2string(shares, precision=2, suppress_small=True, floatmode="fixed"))
