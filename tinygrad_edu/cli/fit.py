@@ -10,7 +10,7 @@ from ..regression.analysis import Analysis, analyse
 from ..regression.wording import Remarks
 from ..saving import save
 from ..tables import StrayCellWarning, find_column, read_table
-from ..viz.picture import _format_of, draw
+from ..viz.picture import draw, format_of
 from .tabular import add_reading_flags, check_files, errors_with_flags, reading_options, with_flags
 
 CLASSIFIES = {
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     check_files([arguments.file], [arguments.save, arguments.graph])
     if arguments.graph:
-        _format_of(arguments.graph)  # refuse a wrong ending before the fit, not after it
+        format_of(arguments.graph)  # refuse a wrong ending before the fit, not after it
     with errors_with_flags():
         analysis = analyse_file(arguments)
     if arguments.graph:

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..engine.values import Array
 from .columns import Coding
-from .design import Design, row_blocks
-from .newton import MAX_HESSIAN
+from .design import EPSILON, Design, row_blocks
+from .losses import RowDerivatives
+from .newton import MAX_HESSIAN, Problem, Solution, solve
 from .wording import Remarks, joined, listed, quoted
 
 WORST_CONDITION = 1e8  # of the Gram matrix; this leaves standard errors 8 right digits
@@ -28,13 +29,12 @@ def choose_basis(design: Design, l2: float, precision: Array) -> dict[int, list[
     """
     lead = int(design.intercept)
     penalty = np.diag([0.0] * lead + [l2] * (design.width - lead))
-    eigenvalues = np.linalg.eigvalsh(design.gram + penalty)
-    if eigenvalues[0] * WORST_CONDITION > eigenvalues[-1]:
+    if _well_conditioned(design.gram + penalty):
         return {}
     from scipy.linalg import qr_delete, solve_triangular
 
     noise = ARITHMETIC_NOISE + np.r_[[0] * lead, 4 * precision * design.size * design.factor]
-    r = _triangle(design, np.sqrt(penalty) if l2 else penalty[:0])
+    r = _triangle(design, design.shares, np.sqrt(penalty) if l2 else penalty[:0])
     kept: list[int] = []
     repeats = {}
     for column in range(design.width):
@@ -58,10 +58,33 @@ def choose_basis(design: Design, l2: float, precision: Array) -> dict[int, list[
     return repeats
 
 
-def _triangle(design: Design, r: Array) -> Array:
+def steadied(problem: Problem, solution: Solution) -> Solution:
+    """The Hessian can be ill conditioned though the table is not, as when one extreme value sets
+    a column's scale and then has no curvature. Go on in a basis that suits the rows that count."""
+    design, point = problem.design, solution.point
+    if problem.l2 or point.hessian is None or not design.rank or _well_conditioned(point.hessian):
+        return solution
+    weights = design.shares.copy()
+    for rows in row_blocks(len(weights), problem.outputs**2):
+        found = RowDerivatives(problem.loss, point.sums[rows], problem.targets[rows])
+        weights[rows] *= np.trace(found.curvatures(), axis1=1, axis2=2)
+    r = design.from_standard(_triangle(design, weights, np.zeros((0, design.width))).T).T
+    r = np.linalg.qr(r, mode="r")
+    if np.linalg.cond(r) * EPSILON > 1:
+        return solution
+    design.basis = design.to_standard(np.linalg.inv(r))
+    return solve(problem, start=r @ point.weights)
+
+
+def _well_conditioned(symmetric: Array) -> bool:
+    eigenvalues = np.linalg.eigvalsh(symmetric)
+    return bool(eigenvalues[0] * WORST_CONDITION > eigenvalues[-1])
+
+
+def _triangle(design: Design, weights: Array, r: Array) -> Array:
     """The R of QR, for the rows of `r` and of the table. Each block is folded into the last R."""
     for rows in row_blocks(len(design.matrix), design.width, at_least=4 * design.width):
-        block = design.standardised(rows) * np.sqrt(design.shares[rows, None])
+        block = design.standardised(rows) * np.sqrt(weights[rows, None])
         r = np.linalg.qr(np.vstack([r, block]), mode="r")
     return r
 

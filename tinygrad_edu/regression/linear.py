@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.values import Array
 from ..training import History
-from .collinearity import choose_basis, warn_of_repeats
+from .collinearity import choose_basis, steadied, warn_of_repeats
 from .descent import descend
 from .design import Design, target_scale
 from .estimator import Classifier, Estimator, Regressor, check_number
@@ -89,6 +89,7 @@ class LinearModel(Estimator):
         else:
             solution = solve(problem, hopeless=partial(all_certain, problem))
             separation = find_separation(problem, solution)
+            solution = solution if separation else steadied(problem, solution)
         if separation is not None:
             solution.converged = False
             remarks.warn(

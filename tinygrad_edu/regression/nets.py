@@ -52,7 +52,7 @@ class NetModel(Estimator):
 
     def _check_options(self) -> None:
         for size in np.ravel(self.hidden).tolist():
-            check_number("Each size in hidden", size, least=1, whole=True)
+            check_number("hidden", size, least=1, whole=True)
         if not isinstance(self.activation, str) or self.activation not in nn.layers.ACTIVATIONS:
             known = ", ".join(nn.layers.ACTIVATIONS)
             raise ValueError(f"activation= is one of {known}, not {self.activation!r}.")

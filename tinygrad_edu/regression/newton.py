@@ -95,9 +95,14 @@ class Solution:
         return self.point.weights + self.step if self.converged else self.point.weights
 
 
-def solve(problem: Problem, hopeless: Callable[[Point], bool] = lambda point: False) -> Solution:
+def solve(
+    problem: Problem,
+    *,
+    start: Array | None = None,
+    hopeless: Callable[[Point], bool] = lambda point: False,
+) -> Solution:
     """Step until the weights stop moving, or until it is plain that they never will."""
-    point = problem.at(_start(problem))
+    point = problem.at(_start(problem) if start is None else start)
     last_size = np.inf
     for _ in range(MAX_STEPS):
         step = _newton_step(problem, point)

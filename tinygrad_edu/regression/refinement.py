@@ -46,9 +46,13 @@ def _errors_and_gradient(
     for rows in row_blocks(len(targets), 8 * design.width):
         raw = np.column_stack([np.ones(len(targets[rows])), design.matrix[rows], targets[rows]])
         high, low = two_sum(raw, -centre)
-        errors[rows] = sum(precise_dot(high.T, low.T, weights))
-        slopes = RowDerivatives(squared_error, errors[rows, None], np.zeros(len(raw))).slopes
-        parts += precise_dot(high, low, design.shares[rows] * slopes[:, 0])
+        pairs = np.column_stack(two_sum(*precise_dot(high.T, low.T, weights)))
+        errors[rows] = pairs[:, 0]
+        # The slope is linear in the error, so each half of a pair can be taken by itself.
+        slopes = RowDerivatives(squared_error, pairs, np.zeros(len(raw))).slopes
+        pulls, lost = two_product(design.shares[rows], slopes[:, 0])
+        parts += precise_dot(high, low, pulls)
+        parts.append((lost + design.shares[rows] * slopes[:, 1]) @ high)
     gradient = np.add(*precise_sum(np.array(parts)))[:-1] * np.r_[1, design.factor]
     return errors, gradient[-design.width :, None] + problem.penalty(standard).slopes
 
