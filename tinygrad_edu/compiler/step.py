@@ -89,8 +89,9 @@ class CompiledStep(Compiled):
     def _store(self, params: list[Tensor], slots: list[tuple[int, str]], results: Any) -> None:
         for parameter in params:
             parameter.assign(next(results))
-        for position, key in slots:
-            self.optimizer.states[position][key] = next(results)
+        states = self.optimizer.states
+        for position, key in slots:  # a new dict, as update() gives: someone may keep the old one
+            states[position] = {**states[position], key: next(results)}
 
     def _explain_failure(self, args: Any, options: dict[str, Any]) -> NoReturn:
         """Let the engine run the step that failed: it can say where, and why."""

@@ -1,0 +1,116 @@
+"""Training steps beside every peer.
+
+    python -m benchmarks.steps [neuron small wide scalar]
+
+All contestants must reach the same parameters before any is timed. They then take turns, each
+running a block of consecutive steps, and each ratio is the median over the rounds.
+"""
+
+import gc
+import statistics
+import sys
+import time
+from functools import partial
+
+import numpy as np
+
+from . import ours, peers
+from .workloads import WORKLOADS
+
+ROUNDS, BLOCK_SECONDS, FEWEST_STEPS = 9, 0.2, 4
+OURS = {
+    "eager": ours.eager,
+    "numpy": partial(ours.compiled, backend="numpy"),
+    "native": partial(ours.compiled, backend="native"),
+    "native run": partial(ours.compiled, backend="native", in_one_call=True),
+}
+ARRAY_PEERS = {
+    "hand-written": peers.by_hand,
+    "PyTorch": peers.pytorch,
+    "autograd": peers.hips_autograd,
+    "jax.jit": peers.jax_jit,
+    "lax.scan": partial(peers.jax_jit, scan=True),
+}
+SCALAR_PEERS = {"micrograd": peers.karpathy_micrograd}
+
+
+def seconds(job, *args):
+    start = time.perf_counter()
+    job(*args)
+    return time.perf_counter() - start
+
+
+def check_agreement(work, contestants):
+    """Each has taken the same few steps. Compare how far they moved, not where they are."""
+    tolerance = 1e-3 if work.x.dtype == np.float32 else 1e-9
+    start = np.concatenate([np.ravel(p) for p in work.params])
+    moves = {
+        name: np.concatenate([np.ravel(p) for p in params()]) - start
+        for name, (_, params) in contestants.items()
+    }
+    for name, move in moves.items():
+        gap = abs(move - moves["eager"]).max() / abs(moves["eager"]).max()
+        if not gap < tolerance:
+            raise SystemExit(f"{work.name}: {name} differs from the engine by {gap:.1e}.")
+
+
+def block_size(train):
+    steps = FEWEST_STEPS
+    train(steps)
+    while seconds(train, steps) < BLOCK_SECONDS / 2:
+        steps *= 2
+        train(steps)  # lax.scan compiles anew for each length
+    return steps
+
+
+def time_per_step(train, steps):
+    gc.collect()  # nobody pays for another's garbage
+    time.sleep(0.15)  # or shares a core with another's idle threads, which spin for a while
+    return seconds(train, steps) / steps
+
+
+def report(work):
+    peer_makers = SCALAR_PEERS if work.name == "scalar" else ARRAY_PEERS
+    contestants = {name: make(work) for name, make in (OURS | peer_makers).items()}
+    first_calls = {}
+    for name, (train, _) in contestants.items():
+        first_calls[name] = seconds(train, 1)
+        train(2)
+    check_agreement(work, contestants)
+    gc.collect()
+    gc.freeze()  # the imported libraries would otherwise slow every full collection
+
+    blocks = {name: block_size(train) for name, (train, _) in contestants.items()}
+    times = {name: [] for name in contestants}
+    for _ in range(ROUNDS):
+        for name, (train, _) in contestants.items():
+            times[name].append(time_per_step(train, blocks[name]))
+
+    print(f"\n{work.name}: times as fast as the peer, median (least to most)\n")
+    print("| | µs a step | first call |", *(f"{peer} |" for peer in peer_makers))
+    print("|---" * (3 + len(peer_makers)) + "|")
+    for name, own in times.items():
+        cells = [
+            name,
+            _short(statistics.median(own) * 1e6),
+            f"{_short(first_calls[name] * 1e3)} ms",
+        ]
+        for peer in peer_makers:
+            ratios = sorted(np.divide(times[peer], own))
+            low, middle, high = map(_short, (ratios[0], statistics.median(ratios), ratios[-1]))
+            cells.append(f"{middle} ({low} to {high})" if name in OURS else "")
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+def _short(number):
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+
+
+def main(names=()):
+    for work in WORKLOADS:
+        if work.name in names or not names:
+            report(work)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
