@@ -20,7 +20,7 @@ class Drawn:
         self.texts = [text.text for text in self.root.iter(f"{SVG}text")]
         self.caption = " ".join(t.text for t in self.root.findall(f"{SVG}g/{SVG}text"))
         self.boxes = {
-            name: self.lines(name) for name in self.of_class("node") if "_label" not in name
+            name: self.lines(name) for name in self.of_class("centred") if "_label" not in name
         }
 
     def of_class(self, name):
@@ -61,7 +61,7 @@ class Drawn:
 
     def collisions(self):
         """Every case of a line through a box, label or title, or of two of those that overlap."""
-        solid = {name: self.bounds(name) for name in self.of_class("node")}
+        solid = {name: self.bounds(name) for name in self.of_class("centred")}
         frames = {name: self.bounds(name) for name in self.of_class("cluster")}
         for name in frames:
             title = self.elements[name].find(f"{SVG}text")

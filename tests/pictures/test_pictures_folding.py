@@ -11,6 +11,8 @@ import pytest
 import tinygrad_edu as tg
 from tinygrad_edu import nn
 from tinygrad_edu.engine import history
+from tinygrad_edu.viz.graph import graph_scene
+from tinygrad_edu.viz.recording import Recording
 
 
 def chain(steps):
@@ -154,6 +156,15 @@ def test_depth_opens_modules_level_by_level(drawn, classifier_loss):
     # A box keeps its id at every depth, and a folded module has the id of its frame.
     assert len({picture.id_of("L") for picture in pictures}) == 1
     assert pictures[1].id_of("layers.1: Linear") in pictures[2].of_class("cluster")
+
+
+def test_modules_open_one_by_one(classifier_loss):
+    recording = Recording(classifier_loss(nn.MLP([2, 3, 3, 1])))
+    net, _, middle, _ = graph_scene(recording).groups
+    scene = graph_scene(recording, opened={net.id, middle.id})
+    assert scene.groups == [net, middle]
+    closed = [box.lines[0].text for box in scene.boxes if box.kind == "folded"]
+    assert closed == ["layers.0: Linear", "layers.2: Linear"]
 
 
 def test_modules_open_as_far_as_they_fit(drawn, classifier_loss):

@@ -173,6 +173,14 @@ def test_the_first_nan_is_pointed_out(drawn):
     assert "The first NaN or ∞ is in bad" in picture.caption
 
 
+def test_a_nan_slope_in_an_unused_branch_is_explained(drawn):
+    x = tg.Value(-1, name="x")
+    with np.errstate(invalid="ignore"):
+        picture = drawn(tg.where(x > 0, tg.sqrt(x).named("root"), 0))
+    assert picture.box("x")[2] == "∂L/∂x = 0"
+    assert picture.labels("x", "root") == [["↑ × NaN", "0, as where did not choose it"]]
+
+
 def test_an_array_as_the_root_has_slopes_but_no_gradients(drawn):
     picture = drawn(tg.exp(tg.Parameter([0, 1], name="x")))
     assert picture.box("x") == ["x", "[0, 1]  shape (2,)"]

@@ -35,7 +35,7 @@ def test_text_is_held_to_its_box_whatever_the_font(drawn, height_regression):
         for text in picture.elements[name].findall("{*}text"):
             start, width = float(text.get("x")), float(text.get("textLength"))
             assert left < start < start + width < right
-            assert 3 < width / len(text.text) < 13
+            assert 0.2 < width / len(text.text) / float(text.get("font-size")) < 1.2  # in ems
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,15 @@ def test_each_format_needs_no_program_on_the_path(tmp_path, monkeypatch, name, s
     (tmp_path / "pygraphviz.py").write_text("raise SystemExit('a file of the user')")
     tg.draw(tg.Value(2) * 3, name)
     assert (tmp_path / name).read_bytes().startswith(start)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have fonts")
+def test_a_machine_with_no_fonts(tmp_path, monkeypatch, drawn):
+    (tmp_path / "fonts.conf").write_text("<fontconfig></fontconfig>")
+    monkeypatch.setenv("FONTCONFIG_FILE", str(tmp_path / "fonts.conf"))
+    picture = drawn(tg.Value(1, name="i" * 20) + tg.Value(1, name="m" * 20))
+    narrow, wide = (np.ptp(picture.bounds(picture.id_of(c * 20))[:, 0]) for c in "im")
+    assert narrow < wide / 2  # the empty squares of missing letters are all equally wide
 
 
 def test_edits_to_the_dot_show(read):

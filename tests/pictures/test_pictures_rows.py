@@ -35,8 +35,10 @@ def test_a_row_that_is_no_whole_number(height_regression, row):
 
 
 def test_a_graph_without_rows():
-    with pytest.raises(ValueError, match="no array of data"):
+    with pytest.raises(ValueError, match="no rows of data"):
         tg.draw((tg.Parameter([1, 2, 3]) * 2).sum(), row=0)
+    with pytest.raises(ValueError, match="no rows of data"):
+        tg.draw(nn.Neuron(2)([1, 2]), row=0)  # two features
 
 
 def test_three_weights_are_not_three_rows(drawn):
@@ -52,6 +54,8 @@ def test_three_weights_are_not_three_rows(drawn):
 def test_rows_that_mix_on_the_way(drawn):
     z = tg.Tensor([1, 2, 6], name="x") * tg.Value(1, name="w")
     picture = drawn(((z - z.mean().named("centre")) ** 2).sum(), row=0)
+    with pytest.raises(ValueError, match="no rows of data"):
+        tg.draw(nn.Neuron(2)([1, 2]), row=0)  # two features
     assert picture.box("centre")[-1] == "all 3 rows mix here"
     assert "depend on the other rows" in picture.caption
 
@@ -116,6 +120,8 @@ def test_a_share_is_the_gradient_of_that_rows_loss(per_row):
 def test_a_nan_in_another_row_stays_out_of_the_share(drawn):
     x = tg.Tensor([[1, 2], [np.nan, 1], [3, 4]], name="x")
     picture = drawn(((x @ tg.Parameter([1, 1], name="w")) ** 2).sum(), row=0)
+    with pytest.raises(ValueError, match="no rows of data"):
+        tg.draw(nn.Neuron(2)([1, 2]), row=0)  # two features
     assert picture.box("w")[3] == "row 0’s share: [6, 12]"
 
 

@@ -22,13 +22,14 @@ _TEXT = {  # size and colour
     "detail": (11, FAINT),
 }
 _ROUND = {"shape": "circle", "style": "filled", "fixedsize": "shape", "margin": "0"}
+_STACK = {"shape": "box3d", "style": "filled", "margin": "0.2,0.12"}
 _BOXES: dict[str, dict[str, str]] = {
     "operation": {"fillcolor": "#ffffff", "color": FAINT},
     "parameter": {"fillcolor": "#d9ebfb", "color": BLUE, "penwidth": "1.8"},
     "data": {"fillcolor": "#eef0f2", "color": PALE, "style": "filled"},
     "loss": {"fillcolor": "#fff2b8", "color": "#8f7000", "penwidth": "2.4"},
     "backward": {"fillcolor": "#fde6d5", "color": ORANGE, "style": "filled,rounded,dashed"},
-    "folded": {"fillcolor": "#f1edfa", "color": "#5d4a94", "style": "filled", "shape": "box3d"},
+    "folded": {"fillcolor": "#f1edfa", "color": "#5d4a94", **_STACK},
     "input": {"fillcolor": "#eef0f2", "color": PALE, "width": "0.6", **_ROUND},
     "named_input": {"fillcolor": "#eef0f2", "color": PALE, "height": "0.45"},
     "neuron": {"fillcolor": "#ffffff", "color": INK, "width": "0.6", **_ROUND},
@@ -79,6 +80,9 @@ def _write_ranked(dot: graphviz.Digraph, scene: Scene) -> None:
     titles = {group.id: group.title for group in scene.groups}
     gates = _gates(scene, frames)
     spine = _spine(scene, gates)
+    above = defaultdict(list)  # for a group, the stops that share the rank above it
+    loose_data = {box.id for box in scene.boxes if box.kind == "data" and box.group is None}
+    below_groups = {e.target for e in scene.edges if len(frames[e.source]) > len(frames[e.target])}
     for edge in scene.edges:
         # An edge's stops lie outside the groups that it enters from above.
         gated, way = gates.get(edge.id), frames[edge.target]
@@ -87,20 +91,34 @@ def _write_ranked(dot: graphviz.Digraph, scene: Scene) -> None:
         stops = [_write_label(outside, edge)] if edge.lines else []
         if gated:  # with a stop straight above the gate, so that the edge comes in upright
             width = 1.7 * max(_width(titles[group]) for group in gated)
-            stops = stops or [_write_unseen(outside, f"{edge.id}_bend", 0)]
-            stops.append(_write_unseen(graphs[way[-1]], f"{edge.id}_gate", width))
-        _write_route(dot, edge, stops, straight=edge.id in spine)
+            stops = stops or [_write_joint(outside, edge, "bend", 0)]
+            stops.append(_write_joint(graphs[way[-1]], edge, "gate", width))
+            above[gated[0]].append(stops[0])
+        # Data that joins just below a group would otherwise be pushed out to the side of it.
+        close = not stops and edge.source in loose_data and edge.target in below_groups
+        _write_route(dot, edge, stops, straight=edge.id in spine, close=close)
 
+    for group_id, stops in above.items():
+        dot.body.append(f"\t{{rank=same {' '.join(stops)}}}\n")
+        for box in scene.boxes:  # or a branch that starts in the group might reach higher
+            if box.kind == "data" and group_id in frames[box.id] and box.nodes[0].op is None:
+                dot.edge(stops[0], box.id, style="invis", weight="0")
     for group in reversed(scene.groups):  # a subgraph is copied in, so it must be complete
         graphs[group.parent].subgraph(graphs[group.id])
 
 
-def _write_unseen(graph: graphviz.Digraph, name: str, width: float) -> str:
-    graph.node(name, "", style="invis", margin="0", width=f"{width / 72:.2f}")
+def _write_joint(graph: graphviz.Digraph, edge: Edge, part: str, width: float) -> str:
+    """A node that takes up `width`, and shows only a speck that joins two parts of the edge."""
+    speck = f'<TR><TD WIDTH="1" HEIGHT="3" BGCOLOR="{_EDGES[edge.kind]}"></TD></TR>'
+    style = {"shape": "none", "style": "", "margin": "0", "class": f"joint {edge.id}"}
+    name = f"{edge.id}_{part}"
+    graph.node(name, f"<{_table([speck], padding=0)}>", id=name, width=f"{width / 72:.2f}", **style)
     return name
 
 
-def _write_route(dot: graphviz.Digraph, edge: Edge, stops: list[str], straight: bool) -> None:
+def _write_route(
+    dot: graphviz.Digraph, edge: Edge, stops: list[str], straight: bool, close: bool
+) -> None:
     """An edge in parts, from stop to stop. The last part has the arrow, and the edge's id."""
     for i, (start, end) in enumerate(pairwise([edge.source, *stops, edge.target])):
         # Later parts pull harder, so a label keeps close to the op whose derivative it is.
@@ -113,7 +131,7 @@ def _write_route(dot: graphviz.Digraph, edge: Edge, stops: list[str], straight: 
             style["tailclip"] = "false"
         if end.endswith("_gate"):
             style["weight"] = "200"
-        if not stops or start.endswith("_gate"):
+        if not (stops or close) or start.endswith("_gate"):
             style["minlen"] = "2"  # boxes take every second rank, and labels the ranks between
         dot.edge(start, end, **style)
 
@@ -126,7 +144,8 @@ def _spine(scene: Scene, gates: dict[str, list[str]]) -> set[str]:
         way = (longest[edge.source][0] + 1 + (edge.id in gates), edge.kind == "gradient", edge)
         if way[:2] > longest[edge.target][:2]:
             longest[edge.target] = way
-    spine, box = set(), scene.boxes[-1].id
+    losses = [box for box in scene.boxes if box.kind == "loss"]  # not last in a gradient graph
+    spine, box = set(), (losses or scene.boxes)[-1].id
     while last := longest[box][2]:
         spine.add(last.id)
         box = last.source
@@ -233,7 +252,8 @@ def _caption(scene: Scene) -> str:
         rows.append('<TR><TD HEIGHT="5"></TD></TR>')
     for note in scene.notes:
         for line in textwrap.wrap(note, 88):
-            rows.append(f'<TR><TD COLSPAN="3">{_small(line)}</TD></TR>')
+            room = 6 * len(line)  # enough for a viewer with a wider font
+            rows.append(f'<TR><TD COLSPAN="3" WIDTH="{room}">{_small(line)}</TD></TR>')
     return f"<{_table(rows, padding=1)}>"
 
 

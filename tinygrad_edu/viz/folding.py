@@ -5,6 +5,7 @@ to it, so a folded graph never has a cycle.
 """
 
 from collections import defaultdict
+from collections.abc import Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby, takewhile
@@ -19,13 +20,16 @@ FEW = 4  # this many leaves keep their own boxes beside a fold; more are folded 
 LAST_OPS = 10
 
 
+# Which calls of modules are open: so many levels, or those with these ids.
+Depth = int | Set[str]
+
+
 @dataclass(eq=False)
 class Call:
     """One call of a module."""
 
     module: Any
-    first: Tensor  # the first op that it ran
-    level: int  # 0 if no other module called it
+    id: str
     stack: Any = None  # the `context.modules` of its own ops, which is made anew for each call
 
     @cached_property
@@ -45,15 +49,15 @@ class Piece:
     leaves: list[Tensor] = field(default_factory=list)  # those that are folded in with the nodes
 
 
-def fold(recording: Recording, depth: int | None, max_boxes: int | None) -> list[Piece]:
+def fold(recording: Recording, depth: Depth | None, max_boxes: int | None) -> list[Piece]:
     """The boxes of a picture. Modules fold first, from the inside out, and then repeated ops."""
-    ops = _with_calls([node for node in recording.nodes if node.op is not None])
+    ops = _with_calls(recording)
     deepest = max((len(piece.calls) for piece in ops), default=0)
     if max_boxes is None:
         return _with_leaves(recording, _fold_modules(ops, deepest if depth is None else depth))
 
     # Closing the outermost module as well would leave nothing to see, so that comes last.
-    depths = [depth] if depth is not None else [*range(deepest, 0, -1)] or [0]
+    depths: list[Depth] = [depth] if depth is not None else [*range(deepest, 0, -1)] or [0]
     for level in depths:
         pieces = _fold_modules(ops, level)
         if fitted := _fitted(recording, pieces, max_boxes, bundle=False):
@@ -89,10 +93,12 @@ def _fitted(
     return boxes if len(boxes) <= max_boxes else []
 
 
-def _with_calls(nodes: list[Tensor]) -> list[Piece]:
+def _with_calls(recording: Recording) -> list[Piece]:
     pieces = []
     calls: tuple[Call, ...] = ()
-    for node in nodes:
+    for number, node in enumerate(recording.nodes):
+        if node.op is None:
+            continue
         stack = node.context.modules
         going_on = 0
         for call, module in zip(calls, stack, strict=False):
@@ -100,20 +106,26 @@ def _with_calls(nodes: list[Tensor]) -> list[Piece]:
             if call.module is not module or called_again:
                 break
             going_on += 1
-        calls = (*calls[:going_on], *(Call(stack[i], node, i) for i in range(going_on, len(stack))))
+        begun = [Call(stack[i], f"module{number}_{i}") for i in range(going_on, len(stack))]
+        calls = (*calls[:going_on], *begun)
         if calls:
             calls[-1].stack = stack
         pieces.append(Piece("node", [node], calls))
     return pieces
 
 
-def _fold_modules(ops: list[Piece], depth: int) -> list[Piece]:
+def _fold_modules(ops: list[Piece], depth: Depth) -> list[Piece]:
+    def down_to_closed(piece: Piece) -> tuple[Call, ...]:
+        for level, call in enumerate(piece.calls):
+            is_open = call.id in depth if isinstance(depth, Set) else level < depth
+            if not is_open:
+                return piece.calls[: level + 1]
+        return ()
+
     pieces: list[Piece] = []
-    for closed, run in groupby(ops, key=lambda piece: piece.calls[depth : depth + 1]):
-        if closed:
-            inside = list(run)
-            nodes = [piece.nodes[0] for piece in inside]
-            pieces.append(Piece("module", nodes, inside[0].calls[:depth], closed[0]))
+    for calls, run in groupby(ops, key=down_to_closed):
+        if calls:
+            pieces.append(Piece("module", [piece.nodes[0] for piece in run], calls[:-1], calls[-1]))
         else:
             pieces += run
     return pieces

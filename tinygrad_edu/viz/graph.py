@@ -1,6 +1,7 @@
 """The scene for a computation graph: what each box and each edge says."""
 
 from collections import Counter, defaultdict
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..engine import Parameter, Step, Tensor, ops
 from ..engine.errors import first_non_finite
 from ..engine.values import Array, same_values
 from ..symbolic import format_number, operation_text
-from .folding import Call, Piece, fold
+from .folding import Piece, fold
 from .naming import derivative, printable
 from .recording import Recording
 from .rows import Row
@@ -20,16 +21,21 @@ MAX_BOXES = 50
 LIMIT = 5000  # no one could read more, nor Graphviz lay them out
 
 
+@np.errstate(all="ignore")  # a NaN is shown, and needs no warning too
 def graph_scene(
     recording: Recording,
     *,
     row: int | None = None,
     depth: int | None = None,
+    opened: Set[str] | None = None,
     max_boxes: int | None = MAX_BOXES,
 ) -> Scene:
-    """One recording can be shown many ways, and its boxes keep their ids and names in all."""
+    """One recording can be shown many ways, and its boxes keep their ids and names in all.
+
+    In place of a depth, `opened` may give the ids of the module calls to open.
+    """
     chosen = None if row is None else Row(recording, row)
-    pieces = fold(recording, depth, max_boxes)
+    pieces = fold(recording, depth if opened is None else opened, max_boxes)
     if len(pieces) > LIMIT:
         raise ValueError(
             f"This picture would have {len(pieces):,} boxes, and the limit is {LIMIT:,}. "
@@ -66,8 +72,8 @@ class _Describer:
         groups = {}
         for piece in self.pieces:
             for outer, call in zip((None, *piece.calls), piece.calls, strict=False):
-                title, parent = self.names.title(call.module), self._group(outer)
-                groups[call] = Group(self._call_id(call), title, parent, call.module)
+                title, parent = self.names.title(call.module), outer.id if outer else None
+                groups[call] = Group(call.id, title, parent, call.module)
         scene.groups = list(groups.values())
         scene.legend = self._legend(scene)
         scene.notes = self._notes(scene)
@@ -75,14 +81,8 @@ class _Describer:
 
     def _id(self, piece: Piece) -> str:
         if piece.call:  # the id that its frame has when it is open
-            return self._call_id(piece.call)
+            return piece.call.id
         return f"{piece.kind}{self.recording.numbers[piece.nodes[0]]}"
-
-    def _call_id(self, call: Call) -> str:
-        return f"module{self.recording.numbers[call.first]}_{call.level}"
-
-    def _group(self, call: Call | None) -> str | None:
-        return None if call is None else self._call_id(call)
 
     def _box(self, piece: Piece) -> Box:
         nodes = (*piece.leaves, *piece.nodes)
@@ -92,7 +92,7 @@ class _Describer:
             kind, lines = self._kind(nodes[0]), self._bundle_lines(piece.nodes)
         else:
             kind, lines = "folded", self._fold_lines(piece)
-        group = self._group(piece.calls[-1] if piece.calls else None)
+        group = piece.calls[-1].id if piece.calls else None
         alarm = self.piece_of.get(self.culprit) is piece
         return Box(self.ids[piece], kind, tuple(lines), nodes, group, alarm)
 
@@ -130,7 +130,7 @@ class _Describer:
             if row and node in row.shares:
                 share = numbers(row.shares[node])
                 lines.append(Line("gradient", f"row {row.index}’s share: {share}"))
-        if row and node in row.mixers:
+        if row and row.count > 1 and node in row.mixers:
             lines.append(Line("detail", f"all {counted(row.count, 'row')} mix here"))
         return lines
 
@@ -159,7 +159,8 @@ class _Describer:
         if data := [leaf for leaf in piece.leaves if not leaf.requires_grad and not piece.call]:
             lines.append(Line("detail", f"with {counted(len(data), 'input')}"))
         row = self.row
-        if row and not row.mixers.isdisjoint(piece.nodes) and row.mixers.isdisjoint(results):
+        mixes = row and row.count > 1 and not row.mixers.isdisjoint(piece.nodes)
+        if row and mixes and row.mixers.isdisjoint(results):
             lines.append(Line("detail", f"all {counted(row.count, 'row')} mix in here"))
         return lines
 

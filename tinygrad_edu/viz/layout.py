@@ -1,8 +1,15 @@
 """Running Graphviz. A layout cannot be interrupted, so it runs in a process that can be stopped."""
 
+import html
+import os
 import re
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
 
 _PROGRAM = """
 import sys, pygraphviz
@@ -17,10 +24,11 @@ def render(source: str, format: str, *, engine: str = "dot", timeout: float | No
     """Lay out the DOT text `source`, and return it as "svg", "png" or "pdf"."""
     # -P keeps the user's own files, which may have any name, from being imported as modules.
     command = [sys.executable, "-P", "-c", _PROGRAM, format, engine, str(_DOTS_PER_INCH[format])]
-    if format != "svg":  # Pango takes a lone digit for an emoji, and sets it in another font
-        source = re.sub(r">(\d)</", r"> \1 </", source)
     try:
-        child = subprocess.run(command, input=source.encode(), capture_output=True, timeout=timeout)
+        with _spare_font() as env:
+            child = subprocess.run(
+                command, input=source.encode(), capture_output=True, timeout=timeout, env=env
+            )
     except subprocess.TimeoutExpired:
         raise TimeoutError(
             f"Graphviz did not lay out this picture within {timeout:g} seconds. Draw less, with "
@@ -28,13 +36,36 @@ def render(source: str, format: str, *, engine: str = "dot", timeout: float | No
         ) from None
     if child.returncode:
         raise RuntimeError(
-            "Graphviz could not draw this picture. If you edited its .dot, check the edit. "
+            "Graphviz could not draw this picture. If you edited its .dot, check the edit; "
+            "if it is huge, give a smaller max_boxes. "
             f"Graphviz said:\n{child.stderr.decode(errors='replace')[-1000:]}"
         )
     if format != "svg":
         return child.stdout
     # Graphviz writes a repeated space as a no-break space, which is another character.
     return _pin_text(child.stdout.decode().replace("&#160;", " ")).encode()
+
+
+_FONTS = """<fontconfig>
+<include ignore_missing="yes">{settings}</include> <dir>{folder}</dir>
+<cachedir prefix="xdg">fontconfig</cachedir>
+<match><edit name="family" mode="append_last"><string>DejaVu Sans</string></edit></match>
+</fontconfig>"""
+
+
+@contextmanager
+def _spare_font() -> Iterator[dict[str, str] | None]:
+    """A Linux container may have no font at all. This environment adds Matplotlib's to its own."""
+    matplotlib = find_spec("matplotlib")
+    if sys.platform != "linux" or not (matplotlib and matplotlib.origin):
+        yield None
+        return
+    settings = os.environ.get("FONTCONFIG_FILE", "fonts.conf")
+    folder = str(Path(matplotlib.origin).with_name("mpl-data") / "fonts" / "ttf")
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".conf") as file:
+        file.write(_FONTS.format(settings=html.escape(settings), folder=html.escape(folder)))
+        file.flush()
+        yield {**os.environ, "FONTCONFIG_FILE": file.name}
 
 
 _BOX = re.compile(r'<g id="[^"]*" class="node centred\b.*?</g>', re.DOTALL)

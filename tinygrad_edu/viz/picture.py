@@ -33,7 +33,7 @@ class Picture:
 
     def save(self, path: PathLike) -> None:
         """Write the picture as SVG, PNG, PDF or DOT, as the ending of `path` says."""
-        write_whole(path, self._as(_format_of(path)))
+        write_whole(path, self._as(format_of(path)))
 
     def _as(self, format: str) -> bytes:
         if format == "dot":
@@ -66,7 +66,7 @@ def draw(
     timeout: the seconds that Graphviz may take. None is no limit.
     """
     if path is not None:
-        _format_of(path)  # refuse it before any work is done
+        format_of(path)  # refuse it before any work is done
     _check_whole_number("depth", depth, least=0)
     _check_whole_number("max_boxes", max_boxes, least=1)
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout <= 1e6):
@@ -92,7 +92,7 @@ def draw(
     return picture
 
 
-def _format_of(path: PathLike) -> str:
+def format_of(path: PathLike) -> str:
     ending = Path(path).suffix.lower()
     if ending not in _FORMATS:
         raise ValueError(

@@ -107,19 +107,24 @@ def _row_axes(recording: Recording) -> tuple[set[Axis], int]:
         latest = max(node.order for node, _ in family)
         return not all(tracked), not any(tracked), latest, -min(axis for _, axis in leaves)
 
-    families = [
-        family
-        for family in _families(recording)
-        if any(node.op is None and not isinstance(node, Parameter) for node, _ in family)
-    ]
+    families = [family for family in _families(recording) if _may_be_rows(family)]
     if not families:
         raise ValueError(
-            "row= follows one row of the data, but this graph has no array of data. "
+            "row= follows one row of the data, but this graph has no rows of data. "
             "Leave row out, or pass the rows together in one tensor."
         )
     family = max(families, key=likelihood)
     node, axis = family[0]
     return set(family), node.shape[axis]
+
+
+def _may_be_rows(family: list[Axis]) -> bool:
+    leaves = [node for node, _ in family if node.op is None]
+    if all(isinstance(leaf, Parameter) for leaf in leaves):
+        return False
+    # In x @ weight, an axis that meets the weights and is gone holds features.
+    has_weights = any(isinstance(leaf, Parameter) for leaf in leaves)
+    return not has_weights or any(node.op and node.requires_grad for node, _ in family)
 
 
 def _families(recording: Recording) -> Iterator[list[Axis]]:

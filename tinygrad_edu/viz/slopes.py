@@ -39,17 +39,17 @@ def slope_lines(recording: Recording, step: Step, row: Row | None) -> list[Line]
         one_number = not row.view(node, node.output).shape
         if one_number and not (node in row.axes and node in row.mixers):
             slope = row.view(source, row.pull_back(step, _ones(node), guarded=False))
-            return [_times(slope)]
+            return _times(slope, row.view(source, step.contribution))
     elif not node.shape and not source.shape:
-        return [_times(local_derivative(step))]
+        return _times(local_derivative(step), step.contribution)
 
-    lines = [Line("gradient", printable(_formula(recording, node, step.position), 100))]
-    if summed := _summed(node, step.position, row):
+    lines = [Line("gradient", printable(slope_formula(recording, node, step.position), 100))]
+    if summed := summed_text(node, step.position, row):
         lines.append(Line("gradient", summed))
     return lines
 
 
-def _formula(recording: Recording, node: Tensor, position: int) -> str:
+def slope_formula(recording: Recording, node: Tensor, position: int) -> str:
     names, name = input_names(recording, node), recording.names[node]
     try:
         text, is_factor = local_derivative_text(node, position, names, name, UPSTREAM)
@@ -78,11 +78,14 @@ def _ones(node: Tensor) -> Array:
     return np.ones(node.shape, node.dtype)[()]
 
 
-def _times(slope: Array) -> Line:
-    return Line("gradient", f"{UPSTREAM} × {numbers(slope)}")
+def _times(slope: Array, contribution: Array) -> list[Line]:
+    lines = [Line("gradient", f"{UPSTREAM} × {numbers(slope)}")]
+    if not np.isfinite(slope).all() and not contribution.any():
+        lines.append(Line("detail", "0, as where did not choose it"))
+    return lines
 
 
-def _summed(node: Any, position: int, row: Row | None) -> str:
+def summed_text(node: Any, position: int, row: Row | None) -> str:
     """What broadcasting repeated the input over, such as "Σ over 7 rows". Empty if it did not."""
     shape = node.values[position].shape
     name = ops.built_in_name(node.op)
