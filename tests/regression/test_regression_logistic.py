@@ -132,12 +132,13 @@ def test_separation_agrees_with_linear_programming(rng):
     verdicts = []
     for case in range(60):
         X, y = sample(rng, rng.integers(15, 60), rng.integers(2, 5), rng.integers(1, 5))
-        X = [X, np.round((X - 7) / X.std(0)), 1.0 * (X - 7 > X.std(0))][case % 3]
+        X = [X, np.round((X - 7) / X.std(0)), 1.0 * (X.std(0) < X - 7)][case % 3]
         y = np.unique(y, return_inverse=True)[1]
         with warnings.catch_warnings(action="ignore", category=FitWarning):
             model = tg.LogisticRegression().fit(X, y)
         verdicts.append(separable(X, y))
-        assert ("No finite fit" in model.summary()) == verdicts[-1] != model.converged_
+        assert ("No finite fit" in model.summary()) == verdicts[-1]
+        assert model.converged_ != verdicts[-1]
     assert 15 < sum(verdicts) < 45
 
 

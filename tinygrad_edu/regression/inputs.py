@@ -101,7 +101,10 @@ def as_table(X: Any) -> tuple[pd.DataFrame, bool]:
     elif isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
         table, named = pd.DataFrame(X), True
     else:
-        table, named = pd.DataFrame(_as_array(X, "X"), copy=False).infer_objects(), False
+        array = _as_array(X, "X")
+        table, named = pd.DataFrame(array, copy=False), False
+        if array.dtype == object:  # pandas 2 would copy an array of numbers too
+            table = table.infer_objects()
     if not table.shape[1]:
         raise ValueError(
             f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
