@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Op, Parameter, as_tensor, generator, ops
-from ..engine.op import DomainError
+from ..engine import Parameter, as_tensor, generator, ops
 from .init import Init, initial_weight
 from .module import Module
 
@@ -68,22 +67,16 @@ class Embedding(Module):
         self.weight = initial_weight((count, size), init or _unit_rows, None, dtype)
 
     def forward(self, indices: Any) -> Any:
-        return self.weight[_as_indices(as_tensor(indices), size=self.weight.shape[0])]
+        given, count = as_tensor(indices), self.weight.shape[0]
+        row = ops.where((given >= 0) & (given < count), given, 0).astype(np.int64)
+        ops.refuse(
+            row != given,
+            given,
+            message=f"The index {{:g}} is not one of the {count} rows of this table. Indices are "
+            f"whole numbers from 0 to {count - 1}: renumber them, or make the table larger.",
+        )
+        return self.weight[row]
 
 
 def _unit_rows(shape: tuple[int, ...]) -> Any:
     return generator().normal(0, shape[1] ** -0.5, shape)
-
-
-def _checked_indices(x: Any, size: int) -> Any:
-    wrong = ~((x >= 0) & (x < size) & (x == np.floor(x)))
-    if np.any(wrong):
-        raise DomainError(
-            f"The index {np.extract(wrong, x)[0]:g} is not one of the {size} rows of this table. "
-            f"Indices are whole numbers from 0 to {size - 1}: renumber them, or make the table "
-            "larger."
-        )
-    return x.astype(np.int64)
-
-
-_as_indices = Op("as_indices", _checked_indices, None)

@@ -4,11 +4,13 @@ So we look along a few directions and measure the real loss there. The curvature
 telling one: Newton's step goes straight down such a valley.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..engine.op import DomainError
 from ..engine.values import Array
 from .curvature import flat, gradient_arrays, hessian_product_over, projected_hessian, unflat
 from .objective import Objective, State
@@ -25,21 +27,28 @@ def lower_points(objective: Objective, rows: Rows, state: State, earlier: State)
     names, wrt = list(objective.learned), list(objective.learned.values())
     here = flat(state[name] for name in names)
 
-    @np.errstate(all="ignore")
+    def state_at(place: Array) -> State:
+        with np.errstate(all="ignore"):
+            return {**state, **dict(zip(names, unflat(place, wrt), strict=True))}
+
     def lowest_along(direction: Array, powers: range) -> Point:
-        places = (unflat(here + 4.0**power * direction, wrt) for power in powers)
-        states = ({**state, **dict(zip(names, place, strict=True))} for place in places)
+        states = (state_at(here + 4.0**power * direction) for power in powers)
         tried = (Point(objective.loss_if_any(rows, moved), moved) for moved in states)
         return min(tried, key=lambda point: point.loss)
 
+    def loss_and_gradient(place: Array) -> tuple[float, Array]:
+        loss, gradient = 0.0, np.zeros_like(place)
+        with objective.looking(state_at(place)):
+            for share, batch in objective.in_parts(rows):
+                value = objective(*batch)
+                loss += share * float(value.value)
+                gradient += share * flat(gradient_arrays(value, wrt))
+        return loss, gradient
+
     yield lowest_along(here - flat(earlier[name] for name in names), range(-2, 5))
 
-    with objective.looking(state):
-        loss, gradient = 0.0, np.zeros_like(here)
-        for share, batch in objective.in_parts(rows):
-            value = objective(*batch)
-            loss += share * float(value.value)
-            gradient += share * flat(gradient_arrays(value, wrt))
+    loss, gradient = loss_and_gradient(here)
+    with np.errstate(all="ignore"):
         downhill = -gradient * abs(loss) / (gradient @ gradient)  # far enough to reach 0, if flat
     if not np.isfinite(downhill).all():
         return
@@ -47,9 +56,25 @@ def lower_points(objective: Objective, rows: Rows, state: State, earlier: State)
 
     with objective.looking(state):
         projected = projected_hessian(hessian_product_over(objective, rows), gradient)
-        step = None if projected is None else _newton_step(*projected, gradient)
+        step = _newton_step(*projected, gradient) if projected and projected[1].any() else None
     if step is not None:
         yield lowest_along(step, range(-7, 2))
+    else:
+        yield lowest_along(_quasi_newton(loss_and_gradient, here) - here, range(1))
+
+
+def _quasi_newton(loss_and_gradient: Callable[[Array], tuple[float, Array]], start: Array) -> Array:
+    """A loss of flat pieces, such as mae, bends only at their joins. BFGS learns those bends from
+    how the gradient changes, and so can follow a V-shaped valley."""
+    from scipy.optimize import minimize
+
+    search: Any = {
+        "method": "BFGS" if start.size <= 1000 else "L-BFGS-B",
+        "options": {"maxiter": 30},
+    }
+    with np.errstate(all="ignore"), suppress(DomainError):
+        return minimize(loss_and_gradient, start, jac=True, **search).x
+    return start
 
 
 def _newton_step(basis: Array, hessian: Array, gradient: Array) -> Array:

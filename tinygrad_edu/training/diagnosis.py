@@ -194,7 +194,8 @@ def _underfitting(history: History) -> list[Finding]:
     if history.stopped != "early":
         now = history.objective.mean_loss(history.rows, history.kept.parameters)
         lowest = min(point.loss for point in history.lower_points())
-        if now - lowest > max(NOTICEABLE * scale, now / 4):
+        usual = min([now, *history.loss[-5:]])  # the last step may have landed on a bounce
+        if usual - lowest > max(NOTICEABLE * scale, usual / 4):
             what = f"Training is unfinished: the loss is {now:.4g}, and can reach {lowest:.4g}."
             advice = "Train for more epochs, or raise the learning rate."
             return [Finding("unfinished", "the optimiser", what, advice)]

@@ -158,7 +158,7 @@ def _span(values: Array, points: int, margin: float) -> Array:
 
 
 def loss_surface(
-    history: History, pair: Sequence[Choice] | None = None, *, points: int = 61
+    history: History, pair: Sequence[Choice] | None = None, *, points: int | None = None
 ) -> Surface:
     """The loss over two of the numbers that were learned: by default, the two that moved most."""
     objective = history.objective
@@ -193,6 +193,7 @@ def loss_surface(
         lowest = min(history.lower_points(), key=lambda point: point.loss).parameters
         bottom = flat(lowest[name] for name in objective.learned)[chosen]
     in_view = path if bottom is None else np.vstack([path, bottom])
+    points = points or (61 if len(names) == 2 else 25)  # a narrow valley needs a fine grid
     x, y = (_span(in_view[:, axis], points, 0.25) for axis in (0, 1))
     loss = np.array([[loss_at((a, b)) for a in x] for b in y])
     return Surface(x, y, loss, path, bottom, (names[chosen[0]], names[chosen[1]]), len(names) > 2)
