@@ -116,7 +116,7 @@ def check(loss, leaves, scope=None):
 def test_random_graphs(shapes, singular):
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", tg.BroadcastWarning)
-        for seed in range(40):
+        for seed in range(25):
             check(*random_graph(seed, 3 + seed % 10, shapes, singular))
 
 

@@ -96,7 +96,9 @@ class Algebra(Pool):
         terms: Terms = {}
         for term, coefficient in outer.items():
             # y - (a + b) keeps its bracket, unless something in it can be collected.
-            opens = coefficient == 1 or any(seen[part] > 1 for part in inner[term])
+            alike = [part for part in inner[term] if seen[part] > 1]
+            only_numbers = alike == [self.one] and coefficient != -1  # as in 3·(x - 1000) + 2
+            opens = coefficient == 1 or (alike and not only_numbers)
             for part, number in (inner[term] if opens else {term: 1}).items():
                 terms[part] = terms.get(part, 0) + coefficient * number
         terms = {term: _moderate(number) for term, number in terms.items() if number}

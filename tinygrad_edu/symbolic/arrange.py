@@ -99,7 +99,7 @@ class Arranger:
             return False
         denominator = coefficient.denominator if isinstance(coefficient, Fraction) else n
         if n in self.algebra.row_counts:
-            return n == 2 or math.gcd(denominator, n) > 1
+            return math.gcd(denominator, n) > 1
         return base.name == "sum" and isinstance(coefficient, Fraction) and denominator == n
 
     def _as_written(self, number: Scalar) -> tuple[int | float, int]:

@@ -25,7 +25,7 @@ class Vocabulary:
         self.identifiers = Identifiers(hide_builtins=True)
         self.unnamed_data: set[Symbol] = set()
         self._labels = labels
-        self._symbols: dict[Tensor, list[Symbol]] = {}
+        self._symbols: dict[Tensor, dict[int, Symbol]] = {}  # by the id of the value
         self._chosen: dict[Tensor, str] = {}
         leaves = [node for node in labels if node.op is None]
         uses = Counter(leaf.name for leaf in leaves)
@@ -38,10 +38,11 @@ class Vocabulary:
 
     def symbol(self, node: Tensor, value: Array) -> Symbol:
         """A node whose .data changed between two uses gets a symbol for each value."""
-        earlier = self._symbols.setdefault(node, [])
-        for symbol in earlier[:1] + earlier[-1:]:
-            if same_values(symbol.value, value):
-                return symbol
+        earlier = self._symbols.setdefault(node, {})
+        if id(value) in earlier:
+            return earlier[id(value)]
+        if earlier and same_values((first := next(iter(earlier.values()))).value, value):
+            return first
         if node not in self._labels:  # a constant that a rule made
             symbol = Symbol(None, value, self.identifiers.numbered("constant"))
         elif earlier:
@@ -51,7 +52,7 @@ class Vocabulary:
             symbol = Symbol(self._labels[node], value, self._chosen[node])
         if node.op is None and not node.name and not node.requires_grad:
             self.unnamed_data.add(symbol)
-        earlier.append(symbol)
+        earlier[id(value)] = symbol
         return symbol
 
 

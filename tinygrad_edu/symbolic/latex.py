@@ -12,8 +12,9 @@ _SPECIAL = {
     **{character: f"{{{character}}}" for character in "<>[]*|"},
     "\\": r"{\backslash}", "^": r"{\wedge}", "~": r"{\sim}", "`": r"{\grave{\ }}",
     "∂": r"{\partial}", "×": r"{\times}", "∞": r"{\infty}", "…": r"{\dots}", "-": r"\text{-}",
+    "  ": r"\enspace ",
 }  # fmt: skip
-_RUNS = re.compile(f"([{re.escape(''.join(_SPECIAL))}])")
+_RUNS = re.compile(f"({'|'.join(map(re.escape, _SPECIAL))})")
 
 
 class Latex(Notation):
@@ -31,12 +32,14 @@ class Latex(Notation):
 
     def name(self, text: str) -> str:
         """A letter is italic and its number a subscript. Anything else is upright text."""
-        if match := re.fullmatch(r"([A-Za-z])([0-9]*)", text):
+        if match := re.fullmatch(r"([A-Za-zα-ω])([0-9]*)", text):
             letter, number = match.groups()
             return f"{letter}_{{{number}}}" if number else letter
         return f"{{{self.words(text)}}}"
 
     def function(self, text: str) -> str:
+        if text == "sum":
+            return r"\sum"
         if text.isascii() and text.isalnum():
             return rf"\operatorname{{{text}}}"
         return f"{{{self.words(text)}}}"
@@ -45,7 +48,7 @@ class Latex(Notation):
         text = re.sub(r"e(-?[0-9]+)", r" \\times 10^{\1}", text)
         for plain, typeset in {"…": r"\dots", "∞": r"\infty", "NaN": r"\text{NaN}"}.items():
             text = text.replace(plain, typeset)
-        return text.replace(", ", r",\ ")
+        return text.replace(", -", ", {-}").replace(", ", r",\ ")
 
     def bracket(self, text: str, left: str = "(", right: str = ")") -> str:
         if r"\frac" in text or left == "|":

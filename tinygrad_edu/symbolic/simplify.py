@@ -101,7 +101,8 @@ class Simplifier:
         finite = not self.keep_non_finite or _all_finite(output)
         is_float = output.dtype.kind == "f"
         result = None
-        if name and is_float and (finite or name == "where"):
+        # An empty array is finite even if it is NaN times nothing, and no factor may leave it.
+        if name and is_float and (finite or name == "where") and all(map(np.size, node.values)):
             with contextlib.suppress(ArithmeticError):
                 result = self._rewritten(name, node, args)
         elif name == "multiply" and is_number(args[0], 1) and args[1].is_float:

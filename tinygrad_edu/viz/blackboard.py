@@ -44,7 +44,7 @@ def _lines(equation: Equation) -> list[Line]:
     """Break an equation into lines, and drop any side that repeats the one before."""
     plain = Notation()
     previous = [plain.write(equation.left)]
-    room = WIDTH - len(previous[0])
+    room = WIDTH - len(previous[0]) - len(equation.note)
     lines: list[Line] = []
     for row in equation.rows:
         used = room
@@ -134,18 +134,17 @@ def aligned(equations: Sequence[Equation]) -> str:
     tab = " && " if len(equations) > 1 else " "
     lines = [line for equation in equations for line in _written(latex, equation)]
     rows = [f"{left} &{first}{tab if rest else ''}{rest}" for left, first, rest in lines]
-    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+    return "\\begin{aligned}\n" + " \\\\[2pt]\n".join(rows) + "\n\\end{aligned}"
 
 
 def as_latex(items: Sequence[Item]) -> str:
     latex = Latex()
-    out = ""
-    for run in _runs(items):
+    rows = []
+    for run in _runs(items):  # a rule of no width makes room above a line, in every renderer
         if isinstance(run, Heading):
-            row, gap = _sentence(latex, run).replace(r"\text{", r"\textbf{"), 14
+            rows.append(r"\rule{0em}{2em}" + _sentence(latex, run).replace(r"\text{", r"\textbf{"))
         elif isinstance(run, Remark):
-            row, gap = rf"\quad {_sentence(latex, run)}", 10 if run.starts_step else 2
+            rows.append(r"\rule{0em}{1.8em}" * run.starts_step + rf"\quad {_sentence(latex, run)}")
         else:
-            row, gap = rf"\qquad {aligned(run)}", 4
-        out += f" \\\\[{gap}pt]\n&{row}" if out else f"&{row}"
-    return f"\\begin{{aligned}}\n{out}\n\\end{{aligned}}"
+            rows.append(rf"\qquad {aligned(run)}")
+    return "\\begin{aligned}\n&" + " \\\\\n&".join(rows) + "\n\\end{aligned}"

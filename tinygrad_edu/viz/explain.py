@@ -17,7 +17,7 @@ from ..symbolic.latex import Latex
 from ..symbolic.simplify import Simplifier
 from .blackboard import Equation, Heading, Item, Remark, aligned, as_latex, as_text
 from .chain_rule import ChainRule, ends
-from .forward import Forward, numbers, shape_note
+from .forward import Forward, numbers, shape_note, written_out
 
 MAX_STEPS = 30
 _TERMS_SHOWN = 5
@@ -115,7 +115,8 @@ class Explanation:
             return [Equation(symbol, [[numbers(symbol.value)]], shape_note(symbol.shape))]
 
         def computed(node: Tensor) -> list[Item]:
-            row = [forward.definitions[node], numbers(node.output)]
+            definition = forward.definitions[node]
+            row = [definition, *written_out(definition), numbers(node.output)]
             return [Equation(forward.symbols[node], [row], shape_note(node.shape))]
 
         return [

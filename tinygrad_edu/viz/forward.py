@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Tensor, history, ops
+from ..engine import Op, Tensor, history, ops
 from ..engine.values import Array, same_values
 from ..symbolic.expression import Call, Expr, Number, Symbol
 from ..symbolic.formula import Vocabulary
@@ -65,6 +65,20 @@ def _passes_gradient(node: Any, position: int, targets: set[Tensor]) -> bool:
     source = node.inputs[position]
     reaches = node.requires_grad and isinstance(source, Tensor) and source in targets
     return bool(reaches and node.op.rule_for(position))
+
+
+def written_out(call: Call) -> list[Expr]:
+    """What a log loss stands for, without which its slope would come from nowhere."""
+    if call.name not in ("log_loss", "log_loss_of_sigmoid"):
+        return []
+
+    def apply(op: Op, *args: Expr) -> Expr:
+        return Call(op, args, {}, call.shape)
+
+    p, y = call.args
+    not_p, not_y = (apply(ops.subtract, Number(1), x) for x in (p, y))
+    if_one = apply(ops.multiply, apply(ops.negative, y), apply(ops.log, p))
+    return [apply(ops.subtract, if_one, apply(ops.multiply, not_y, apply(ops.log, not_p)))]
 
 
 def numbers(value: Array) -> Symbol:

@@ -1,0 +1,76 @@
+"""The short texts that pictures put on boxes and edges."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import tinygrad_edu as tg
+from tinygrad_edu.symbolic import format_array, format_number, local_derivative_text, operation_text
+
+VECTOR = tg.Parameter(np.linspace(1, 2, 7))
+OTHER = tg.Parameter(np.linspace(3, 4, 7))
+MATRIX = tg.Parameter(np.ones((7, 7)))
+cube = tg.Op("cube", lambda x: x**3, lambda g, out, x: g * x * x * 3, elementwise=True)
+
+
+@pytest.mark.parametrize(
+    ("number", "text"),
+    [
+        (-77.142857, "-77.14"), (7e-10, "7e-10"), (1.2e11, "1.2e11"), (0.00012344, "0.0001234"),
+        (9999.7, "10000"), (123456.7, "123457"), (-0.0, "0"), (3, "3"), (-np.inf, "-∞"),
+        (np.nan, "NaN"),
+    ],
+)  # fmt: skip
+def test_numbers_keep_their_significant_digits(number, text):
+    assert format_number(number) == text
+
+
+def test_arrays_show_their_start():
+    assert format_array(np.arange(4)) == "[0, 1, 2, 3]"
+    assert format_array(np.arange(9) / 2) == "[0, 0.5, 1, …]"
+    assert format_array(np.broadcast_to(1, (10**6, 10**6))) == "[[1, 1, 1, …], …]"
+    assert format_array(np.zeros((10**6, 0))) == "[]"
+
+
+@pytest.mark.parametrize(
+    ("node", "operation", "derivative", "is_factor"),
+    [
+        (VECTOR * OTHER, "a × b", "b", True),
+        (VECTOR**2, "a²", "2·a", True),
+        (VECTOR**OTHER, "a^b", "b·a^(b − 1)", True),
+        (VECTOR / 4, "a/4", "1/4", True),
+        (VECTOR - -2, "a − (−2)", "1", True),
+        (VECTOR.mean(), "mean(a)", "1/7", True),
+        (VECTOR.sigmoid(), "σ(a)", "out·(1 − out)", True),
+        (VECTOR.relu(), "relu(a)", "a > 0", True),
+        (VECTOR.gelu(), "gelu(a)", "gelu\N{PRIME}(a)", True),
+        (cube(VECTOR), "cube(a)", "3·a²", True),
+        (MATRIX @ MATRIX, "a @ b", "↑ @ bᵀ", False),
+        (MATRIX[1:, 0], "a[1:, 0]", "scatter(↑, at [1:, 0])", False),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_labels(node, operation, derivative, is_factor):
+    names = ["a", "b"][: len(node.inputs)]
+    assert operation_text(node, names) == operation
+    assert local_derivative_text(node, 0, names, "out", "↑") == (derivative, is_factor)
+
+
+def test_a_tie_shows_in_the_label_only_if_there_is_one():
+    def label(other):
+        return local_derivative_text(np.maximum(VECTOR, other), 0, ["a", "b"], "out", "↑").text
+
+    assert label(OTHER) == "a > b"
+    assert label(np.full(7, 2.0)) == "where(a = b, 1/2, a > b)"  # only the last element ties
+
+
+def test_labels_take_no_arrays_of_their_own():
+    x = tg.Parameter(np.ones((500, 500)))
+    nodes = [x @ x, x.tanh(), x.mean(), x * x]
+    tracemalloc.start()
+    for node in nodes:
+        local_derivative_text(node, 0, ["a", "b"][: len(node.inputs)], "out", "↑")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.value.nbytes / 10
