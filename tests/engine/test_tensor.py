@@ -33,6 +33,22 @@ def test_data_keeps_the_shape_and_type_of_a_parameter():
         p.data = [1, 2, 3]
 
 
+def test_augmented_assignment_updates_a_leaf_only_where_that_must_be_meant():
+    leaves = [tg.Parameter([1.0]), tg.Tensor([1.0], requires_grad=True), tg.Value(1)]
+    with tg.no_grad():
+        for leaf in leaves:
+            leaf -= 0.25
+        total = leaves[2]
+        total += tg.Value(5)
+    assert [leaf.item() for leaf in leaves] == [0.75] * 3
+    total = leaves[2]
+    total *= 4
+    total.backward()
+    assert (total.item(), leaves[2].item(), leaves[2].grad) == (3, 0.75, 4)
+    with pytest.raises(RuntimeError, match=r"p\.data -= x"):
+        leaves[0] -= 1
+
+
 def test_integers_cannot_be_made_to_track_a_gradient_afterwards():
     x = tg.Tensor([1, 2])
     x.requires_grad = True

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import ops
+from .context import current
 from .errors import refuse_to_leave_graph, refuse_while_tracing
 from .node import Node
 from .op import Op
@@ -28,6 +29,24 @@ def _equality(op: Op) -> Callable[[Any, Any], Any]:
     return lambda self, other: (
         NotImplemented if other is None or isinstance(other, str) else op(self, other)
     )
+
+
+def _in_place(op: Op) -> Callable[[Any, Any], Any]:
+    """`total += x` makes a new tensor. So would `p -= lr * p.grad`, and p would never learn."""
+
+    def method(self: Any, other: Any) -> Any:
+        if self.op is None and self.requires_grad:
+            if not current.get().tracking and (self.is_parameter or not isinstance(other, Node)):
+                self.data = op(self.value, other.value if isinstance(other, Node) else other)
+                return self
+            if self.is_parameter:
+                raise RuntimeError(
+                    f"`p {op.symbol}= x` on a parameter is ambiguous. To change it, write "
+                    f"`p.data {op.symbol}= x`; to compute with it, write `y = p {op.symbol} x`."
+                )
+        return NotImplemented  # Python then uses the ordinary operator
+
+    return method
 
 
 def _read_values(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -70,6 +89,7 @@ class NumPyStyle(Node):
     __pandas_priority__ = 5000  # above a DataFrame's, so that `series * tensor` is ours to answer
     __array_priority__ = 5000
     __hash__ = Node.__hash__
+    is_parameter = False
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if "out" in options:
@@ -96,6 +116,8 @@ class NumPyStyle(Node):
     __eq__, __ne__ = _equality(ops.equal), _equality(ops.not_equal)
     __neg__, __pos__ = _method(ops.negative), _method(ops.identity)
     __abs__, __invert__ = _method(ops.abs), _method(ops.logical_not)
+    __iadd__, __isub__ = _in_place(ops.add), _in_place(ops.subtract)
+    __imul__, __itruediv__ = _in_place(ops.multiply), _in_place(ops.divide)
     __getitem__ = _method(ops.index)
 
     abs, exp, log, sqrt = map(_method, (ops.abs, ops.exp, ops.log, ops.sqrt))

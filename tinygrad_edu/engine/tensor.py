@@ -144,6 +144,7 @@ class Parameter(Tensor):
     """A tensor that is learned. Modules collect these."""
 
     __slots__ = ()
+    is_parameter = True
 
     def __init__(self, data: Any, name: str | None = None) -> None:
         super().__init__(data, requires_grad=True, name=name)
