@@ -12,9 +12,10 @@ from ..engine import history as nodes_behind
 from ..optim import Optimizer
 from . import defaults
 from .history import History
-from .loop import Loop, plain_step
+from .loop import Loop
 from .objective import Loss, Objective
 from .rows import Rows, as_rows, hold_out
+from .steps import step_for
 
 
 def fit(
@@ -74,7 +75,7 @@ def fit(
         optimizer = defaults.optimizer_for(objective, rows, meaning, epochs * steps_per_epoch)
 
     history = History(objective, rows, validation_rows, meaning)
-    step = plain_step(objective, optimizer)
+    step = step_for(objective, optimizer, epochs * steps_per_epoch)
     Loop(history, optimizer, step, epochs, patience if early_stopping else None).run(progress)
     return history
 

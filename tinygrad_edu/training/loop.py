@@ -2,34 +2,21 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ..engine import NonFiniteError, Tensor
+from ..engine import NonFiniteError
 from ..engine.context import changed
 from ..optim import Optimizer
 from .divergence import BlowUp, Watch, divergence_error
 from .history import History, Snapshot, snapshot_epochs
-from .objective import Objective
 from .rows import Batch
+from .steps import Step
 
-# One update from one batch. It returns the loss, or raises NonFiniteError and changes nothing.
-Step = Callable[..., float]
 # The parameters' values, the optimiser's states and its count of steps.
 Checkpoint = tuple[list[Any], list[Any], int]
-
-
-def plain_step(objective: Objective, optimizer: Optimizer) -> Step:
-    def step(*batch: Tensor) -> float:
-        optimizer.zero_grad()
-        loss = objective(*batch)
-        loss.backward()
-        optimizer.step()
-        return float(loss.value)
-
-    return step
 
 
 class Loop:
