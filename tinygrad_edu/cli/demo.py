@@ -10,6 +10,7 @@ import numpy as np
 from .. import data, nn, optim
 from ..engine import Parameter, Tensor
 from ..viz import draw
+from ..viz.explorer import explore
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         default=Path("demo-output"),
         metavar="DIR",
-        help="the folder for the pictures (default: %(default)s)",
+        help="the folder for the pictures and the explorer (default: %(default)s)",
     )
 
 
@@ -38,6 +39,11 @@ def run(arguments: argparse.Namespace) -> None:
     }.items():
         picture.save(folder / f"{name}.svg")
         print(f"  {folder / name}.svg")
+
+    page = folder / "explorer.html"
+    explore(height_loss, page)
+    print("To step through backpropagation yourself, open this in a browser and press →:")
+    print(f"  {page.resolve().as_uri()}")
 
 
 def descend(loss: Callable[[], Tensor], params: list[Parameter], lr: float, epochs: int) -> None:

@@ -10,7 +10,9 @@ from ..regression.analysis import Analysis, analyse
 from ..regression.wording import Remarks
 from ..saving import save
 from ..tables import StrayCellWarning, find_column, read_table
+from ..viz.explorer.page import check_ending
 from ..viz.picture import draw, format_of
+from .report import report
 from .tabular import add_reading_flags, check_files, errors_with_flags, reading_options, with_flags
 
 CLASSIFIES = {
@@ -31,17 +33,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=_seed, default=0, metavar="N", help="for the held-out rows, and for a net")
     add("--save", metavar="MODEL", help="write the model, for `tinygrad-edu predict`")
     add("--graph", metavar="G.svg", help="draw the model")
+    add("--report", metavar="R.html", help="write the summary, charts and explorer as one page")
     add("--json", action="store_true", help="print one JSON object instead of the summary")
     reading = add_reading_flags(parser)
     reading.add_argument("--text", action="append", metavar="COL", help="keep it as written")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_files([arguments.file], [arguments.save, arguments.graph])
+    check_files([arguments.file], [arguments.save, arguments.graph, arguments.report])
     if arguments.graph:
         format_of(arguments.graph)  # refuse a wrong ending before the fit, not after it
+    if arguments.report:
+        check_ending(arguments.report)
     with errors_with_flags():
-        analysis = analyse_file(arguments)
+        analysis, about_file = analyse_file(arguments)
+    if arguments.report:
+        report(analysis, about_file).save(arguments.report)
     if arguments.graph:
         draw(analysis.estimator.model_, arguments.graph, input_names=analysis.estimator.terms_)
     if arguments.save:
@@ -52,7 +59,8 @@ def run(arguments: argparse.Namespace) -> None:
         print(analysis.summary())
 
 
-def analyse_file(arguments: argparse.Namespace) -> Analysis:
+def analyse_file(arguments: argparse.Namespace) -> tuple[Analysis, list[str]]:
+    """The analysis, and those of its remarks that are about reading the file."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", StrayCellWarning)  # told below, for the columns in use
         table = read_table(arguments.file, text=arguments.text or (), **reading_options(arguments))
@@ -77,7 +85,7 @@ def analyse_file(arguments: argparse.Namespace) -> Analysis:
         [with_flags(text) for text in alarms + analysis.remarks.warnings],
         [with_flags(text) for text in notes + analysis.remarks.notes],
     )
-    return analysis
+    return analysis, [with_flags(text) for text in alarms + notes]
 
 
 def _columns(lists: list[str] | None, columns: Iterable[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Two small real tables for the demo and the lessons. Each file's first line gives its source."""
 
 import csv
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,5 +31,5 @@ def titanic() -> tuple[Any, Any]:
 
 
 def _rows(name: str) -> list[dict[str, str]]:
-    _credit, *lines = files(__name__).joinpath(name).read_text(encoding="utf-8").splitlines()
+    _credit, *lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
     return list(csv.DictReader(lines))

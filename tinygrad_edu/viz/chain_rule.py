@@ -132,7 +132,7 @@ class ChainRule:
             )
         for use in shown:
             if use.node.op.elementwise and self._was_guarded(use):
-                remarks.append([_EXACT if use.node.op is ops.sigmoid else _MASKED])
+                remarks.append([EXACT if use.node.op is ops.sigmoid else MASKED])
                 break
         return [Remark(["   ", *parts]) for parts in remarks]
 
@@ -143,8 +143,8 @@ class ChainRule:
         return bool(finite[-1] and not all(finite))
 
 
-_EXACT = "Rounding makes this ∞ × 0, so the backward pass uses the simplified product."
-_MASKED = "Elements that a where did not choose get 0, whatever their slope."
+EXACT = "Rounding makes this ∞ × 0, so the backward pass uses the simplified product."
+MASKED = "Elements that a where did not choose get 0, whatever their slope."
 
 
 def ends(items: list[Any], most: int) -> list[Any]:

@@ -67,8 +67,8 @@ def draw(
     """
     if path is not None:
         format_of(path)  # refuse it before any work is done
-    _check_whole_number("depth", depth, least=0)
-    _check_whole_number("max_boxes", max_boxes, least=1)
+    check_whole_number("depth", depth, least=0)
+    check_whole_number("max_boxes", max_boxes, least=1)
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout <= 1e6):
         raise ValueError(f"timeout is a number of seconds above 0, or None, not {timeout!r}.")
 
@@ -102,6 +102,6 @@ def format_of(path: PathLike) -> str:
     return _FORMATS[ending]
 
 
-def _check_whole_number(name: str, value: Any, least: int) -> None:
+def check_whole_number(name: str, value: Any, least: int) -> None:
     if value is not None and not (hasattr(value, "__index__") and value >= least):
         raise ValueError(f"{name} is a whole number from {least} up, or None, not {value!r}.")

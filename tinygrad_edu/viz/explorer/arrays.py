@@ -1,0 +1,63 @@
+"""A node's value and gradient in full or, where that would swell the page, a corner of them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...engine import Tensor
+from ...engine.values import Array
+from ...symbolic import format_number
+from ..naming import derivative, printable
+from ..recording import Recording
+from .markup import Html, join, table, tag
+
+MOST_NUMBERS = 1024  # of one array
+MOST_IN_ALL = 60_000
+MOST_COLUMNS = 32
+
+
+class Labels(NamedTuple):
+    """Names to use instead of 0, 1, 2."""
+
+    rows: Sequence[str] = ()
+    columns: Sequence[str] = ()
+
+
+def node_details(
+    recording: Recording, nodes: list[Tensor], labels: Mapping[Tensor, Labels]
+) -> dict[int, dict[str, Html]]:
+    most = MOST_NUMBERS
+    while most > 4 and sum(2 * min(node.size, most) for node in nodes) > MOST_IN_ALL:
+        most //= 2
+    details = {}
+    for node in nodes:
+        name, named = recording.names[node], labels.get(node, Labels())
+        shape = tag("small", f"shape {node.shape}") if node.shape else ""
+        value = join([tag("h3", name, shape), _numbers(recording.values[node], named, most)])
+        details[recording.numbers[node]] = found = {"value": value}
+        if node in recording.gradients:
+            title = tag("h3", derivative(recording.names[recording.root], name))
+            numbers = tag("div.secret", _numbers(recording.gradients[node], named, most))
+            found["gradient"] = tag("div.gradient", title, numbers)
+    return details
+
+
+def _numbers(array: Array, labels: Labels, most: int) -> Html:
+    if not array.shape:  # with every digit that it has
+        return tag("p.number", str(array) if np.isfinite(array) else format_number(array))
+    outer, width = (array.shape, 1) if array.ndim == 1 else (array.shape[:-1], array.shape[-1])
+    columns = range(min(width, MOST_COLUMNS, most))
+    count = min(math.prod(outer), most // max(1, len(columns)))
+    rows = []
+    for row in range(count):
+        at = np.unravel_index(row, outer)
+        label = printable(labels.rows[row]) if labels.rows else ", ".join(map(str, at))
+        numbers = np.atleast_1d(array[at])[: len(columns)]
+        rows.append([label, *(format_number(number, digits=6) for number in numbers)])
+    names = [printable(labels.columns[i]) if labels.columns else str(i) for i in columns]
+    grid = table(["", *names] if array.ndim > 1 else [], rows)
+    if (shown := count * len(columns)) == array.size:
+        return grid
+    return join([grid, tag("p.remark", f"The page holds {shown:,} of its {array.size:,} numbers.")])

@@ -1,0 +1,47 @@
+// Each figure lists its changes as [selector, attribute, a value for each frame or one for all].
+
+const read = (parent) => JSON.parse(parent.querySelector(":scope > script").textContent);
+
+function animated(figure) {
+  const changes = read(figure).map(([selector, ...rest]) => [
+    [...figure.querySelectorAll(selector)],
+    ...rest,
+  ]);
+  return (frame) => {
+    for (const [elements, attribute, values] of changes) {
+      const value = values[frame] ?? values[0];
+      for (const element of elements) {
+        if (attribute === "text") write(element, value);
+        else element.setAttribute(attribute, value);
+      }
+    }
+  };
+}
+
+function write(element, text) {
+  if (element.hasAttribute("textLength")) {
+    // Graphviz measured one text only, so centre the others where that one was.
+    const [x, width] = ["x", "textLength"].map((name) => Number(element.getAttribute(name)));
+    element.setAttribute("x", x + width / 2);
+    element.setAttribute("text-anchor", "middle");
+    element.removeAttribute("textLength");
+  }
+  element.textContent = text;
+}
+
+for (const figure of document.querySelectorAll("figure")) animated(figure)(0);
+
+for (const section of document.querySelectorAll(".timeline")) {
+  const { captions, kept } = read(section);
+  const figures = [...section.querySelectorAll("figure")].map(animated);
+  const slider = section.querySelector(".player input");
+  const show = () => {
+    for (const showFrame of figures) showFrame(slider.valueAsNumber);
+    section.querySelector("output").textContent = captions[slider.value];
+    slider.setAttribute("aria-valuetext", captions[slider.value]);
+  };
+  slider.max = captions.length - 1;
+  slider.value = kept;
+  slider.addEventListener("input", show);
+  show();
+}
