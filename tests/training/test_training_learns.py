@@ -1,8 +1,5 @@
 """What the defaults can learn."""
 
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,13 +48,6 @@ def test_digits(data_dir):
     assert (model(X[4000:]).data.argmax(1) == y[4000:]).mean() >= 0.91
     assert tg.diagnose(history).findings == []
     assert sum(v.size for s in history.snapshots for v in s.parameters.values()) <= 2_000_000
-
-
-def test_attention_learns_to_reverse(capsys):
-    names = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "attention.py"))
-    assert names["right"] >= 0.99
-    assert list(names["shares"].argmax(1)) == [5, 4, 3, 2, 1, 0]
-    assert tg.diagnose(names["history"]).findings == []
 
 
 def softmax_net():

@@ -1,5 +1,5 @@
 # %% [markdown]
-# # Attention, from the public ops
+# # 12. Attention, from the public ops
 #
 # The task is to reverse a sequence of digits. Each place in the output has to fetch its digit from
 # another place in the input, and attention is a layer that learns where to look.
@@ -75,3 +75,4 @@ print(f"Reversed {right:.1%} of {len(test)} sequences that it has never seen.")
 # %%
 shares = model.attention.shares(model.embed(test)).data.mean(axis=0)
 print(np.array2string(shares, precision=2, suppress_small=True, floatmode="fixed"))
+print("Each place looks most at", shares.argmax(axis=1))

@@ -1,0 +1,46 @@
+"""Imports run one way: between the parts in a fixed order, and between modules with no cycle."""
+
+import ast
+import graphlib
+from importlib.util import resolve_name
+from pathlib import Path
+
+import tinygrad_edu as tg
+
+PACKAGE = Path(tg.__file__).parent
+ORDER = [
+    *("files", "data", "tables", "engine", "nn", "optim", "symbolic", "compiler", "training"),
+    *("regression", "saving", "viz", "cli", "__main__"),
+]
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
+
+
+def imports_of(module):
+    path = MODULES[module]
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            home = resolve_name("." * node.level + (node.module or ""), package)
+            for name in (f"{home}.{alias.name}" for alias in node.names):
+                if not name.endswith("__version__"):
+                    yield name if name in MODULES else home
+
+
+def test_no_cycles():
+    graph = {module: set(imports_of(module)) for module in MODULES}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_parts_import_only_earlier_parts():
+    def rank(module):
+        return ORDER.index(module.split(".")[1])
+
+    modules = [module for module in MODULES if "." in module]
+    assert [(a, b) for a in modules for b in imports_of(a) if rank(b) > rank(a)] == []
+
+
+def test_every_public_name_loads():
+    assert all(getattr(tg, name) is not None for name in tg.__all__)
