@@ -11,13 +11,18 @@ demo: $(VENV)/has-package
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest
 
-lint: $(VENV)/has-lint
+lint: $(VENV)/has-lint node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict tinygrad_edu
+	npm run --silent lint
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks
+
+node_modules: package.json
+	npm install --silent --no-package-lock
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

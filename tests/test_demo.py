@@ -27,6 +27,9 @@ def test_the_demo_prints_the_known_answers_and_draws_with_no_graphviz_on_the_pat
     for name, label in [("height", "height"), ("titanic", "survived"), ("titanic-neuron", "2.04")]:
         picture = ElementTree.parse(tmp_path / "new" / "out" / f"{name}.svg")
         assert label in "".join(picture.getroot().itertext())
+    page = tmp_path / "new" / "out" / "explorer.html"
+    assert page.as_uri() in printed
+    assert "∂L/∂m" in page.read_text("utf-8")
 
 
 def test_the_titanic_table_has_the_published_totals():

@@ -12,7 +12,7 @@ from .markup import Html, data, tag
 
 WIDTH, LEFT, RIGHT, TOP, FOOT = 400, 72, 386, 8, 44
 SHORT, TALL = 225, 400
-COLOURS = 6  # in page.css
+COLOURS = 6  # in figures.css
 FAR = 1e100  # a run that diverged has numbers that no axis can hold
 
 

@@ -15,21 +15,22 @@ from .markup import Html, filled, join, static, tag
 from .timeline import timeline
 from .walk import BATCH, walk, walk_on_batch
 
-SCRIPTS = ("tabs.js", "player.js", "viewport.js", "walk.js", "timeline.js")
+STYLES = ("page", "player", "graph", "card", "figures", "report", "phone")
+SCRIPTS = ("tabs", "player", "viewport", "walk", "timeline")
 
 
 class Explorer:
     """A page that needs no server and no network. It shows itself in a notebook."""
 
     def __init__(self, title: str, sections: dict[str, Html]) -> None:
-        scripts = [static(name) for name in SCRIPTS]
+        scripts = [static(f"{name}.js") for name in SCRIPTS]
         tabs = [tag("button", name, type="button") for name in sections]
         self.html = str(
             filled(
                 "page.html",
                 title=title,
                 allowed_scripts=" ".join(map(_fingerprint, scripts)),
-                styles=tag("style", static("page.css")),
+                styles=tag("style", *(static(f"{name}.css") for name in STYLES)),
                 tabs=join(tabs if len(tabs) > 1 else []),
                 sections=join(sections.values()),
                 scripts=join(tag("script", script, type="module") for script in scripts),

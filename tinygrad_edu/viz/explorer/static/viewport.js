@@ -1,7 +1,8 @@
 // Pan and zoom. A "look" event on the stage brings the elements in its detail into view.
 
 const MARGIN = 20;
-const READABLE = 0.8; // the smallest scale that the page chooses by itself
+const LEGIBLE = 0.6; // a graph that fits at this scale is shown whole
+const COMFORTABLE = 0.8; // and a larger one at this, a part at a time
 const LARGEST = 1.5;
 
 for (const stage of document.querySelectorAll(".stage")) {
@@ -65,8 +66,8 @@ for (const stage of document.querySelectorAll(".stage")) {
     let part = bounds(elements.length ? elements : [canvas]);
     if (!zoomedByHand) {
       const whole = scaleToHold(canvas.offsetWidth, canvas.offsetHeight);
-      const close = Math.max(0.5, Math.min(READABLE, scaleToHold(part.width, part.height)));
-      view.scale = elements.length && whole < 0.9 * READABLE ? close : whole;
+      const close = Math.max(0.5, Math.min(COMFORTABLE, scaleToHold(part.width, part.height)));
+      view.scale = elements.length && whole < LEGIBLE ? close : whole;
     }
     if (elements.length && view.scale > 1.05 * scaleToHold(part.width, part.height)) {
       part = bounds(elements.slice(0, 1)); // the ends of a long edge cannot both be seen

@@ -1,0 +1,66 @@
+import shutil
+
+import numpy as np
+import pytest
+
+import tinygrad_edu as tg
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("the explorer's browser tests need chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open some HTML. The test fails if the page logs anything, or asks for anything but itself."""
+    context, complaints = browser.new_context(reduced_motion="reduce"), []
+    context.set_default_timeout(10_000)
+
+    def open_page(html, width=1280, dark=False):
+        path = tmp_path / f"page{len(context.pages)}.html"
+        path.write_text(html, "utf-8")
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(color_scheme="dark" if dark else "light")
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", complaints.append)
+        page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda sent: sent.url == path.as_uri() or complaints.append(sent.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert complaints == []
+
+
+@pytest.fixture
+def shared_node():
+    """y = h·sin(h) with h = a·b, at a = 2 and b = 3. Both uses of h send it a gradient."""
+    a, b = tg.Value(2, name="a"), tg.Value(3, name="b")
+    h = (a * b).named("h")
+    return (h * tg.sin(h).named("s")).named("y")
+
+
+@pytest.fixture
+def height_loss():
+    height, weight = map(tg.Tensor, tg.data.heights(), (False, False), ("height", "weight"))
+    m, c = tg.Parameter(10, name="m"), tg.Parameter(1, name="c")
+    return (((m * height + c).named("pred") - weight) ** 2).mean()
+
+
+@pytest.fixture(scope="session")
+def moons_run():
+    random = np.random.default_rng(0)
+    y, angle = np.arange(200) % 2, random.uniform(0, np.pi, 200)
+    upper = np.column_stack([np.cos(angle), np.sin(angle)])
+    X = np.where(y[:, None], [1, 0.5] - upper, upper) + random.normal(0, 0.1, (200, 2))
+    tg.seed(0)
+    return tg.fit(tg.nn.MLP([2, 16, 16, 1]), X, y, epochs=1000)

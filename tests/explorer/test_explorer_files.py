@@ -1,0 +1,122 @@
+"""What is in the explorer's file. None of this needs a browser."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from op_cases import CASES
+
+import tinygrad_edu as tg
+from tinygrad_edu import nn
+from tinygrad_edu.cli import main, report
+from tinygrad_edu.viz.explorer import walk
+
+
+def test_sizes(height_loss, moons_run, tmp_path):
+    for subject, limit in [(height_loss, 300_000), (moons_run, 3_000_000)]:
+        tg.explore(subject, tmp_path / "page.html")
+        assert (tmp_path / "page.html").stat().st_size < limit
+
+
+def test_a_large_array_does_not_swell_the_page():
+    html = tg.explore(tg.Parameter(np.ones((1000, 1000))).sum()).html
+    assert len(html) < 300_000
+    assert "of its 1,000,000 numbers" in html
+
+
+def test_exploring_changes_nothing(height_loss, moons_run):
+    before = moons_run.model.state_dict()
+    assert tg.explore(height_loss).html == tg.explore(height_loss).html
+    tg.explore(moons_run)
+    assert all(node.grad is None for node in tg.engine.history(height_loss))
+    np.testing.assert_equal(moons_run.model.state_dict(), before)
+
+
+@pytest.mark.filterwarnings("ignore::tinygrad_edu.BroadcastWarning")
+@pytest.mark.parametrize("name", CASES)
+@settings(max_examples=8)
+@given(data=st.data())
+def test_every_op_can_be_walked_through(name, data):
+    call = data.draw(CASES[name])
+    args = [tg.Tensor(x, np.asarray(x).dtype.kind == "f") for x in call.args]
+    loss = (call.function(*args) * tg.Value(1)).sum()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(walk, "picture", lambda scene: "")  # layout is slow, and tested elsewhere
+        assert "All the gradients are known" in tg.explore(loss).html
+
+
+@pytest.mark.parametrize(
+    ("model", "columns", "classes", "title"),
+    [
+        (lambda: nn.Neuron(1), 1, 0, "The fit"),
+        (lambda: nn.Neuron(1, "sigmoid"), 1, 2, "The fit"),
+        (lambda: nn.MLP([3, 4, 1]), 3, 0, "Predictions against targets"),
+        (lambda: nn.MLP([2, 4, 3]), 2, 3, "Decision boundary"),
+        (lambda: nn.MLP([1, 4, 3]), 1, 3, "Predictions of y"),
+        (lambda: nn.MLP([5, 40, 8], dtype=np.float32), 5, 8, "Predictions of y"),
+    ],
+)
+def test_the_chart_suits_the_model(model, columns, classes, title):
+    X = np.random.default_rng(0).normal(size=(40, columns))
+    y = np.arange(40) % classes if classes else X.sum(axis=1)
+    assert f"<h2>{title}</h2>" in tg.explore(tg.fit(model(), X, y, epochs=3, validation=0.2)).html
+
+
+def test_bad_input(height_loss, tmp_path):
+    with pytest.raises(TypeError, match=r"not its \.data"):
+        tg.explore(height_loss.item())
+    with pytest.raises(ValueError, match=r"End the name in \.html"):
+        tg.explore(height_loss, tmp_path / "notes.txt")
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.fixture
+def staff():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"name": [f"Private{i}" for i in range(1000)]})
+    table["years"] = random.uniform(1, 40, 1000).round(3)
+    table["team"] = random.choice(["red", "blue"], 1000)
+    table["pay"] = (1000 * table["years"] + random.normal(0, 5000, 1000)).round(2)
+    table["senior"] = np.where(table["pay"] > 20_000, "yes", "no")
+    return table
+
+
+def report_on(table, tmp_path, *flags):
+    source, page = tmp_path / "staff.csv", tmp_path / "report.html"
+    table.to_csv(source, index=False)
+    assert main(["fit", str(source), "--report", str(page), *flags]) == 0
+    return page.read_text("utf-8")
+
+
+@pytest.mark.parametrize("target", ["pay", "senior"])
+@pytest.mark.parametrize("flags", [[], ["--hidden", "4"]])
+def test_a_report_holds_only_the_rows_that_it_shows(staff, tmp_path, target, flags):
+    html = report_on(staff, tmp_path, "--target", target, "--features", "years,team", *flags)
+    assert f"a sample of {report.MOST_ROWS} of the 1,000 rows" in html
+    summary, rest = html.split("</section>", 1)
+    assert len(re.findall(r"M[\d.]+,[\d.]+h0", summary)) == report.MOST_ROWS
+    assert 'class="dots' not in rest
+    assert "Private" not in html
+    assert str(tmp_path) not in html
+    assert sum(f"\\u003ctd>{years:g}\\u003c" in html for years in set(staff["years"])) == walk.BATCH
+
+
+def test_a_report_does_not_quote_the_file(staff, tmp_path, capsys):
+    staff["years"] = staff["years"].astype(object).mask(staff.index == 5, "Private illness")
+    html = report_on(staff, tmp_path, "--target", "pay")
+    assert "Private illness" in capsys.readouterr().out
+    assert "Private" not in html
+    assert "on reading the file" in html
+
+
+def test_a_report_replaces_no_input(staff, tmp_path, capsys):
+    source = tmp_path / "staff.html"
+    staff.to_csv(source)
+    before = source.read_bytes()
+    assert main(["fit", str(source), "--target", "pay", "--report", str(source)]) == 1
+    assert main(["fit", str(source), "--target", "pay", "--report", str(tmp_path / "r.pdf")]) == 1
+    assert "would replace" in capsys.readouterr().err
+    assert (source.read_bytes(), list(tmp_path.iterdir())) == (before, [source])

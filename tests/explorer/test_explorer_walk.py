@@ -1,0 +1,223 @@
+"""Stepping through a graph, in a real browser."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+
+import tinygrad_edu as tg
+
+NAMES = ["<a> <b>", "dir\\", "a\\Nb", "R&amp;D", 'say "hi"', "{x", "a|b", "</script>", "身長"]
+NAMES += ["$data", "<!--", "<img src=x onerror=alert(1)>", '<g id="node0">']
+
+
+def text(page, selector):
+    return " ".join(page.locator(selector).inner_text().split())
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def box(page, title):
+    return page.get_by_role("button", name=title, exact=True)
+
+
+def cards(page):
+    """What the page says at each step from here to the end."""
+    seen = [text(page, ".card")]
+    slider = page.get_by_role("slider")
+    for _ in range(int(slider.get_attribute("max")) - int(slider.input_value())):
+        press(page, "ArrowRight")
+        seen.append(text(page, ".card"))
+    return seen
+
+
+def shown_gradient(page, title):
+    box(page, title).dispatch_event("click")
+    cells = page.locator(".details .gradient :is(td, .number)").all_inner_texts()
+    return [float(cell) for cell in cells]
+
+
+def test_stepping_to_the_end_gives_the_engines_gradients(visit, height_loss):
+    page = visit(tg.explore(height_loss).html)
+    assert "-77.14" not in page.locator(".canvas").text_content()
+    assert cards(page)[-1].endswith("∂L/∂m -77.14 ∂L/∂c -13.43")
+    assert "∂L/∂m = -77.14" in page.locator(".canvas").text_content()
+
+    height_loss.backward()
+    nodes = {node.name: node for node in tg.engine.history(height_loss)}
+    assert shown_gradient(page, "m") == [nodes["m"].grad]  # to the last digit
+    assert shown_gradient(page, "c") == [nodes["c"].grad]
+    assert shown_gradient(page, "pred = v1 + c") == pytest.approx(nodes["pred"].grad, rel=1e-5)
+
+
+def test_each_backward_step_lights_one_edge_and_shows_its_product(visit, shared_node):
+    page = visit(tg.explore(shared_node).html)
+    press(page, *["ArrowRight"] * 4)
+    assert "Turn round" in text(page, ".card")
+    total = math.sin(6) + 6 * math.cos(6)
+    for upstream, local in [(1, math.sin(6)), (1, 6), (6, math.cos(6)), (total, 3), (total, 2)]:
+        press(page, "ArrowRight")
+        assert page.locator(".edge.lit:has(polygon)").count() == 1
+        numbers = page.locator(".terms td").all_inner_texts()
+        assert numbers == [f"{upstream:.4g}", "×", f"{local:.4g}", "=", f"{upstream * local:.4g}"]
+
+
+def test_contributions_add_up_where_a_node_is_used_twice(visit, shared_node):
+    first, second = [c for c in cards(visit(tg.explore(shared_node).html)) if "more than" in c]
+    assert first.endswith("from y -0.2794 + from s still to come ∂y/∂h so far -0.2794")
+    assert second.endswith("from y -0.2794 + from s 5.761 ∂y/∂h 5.482")
+
+
+def test_buttons_slider_and_play(visit, shared_node):
+    page = visit(tg.explore(shared_node).html)
+    page.get_by_label("Next step").click()
+    assert text(page, "output") == "Forward 1 of 3"
+    page.get_by_role("slider").fill("5")
+    assert text(page, "output") == "Backward 2 of 6"
+    page.get_by_label("Previous step").click()
+    assert text(page, "output") == "Backward 1 of 6"
+    page.clock.install()
+    page.get_by_label("Play").click()
+    page.clock.run_for(60_000)
+    assert text(page, "output") == "Done"
+    assert page.get_by_label("Play").get_attribute("aria-pressed") == "false"
+
+
+def test_the_quiz_by_keyboard_alone(visit, shared_node):
+    page = visit(tg.explore(shared_node).html)
+    for _ in range(20):
+        press(page, "Tab")
+        if page.locator(".switch input:focus").count():
+            break
+    press(page, "Space", "End")
+    assert text(page, ".asked") == "∂y/∂h so far ="
+    assert text(page, ".card").endswith("∂y/∂h so far ?")
+
+    for typed, verdict in [("x", "Type a number"), ("1", "Not yet"), ("0.279", "Check the sign")]:
+        page.keyboard.type(typed)
+        press(page, "Enter")
+        assert verdict in text(page, ".verdict")
+        press(page, *["Backspace"] * len(typed), "ArrowRight")
+        assert text(page, "output") == "Backward 2 of 6"
+    page.keyboard.type("-0,28")
+    press(page, "Enter")
+    assert "Right" in text(page, ".verdict")
+    assert text(page, ".card").endswith("∂y/∂h so far -0.2794")
+
+    press(page, "ArrowRight", "Tab", "Tab", "Enter")  # Show me
+    assert text(page, ".card").endswith("∂y/∂s 6")
+
+
+def test_a_box_keeps_the_quizs_answer_back(visit, shared_node):
+    page = visit(tg.explore(shared_node).html)
+    page.get_by_label("Quiz").check()
+    box(page, "a").press("Enter")
+    assert text(page, ".details") == "a a 2.0 ∂y/∂a ?"
+    press(page, "Escape")
+    assert page.locator(".inspector").is_hidden()
+
+
+def test_modules_close_and_open_with_the_same_gradients(visit):
+    tg.seed(0)
+    net = tg.nn.MLP([2, 3, 1], "tanh")
+    loss = tg.nn.mse(net([[1, 2], [3, -1]]), [1, 0])
+    page = visit(tg.explore(loss).html)
+    press(page, "End")
+    boxes, last_card = page.locator(".canvas .node").count(), text(page, ".card")
+    page.get_by_role("button", name=re.compile(r"^Close .*layers\.0")).press("Enter")
+    assert page.locator(".canvas .node").count() < boxes
+    assert text(page, ".card") == last_card
+    press(page, "Enter")
+    assert page.locator(".canvas .node").count() == boxes
+    loss.backward()
+    expected = net[0].weight.grad.ravel()
+    assert shown_gradient(page, "layers.0.weight") == pytest.approx(expected, rel=1e-5)
+
+
+def test_pan_and_zoom(visit, shared_node):
+    page = visit(tg.explore(shared_node).html)
+    place = page.locator(".canvas").bounding_box
+    start = place()
+    press(page, "+")
+    assert place()["width"] == pytest.approx(1.25 * start["width"], rel=1e-3)
+    left = place()["x"]
+    press(page, "Shift+ArrowLeft")
+    page.mouse.move(100, 300)
+    page.mouse.down()
+    page.mouse.move(130, 300)
+    page.mouse.up()
+    assert place()["x"] == pytest.approx(left + 80 + 30, abs=0.1)
+    press(page, "0")
+    assert place() == pytest.approx(start, abs=0.1)
+
+
+def test_names_stay_text(visit):
+    leaves = [tg.Value(i, name=name) for i, name in enumerate(NAMES)]
+    page = visit(tg.explore(tg.stack(leaves).sum().named("</title></h2>")).html)
+    said = " ".join(cards(page))
+    for name in NAMES:
+        assert f"to {name} " in said
+        assert box(page, name).locator("text").first.text_content() == name
+        box(page, name).dispatch_event("click")
+        assert text(page, ".details h2") == name
+
+
+def long_chain():
+    x = tg.Value(0.5, name="x")
+    for _ in range(1500):
+        x = x * 1.001
+    return x
+
+
+def python_sum():
+    w = tg.Value(0.5, name="w")
+    return sum((w * row - 1) ** 2 for row in range(1000))
+
+
+def masked():
+    x = tg.Parameter([-1, 0, 4], name="x")
+    with np.errstate(invalid="ignore"):
+        return tg.where(x > 0, tg.sqrt(x), 0).sum()
+
+
+def gradient_graph():
+    x = tg.Value(3, name="x")
+    return tg.gradients(x**3, [x])[0]
+
+
+@pytest.mark.parametrize(
+    ("make", "ending"),
+    [
+        (lambda: tg.Value(2, name="x"), "∂x/∂x 1"),
+        (lambda: tg.sqrt(tg.Value(0, name="x")), "/∂x ∞"),
+        (lambda: tg.Parameter(np.zeros(0), name="x").sum(), "/∂x []"),
+        (lambda: tg.nn.binary_cross_entropy(tg.sigmoid(tg.Value(40, name="z")), 0), "/∂z 1"),
+        (masked, "/∂x [0, 0, 0.25]"),
+        (gradient_graph, "3 × 9 27"),
+        (long_chain, f"/∂x {1.001**1500:.4g}"),
+        (python_sum, "/∂w 3.318e8"),
+    ],
+)
+def test_unusual_graphs(visit, make, ending):
+    assert cards(visit(tg.explore(make()).html))[-1].endswith(ending)
+
+
+def test_a_graph_with_no_gradient_has_only_a_forward_pass(visit):
+    page = visit(tg.explore(tg.Tensor([1, 2]) * 2).html)
+    press(page, "End")
+    assert text(page, "output") == "Forward"
+    assert page.get_by_label("Quiz").is_hidden()
+
+
+def test_two_explorers_in_one_notebook(visit, shared_node, height_loss):
+    outputs = [tg.explore(loss)._repr_html_() for loss in (shared_node, height_loss)]
+    page = visit(f'<meta charset="utf-8">{"".join(outputs)}')
+    first, second = (page.frame_locator("iframe").nth(i) for i in range(2))
+    first.get_by_label("Next step").press("End")
+    second.get_by_label("Next step").press("ArrowRight")
+    assert text(first, ".card").endswith("∂y/∂a 16.44 ∂y/∂b 10.96")
+    assert text(second, "output") == "Forward 1 of 5"
