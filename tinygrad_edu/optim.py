@@ -65,17 +65,17 @@ class Optimizer:
     def step(self) -> None:
         """Update each parameter that has a gradient."""
         refuse_while_tracing("optimizer.step()", "Use tg.jit_step(loss_fn, optimizer).")
-        ready = [i for i, p in enumerate(self.params) if p.grad is not None]
+        ready = {i: p for i, p in enumerate(self.params) if p.grad is not None}
         if not ready:
             raise RuntimeError(
                 "No parameter has a gradient. Call loss.backward() before step(), and check that "
                 "the loss was computed from this optimiser's parameters."
             )
         lr = self.rate()
-        grads = self.clipped([_gradient_of(self.params[i]) for i in ready])
-        for i, grad in zip(ready, grads, strict=True):
-            value, self.states[i] = self.update(self.params[i].value, grad, self.states[i], lr)
-            self.params[i].assign(value)
+        grads = self.clipped([*map(_gradient_of, ready.values())])
+        for (i, parameter), grad in zip(ready.items(), grads, strict=True):
+            value, self.states[i] = self.update(parameter.value, grad, self.states[i], lr)
+            parameter.assign(value)
         self.steps += 1
 
     def zero_grad(self) -> None:

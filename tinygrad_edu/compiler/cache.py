@@ -1,17 +1,20 @@
 """What `jit` and `jit_step` share: a bounded store of compiled versions, and how one is chosen."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..engine import Tensor, ops
+from ..engine import ops
 from .arguments import StandIns, split
+from .guard import Guard, Source, guard
 from .numpy_backend import PLAINER, NumPyKernel
 from .program import Program, masks_of
 from .trace import Traced
-from .watch import Watch
 
 MOST_VERSIONS = 16
 
@@ -21,24 +24,22 @@ class Version:
     """A function, compiled for one set of shapes and types and one state of what it captures."""
 
     layout: list[Any]  # of the arguments
-    types: list[type]  # of the program's inputs
-    arrays: list[tuple[int, tuple[int, ...], Any]]  # position, shape and dtype
-    pinned: list[tuple[int, Any]]  # position and value of the arguments that were built in
-    outside: list[Tensor]
-    watch: Watch
+    guard: Guard
     kernel: Any
     recipe: Any  # equal for two versions that can share a kernel
     details: Any  # what `jit` or `jit_step` needs to make sense of the outputs
 
-    def fits(self, arguments: list[Any], values: list[Any]) -> bool:
-        if list(map(type, values)) != self.types:
-            return False
-        for i, shape, dtype in self.arrays:
-            if values[i].shape != shape or values[i].dtype != dtype:
-                return False
-        if self.pinned and any(arguments[i] != number for i, number in self.pinned):
-            return False
-        return self.watch.unchanged()
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Graphs have no cycles, and searching large ones for any would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Compiled:
@@ -65,24 +66,27 @@ class Compiled:
     def _trace(self, call: StandIns) -> Traced:
         raise NotImplementedError
 
-    def _inputs(self, version: Version, arguments: list[Any]) -> list[Any]:
-        """The present values of the program's inputs."""
-        return arguments + [x.value for x in version.outside]
+    def _sources(self, traced: Traced, arguments: list[Source]) -> list[Source]:
+        """Where each of the program's inputs comes from."""
+        return [*arguments, *(partial(getattr, x, "value") for x in traced.outside)]
 
     def _find(self, args: Any, options: dict[str, Any]) -> tuple[Version, list[Any]] | None:
         """The version that fits this call, with the values of its inputs."""
+        versions = self._versions
+        # Most often it is the latest again, given plain arrays, which need no sorting out.
+        flat = versions and not options and not any(versions[0].layout)
+        if flat and (values := versions[0].guard(args)) is not None:
+            return versions[0], values
         arguments: list[Any] = []
         layout = _layout(args, options, arguments)
-        versions = self._versions
         for version in versions:
-            if version.layout == layout:
-                values = self._inputs(version, arguments)
-                if version.fits(arguments, values):
-                    if version is not versions[0]:
-                        self._versions = [version, *(v for v in versions if v is not version)]
-                    return version, values
+            if version.layout == layout and (values := version.guard(arguments)) is not None:
+                if version is not versions[0]:
+                    self._versions = [version, *(v for v in versions if v is not version)]
+                return version, values
         return None
 
+    @_collector_paused()
     def _compile(self, args: Any, options: dict[str, Any]) -> tuple[Version, list[Any]]:
         call = StandIns(self.__wrapped__, args, options, pin_numbers=False)
         traced = self._trace(call)
@@ -93,19 +97,17 @@ class Compiled:
             traced = self._trace(call)
 
         arguments: list[Any] = []
+        layout = _layout(args, options, arguments)
+        sources = self._sources(traced, [None] * len(arguments))
         examples = [x.value for x in traced.program.inputs]
         version = Version(
-            _layout(args, options, arguments),
-            list(map(type, examples)),
-            [(i, x.shape, x.dtype) for i, x in enumerate(examples) if x.shape],
-            call.numbers if call.pin_numbers else [],
-            traced.outside,
-            traced.watch,
+            layout,
+            guard(sources, examples, call.numbers if call.pin_numbers else [], traced.facts),
             *self._kernel(traced.program.rewritten(PLAINER)),
             traced.details,
         )
         self._versions = [version, *self._versions[: MOST_VERSIONS - 1]]
-        return version, self._inputs(version, arguments)
+        return version, examples
 
     def _kernel(self, program: Program) -> tuple[Any, Any]:
         kernel = NumPyKernel(program)

@@ -24,7 +24,7 @@ class CompiledFunction(Compiled):
             return self.__wrapped__(*args, **options)
         version, values = found or self._compile(args, options)
 
-        outputs = version.kernel.run(*values)
+        outputs = version.kernel.run(values)
         if version.details is _OUTPUT:
             return outputs[0]
         remaining = iter(outputs)

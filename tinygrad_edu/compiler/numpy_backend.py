@@ -1,7 +1,9 @@
 """Write a program as the straight-line NumPy that a person might have written by hand."""
 
+import contextvars
 import textwrap
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,11 @@ def _mean_as_sum(node: Any) -> Any:
 PLAINER: Expansions = {"mean": _mean_as_sum, "relu": lambda node: np.maximum(node.inputs[0], 0)}
 _AS_METHODS = {"sum", "max", "min", "reshape"}
 
+# A NaN in a branch that `where` discards is no cause for a warning. NumPy keeps that setting in a
+# context variable, and entering a ready context is many times quicker than np.errstate.
+_QUIET = contextvars.Context()
+_QUIET.run(np.seterr, all="ignore")
+
 
 class NumPyKernel:
     """`run` takes the values of the program's inputs, and returns those of its outputs."""
@@ -34,14 +41,16 @@ class NumPyKernel:
         self.source = writer.source()
         self.carried = program.carried
         exec(compile(self.source, "<compiled>", "exec"), writer.scope)
-        # A NaN in a branch that `where` discards is no cause for a warning.
-        self.run = np.errstate(all="ignore")(writer.scope[writer.function_name])
+        self._function = writer.scope[writer.function_name]
+
+    def run(self, values: Sequence[Any]) -> Any:
+        return _QUIET.copy().run(self._function, *values)
 
     def repeat(self, values: list[Any], steps: int) -> tuple[int, Any]:
         """Take training steps until a loss is not finite. Return how many, and the last outputs."""
         last = None
         for done in range(steps):
-            outputs = self.run(*values)
+            outputs = self.run(values)
             if not abs(outputs[0]) < np.inf:
                 return done, last
             last = outputs

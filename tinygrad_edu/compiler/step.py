@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from typing import Any, NoReturn
 
@@ -14,6 +15,7 @@ from ..engine.errors import check_backward, refuse_while_tracing
 from ..optim import Optimizer
 from .arguments import StandIns
 from .cache import Compiled, Version
+from .guard import Source
 from .trace import Traced, Tracer
 from .watch import Fact, Survey, attribute_fact
 
@@ -35,7 +37,7 @@ class CompiledStep(Compiled):
     def __call__(self, *args: Any, **options: Any) -> Any:
         """Do one update, and return the loss from before it."""
         version, values = self._find(args, options) or self._compile(args, options)
-        outputs = version.kernel.run(*values)
+        outputs = version.kernel.run(values)
         if not abs(outputs[0]) < math.inf:
             self._explain_failure(args, options)
         self._commit(version, outputs, 1)
@@ -63,35 +65,26 @@ class CompiledStep(Compiled):
                 batch *= 4
         return outputs[0]
 
-    def _inputs(self, version: Version, arguments: list[Any]) -> list[Any]:
-        params, slots = version.details
-        optimizer = self.optimizer
-        values = [p.value for p in params]
-        for position, key in slots:
-            values.append(optimizer.states[position][key])
-        values += arguments
-        values.append(np.float64(optimizer.rate()))
-        for x in version.outside:
-            values.append(x.value)
-        return values
+    def _sources(self, traced: Traced, arguments: list[Source]) -> list[Source]:
+        params, slots = traced.details
+        return [
+            *(partial(getattr, p, "value") for p in params),
+            *(partial(_state, self.optimizer, *slot) for slot in slots),
+            *super()._sources(traced, [*arguments, partial(_rate, self.optimizer)]),
+        ]
 
     def _commit(self, version: Version, outputs: Any, steps: int) -> None:
-        params, slots = version.details
-        optimizer, results = self.optimizer, iter(outputs[1:])
+        (params, slots), states = version.details, self.optimizer.states
         try:
-            self._store(params, slots, results)
+            i = 0  # outputs[0] is the loss
+            for parameter in params:
+                parameter.assign(outputs[i := i + 1])
+            for position, key in slots:  # a new dict, as update() gives: someone may keep the old
+                states[position] = {**states[position], key: outputs[i := i + 1]}
         except KeyboardInterrupt:  # never half a step
-            self._store(params, slots, iter(outputs[1:]))
+            self._commit(version, outputs, steps)
             raise
-        finally:
-            optimizer.steps += steps
-
-    def _store(self, params: list[Tensor], slots: list[tuple[int, str]], results: Any) -> None:
-        for parameter in params:
-            parameter.assign(next(results))
-        states = self.optimizer.states
-        for position, key in slots:  # a new dict, as update() gives: someone may keep the old one
-            states[position] = {**states[position], key: next(results)}
+        self.optimizer.steps += steps
 
     def _explain_failure(self, args: Any, options: dict[str, Any]) -> NoReturn:
         """Let the engine run the step that failed: it can say where, and why."""
@@ -143,6 +136,14 @@ class CompiledStep(Compiled):
             carried=len(names),
             facts=_settings(optimizer),
         )
+
+
+def _state(optimizer: Optimizer, position: int, key: str) -> Any:
+    return optimizer.states[position][key]
+
+
+def _rate(optimizer: Optimizer) -> Any:
+    return np.float64(optimizer.rate())
 
 
 def _checked_loss(loss: Any) -> Tensor:

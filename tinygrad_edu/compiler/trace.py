@@ -14,7 +14,7 @@ from ..engine import Parameter, Tensor, TraceError, generator, history, ops
 from ..engine.context import Trace, changed
 from ..engine.node import next_order
 from .program import EFFECTS, Program, masks_of
-from .watch import Fact, Survey, Watch, attribute_fact, lasting_facts
+from .watch import Fact, Survey, attribute_fact, lasting_facts
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Traced:
 
     program: Program
     outside: list[Tensor]
-    watch: Watch
+    facts: list[Fact]
     details: Any
 
 
@@ -102,7 +102,7 @@ class Tracer:
         return Traced(
             Program(self.name, named, outputs, effects, carried),
             outside,
-            Watch([*facts, *lasting_facts(self._before, after)]),
+            [*facts, *lasting_facts(self._before, after)],
             details,
         )
 

@@ -1,16 +1,15 @@
 """Notice when something that a trace took as fixed has changed.
 
 A trace sees `x * k` only as `x * 3`. So we list facts about all that the function can reach
-through its closure, its globals and its modules, and test them before each call.
+through its closure, its globals and its modules, and guard.py tests them at each call.
 """
 
 import dis
 import operator
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import starmap
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -24,7 +23,7 @@ _PLAIN = (*NUMBERS, str, bytes, type(None))
 # Their functions are pure, and following them would only slow each call.
 _LIBRARIES = {"tinygrad_edu", "numpy", "scipy", "pandas", *sys.stdlib_module_names} - {"builtins"}
 
-Fact = tuple[Callable[[], Any], Any]  # a function that reads something, and what it read
+Fact = tuple[partial[Any], Any]  # a function that reads something, and what it read
 
 
 class Survey:
@@ -44,7 +43,7 @@ class Survey:
                 for name in self._mentioned.intersection(attributes):
                     self._item(attributes, name, name)
 
-    def _fact(self, holder: Any, part: Any, read: Callable[[], Any]) -> Any:
+    def _fact(self, holder: Any, part: Any, read: partial[Any]) -> Any:
         self.facts[id(holder), part] = read, (value := read())
         return value
 
@@ -144,38 +143,16 @@ def lasting_facts(before: Survey, after: Survey) -> list[Fact]:
     ]
 
 
-class Watch:
-    def __init__(self, facts: list[Fact]) -> None:
-        stable = [fact for fact in facts if not _is_made_anew(fact[1])]
-        self._readers = [read for read, _ in stable]
-        self._values = [value for _, value in stable]
-        self._others = [fact for fact in facts if _is_made_anew(fact[1])]
-
-    def unchanged(self) -> bool:
-        try:
-            # Nearly always every object is the very one that it was, which is quick to see.
-            if all(map(operator.is_, map(operator.call, self._readers), self._values)):
-                return not self._others or all(starmap(_holds, self._others))
-        except (LookupError, AttributeError, ValueError):
-            return False
-        return all(starmap(_holds, (*zip(self._readers, self._values, strict=True), *self._others)))
-
-
-def _is_made_anew(value: Any) -> bool:
-    """Whether reading this again gives an equal object, not the same one."""
-    return type(value) is tuple or (type(value) is int and value > 256)
-
-
-def _holds(read: Callable[[], Any], value: Any) -> bool:
+def _holds(read: partial[Any], value: Any) -> bool:
     try:
-        return _same(read(), value)
+        return same(read(), value)
     except (LookupError, AttributeError, ValueError):  # it has been deleted
         return False
 
 
-def _same(a: Any, b: Any) -> bool:
+def same(a: Any, b: Any) -> bool:
     if a is b or type(a) is not type(b):
         return a is b
     if type(a) is tuple:
-        return len(a) == len(b) and all(map(_same, a, b))
+        return len(a) == len(b) and all(map(same, a, b))
     return isinstance(a, _PLAIN) and bool(a == b)

@@ -62,7 +62,8 @@ def backpropagate(
                 gradients[source] = gradients[source] + contribution
             else:
                 gradients[source] = contribution
-                heappush(waiting, (-source.order, source))
+                if source.op is not None:
+                    heappush(waiting, (-source.order, source))
             if report:
                 report(Step(node, position, upstream, contribution))
         if guarded:

@@ -5,6 +5,7 @@ That happens here, once, so that no rule has to think of it.
 
 import sys
 import warnings
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,24 @@ from . import ops
 from .node import Node
 from .values import to_array
 
+Shape = tuple[int, ...]
 
-def summed_axes(shape: tuple[int, ...], onto: tuple[int, ...]) -> tuple[int, ...]:
+
+@lru_cache(maxsize=1024)
+def summed_axes(shape: Shape, onto: Shape) -> Shape:
     """The axes of `shape` along which an array of shape `onto` was repeated."""
     added = len(shape) - len(onto)
     return tuple(i for i, size in enumerate(shape) if i < added or size != onto[i - added])
 
 
-def unbroadcast(gradient: Any, shape: tuple[int, ...]) -> Any:
+def unbroadcast(gradient: Any, shape: Shape) -> Any:
+    total = ops.sum if isinstance(gradient, Node) else np.add.reduce  # the same, but sooner
     if not shape:
-        return ops.sum(gradient)
+        return total(gradient, None)
     axes = summed_axes(gradient.shape, shape)
     if len(axes) == gradient.ndim - len(shape):
-        return ops.sum(gradient, axis=axes[0] if len(axes) == 1 else axes)
-    gradient = ops.sum(gradient, axis=axes, keepdims=True)
+        return total(gradient, axes[0] if len(axes) == 1 else axes)
+    gradient = total(gradient, axes, keepdims=True)
     return gradient if gradient.shape == shape else gradient.reshape(shape)
 
 
@@ -58,8 +63,10 @@ def _check_rule_returned(gradient: Any, node: Node, position: int) -> None:
         )
 
 
-def _check_rule_shape(shape: tuple[int, ...], node: Node, position: int) -> None:
+def _check_rule_shape(shape: Shape, node: Node, position: int) -> None:
     wanted = node.values[position].shape
+    if shape[len(shape) - len(wanted) :] == wanted:  # as for a bias
+        return
     sizes = zip(reversed(shape), reversed(wanted), strict=False)
     if len(shape) < len(wanted) or any(size not in (got, 1) for got, size in sizes):
         raise ValueError(

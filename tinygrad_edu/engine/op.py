@@ -10,6 +10,7 @@ from .values import NUMBERS, Array, to_array
 # rule(g, out, *inputs) turns g, the gradient of the op's output, into the gradient of one input.
 Rule = Callable[..., Any]
 Options = Mapping[str, Any]
+_NUMPY, _NUMPY_NUMBERS = (np.ndarray, np.generic), NUMBERS[2:]
 
 
 class Operand:
@@ -70,9 +71,8 @@ class Op:
             if isinstance(x, Operand):
                 return x._apply(self, inputs, options)
         # Beside an array a plain number stays plain, so that 0.5 * float32 is still float32.
-        kept = np.ndarray | np.generic
-        if self.elementwise and any(isinstance(x, kept) for x in inputs):
-            kept |= float | int
+        beside_an_array = self.elementwise and any(isinstance(x, _NUMPY) for x in inputs)
+        kept = (*_NUMPY, float, int) if beside_an_array else _NUMPY
         return self.evaluate([x if isinstance(x, kept) else to_array(x) for x in inputs], options)
 
     def evaluate(self, values: Any, options: Options) -> Array:
@@ -85,18 +85,17 @@ class Op:
             return output if output.ndim else output[()]
         if isinstance(output, Operand):
             raise TypeError(f"{self.name} was given a tensor as an option. Pass it as an input.")
-        return output if isinstance(output, NUMBERS[2:]) else to_array(output)
+        return output if isinstance(output, _NUMPY_NUMBERS) else to_array(output)
 
     def rule_for(self, position: int) -> Rule | None:
         return self.rules[0 if self.variadic else position]
 
     def differentiate(self, position: int, g: Any, out: Any, inputs: Any, options: Options) -> Any:
         """Run the rule of the input at `position`, on arrays or on tensors."""
-        rule = self.rule_for(position)
-        assert rule is not None
+        rules: Any = self.rules
         if self.variadic:
-            return rule(g, out, inputs, position, **options)
-        return rule(g, out, *inputs, **options)
+            return rules[0](g, out, inputs, position, **options)
+        return rules[position](g, out, *inputs, **options)
 
     def __repr__(self) -> str:
         return f"Op({self.name!r})"

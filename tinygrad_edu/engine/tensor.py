@@ -64,14 +64,15 @@ class Tensor(NumPyStyle, Copyable):
         context = current.get()
         sources, values, tracked = [], [], False
         for x in inputs:
-            # A plain number stays plain, so that 0.5 * float32 is still float32.
-            if op.elementwise and isinstance(x, NUMBERS):
-                values.append(x)
-            else:
-                x = x if isinstance(x, Tensor) else Tensor(x)
-                values.append(x.value if x._lent else x._value)
-                tracked = tracked or x.requires_grad
+            if not isinstance(x, Tensor):
+                if op.elementwise and isinstance(x, NUMBERS):
+                    sources.append(x)  # it stays plain, so that 0.5 * float32 is still float32
+                    values.append(x)
+                    continue
+                x = Tensor(x)
             sources.append(x)
+            values.append(x.value if x._lent else x._value)
+            tracked = tracked or x.requires_grad
         output = op.evaluate(values, options)
         tracked = tracked and context.tracking and op.differentiable and output.dtype.kind == "f"
 

@@ -5,7 +5,8 @@ positions.py   indexing with arrays, likewise
 formulas.py    elementwise primitives, fused into one formula
 loops.py       a formula over strided arrays
 tape.py        a large graph of scalars, as data for a small interpreter
-blas.py        large matrix products
+products.py    small matrix products
+blas.py        large ones
 schedule.py    the order of the work, and what is fused
 memory.py      where each value lives
 codegen.py     puts all of those together

@@ -1,6 +1,7 @@
 """Give each node its memory, and write the code that fills it."""
 
 import ctypes
+import math
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ...engine import Tensor, generator
 from ...engine.ops.shapes import along
 from ..program import Program
-from . import blas
+from . import blas, products
 from .formulas import apply, evaluate, formula_of, read
 from .llvm import constant
 from .loops import Module, View
@@ -133,11 +134,15 @@ class Generator:
                 f.store(total, target, dtype)
 
     def _matmul(self, node: Any) -> None:
-        a, b = (
-            self.views[x] if blas.layout(self.views[x]) else self._contiguous(x)
-            for x in node.inputs
-        )
-        blas.multiply(self.module, a, b, self.memory.allot(node))
+        left, right = node.inputs
+        a, b = self.views[left], self.views[right]
+        if math.prod(node.shape[-2:]) * left.shape[-1] <= products.LARGEST:
+            b = b if b.array.strides[-1] == b.array.itemsize else self._contiguous(right)
+            products.multiply(self.module, a, b, self.memory.allot(node))
+        else:
+            a = a if blas.layout(a) else self._contiguous(left)
+            b = b if blas.layout(b) else self._contiguous(right)
+            blas.multiply(self.module, a, b, self.memory.allot(node))
 
     def _refuse(self, node: Any) -> None:
         bad, found, f = node.inputs[0], self.memory.allot(node), self.module.step

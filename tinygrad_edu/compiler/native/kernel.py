@@ -3,6 +3,7 @@
 import ctypes
 from collections import Counter
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,9 @@ from .lowering import LOWERINGS
 # An array keeps the address of its data, and a NumPy scalar its value, just after the header
 # that every Python object has. Reading them there saves a microsecond for each argument.
 _HEADER = object.__basicsize__
+_FLAGS = _HEADER + 6 * 8  # an array's; the lowest bit says that it is in row order
 _TUPLE_ITEMS = tuple.__basicsize__
+_STRIDED = -1  # the answer to an array that is not
 
 
 class NativeKernel:
@@ -32,40 +35,43 @@ class NativeKernel:
         for node in program.nodes:
             if node.dtype == np.float16:
                 raise TraceError("Native code has no float16. Convert the input to float32 first.")
-        self._arrays_in = [i for i, x in enumerate(program.inputs) if x.shape]
-        self._holders, self._places = _output_holders(program)
+        self._holders, places = _output_holders(program)
+        self._scalars = [(k, h, i) for k, (h, i) in enumerate(places) if i is not None]
+        self._first_array = len({h for _, h, _ in self._scalars})
 
         generated = Generator(program)
         module, memory = generated.module, generated.memory
-        entry = _entry(module, program, module.fixed(memory.table()), self._holders, self._places)
+        entry = _entry(module, program, module.fixed(memory.table()), self._holders, places)
         self._kept_alive = module.kept_alive, memory.own
         self._engine = compile_module(f"{module.assembly()}\n{entry}")
         # It keeps the interpreter's lock, so two threads never share the scratch memory.
         signature = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_int64)
         self._entry = signature(self._engine.get_function_address("entry"))
 
-    def run(self, *values: Any) -> Any:
-        holders = [np.empty(shape, dtype) for shape, dtype in self._holders]
-        if not self._entry((*self._in_row_order(values), *holders, *holders), 1):
-            return self._reference.run(*values)
-        return self._outputs(holders)
+    def run(self, values: list[Any]) -> Any:
+        holders = [*starmap(np.empty, self._holders)]
+        done = self._entry((*values, *holders, *holders), 1)
+        if done == _STRIDED:
+            return self.run(_in_row_order(values))
+        return self._outputs(holders) if done else self._reference.run(values)
 
     def repeat(self, values: list[Any], steps: int) -> tuple[int, Any]:
         """Take training steps until a check fails. Return how many, and the last outputs."""
-        odd, even = ([np.empty(shape, dtype) for shape, dtype in self._holders] for _ in range(2))
-        done = self._entry((*self._in_row_order(values), *odd, *even), steps)
+        odd, even = ([*starmap(np.empty, self._holders)] for _ in range(2))
+        done = self._entry((*_in_row_order(values), *odd, *even), steps)
         if not done:
             return self._reference.repeat(values, 1)
         return done, self._outputs(odd if done % 2 else even)
 
-    def _in_row_order(self, values: Any) -> Any:
-        for i in self._arrays_in:
-            if not values[i].flags.c_contiguous:
-                return [x.copy() if x.shape and not x.flags.c_contiguous else x for x in values]
-        return values
-
     def _outputs(self, holders: list[Any]) -> list[Any]:
-        return [holders[h] if i is None else holders[h][i] for h, i in self._places]
+        outputs = holders[self._first_array :]
+        for position, h, i in self._scalars:
+            outputs.insert(position, holders[h][i])
+        return outputs
+
+
+def _in_row_order(values: list[Any]) -> list[Any]:
+    return [np.ascontiguousarray(x) if x.shape else x for x in values]
 
 
 def _with_loss_check(program: Program) -> Program:
@@ -107,7 +113,7 @@ def _entry(module: Module, program: Program, table: str, holders: list[Any], pla
     for first in (n_in, n_in + len(holders)):
         plan += [(first + h, True, (i or 0) * holders[h][1].itemsize) for h, i in places]
 
-    f = Function(module.declarations)
+    f, no_flags = Function(module.declarations), module.fixed(np.array(1, np.int32))
     with f.loop(len(plan)) as slot:
         row = f.at(module.fixed(np.array(plan, np.int64)), slot, 3 * 8)
         item, is_array, offset = (f.let(f"load i64, ptr {f.at(row, k, 8)}") for k in range(3))
@@ -115,6 +121,9 @@ def _entry(module: Module, program: Program, table: str, holders: list[Any], pla
         body = f.at(argument, _HEADER, 1)
         is_array, data = f.let(f"trunc i64 {is_array} to i1"), f.let(f"load ptr, ptr {body}")
         start = f.let(f"select i1 {is_array}, ptr {data}, ptr {body}")
+        flags = f.let(f"select i1 {is_array}, ptr {f.at(argument, _FLAGS, 1)}, ptr {no_flags}")
+        in_order = f.let(f"trunc i32 {f.let(f'load i32, ptr {flags}')} to i1")
+        f.return_if(f.let(f"xor i1 {in_order}, true"), f"i64 {_STRIDED}")
         f.do(f"store ptr {f.at(start, offset, 1)}, ptr {f.at(table, slot, 8)}")
 
     with f.loop("%steps") as done:

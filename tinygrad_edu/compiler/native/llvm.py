@@ -51,10 +51,18 @@ class Function:
         self.lines.append(f"{name} = {instruction}")
         return name
 
+    def variable(self, kind: str) -> str:
+        """The address of a local variable. Declared first, so that LLVM keeps it in registers."""
+        name = f"%v{next(self._count)}"
+        self.lines.insert(0, f"{name} = alloca {kind}")
+        return name
+
     def at(self, pointer: str, index: Any, size: int) -> str:
         """The address `index` items of `size` bytes past `pointer`."""
-        if index == 0:
+        if index == 0 or size == 0:
             return pointer
+        if size < 0:
+            index, size = self.let(f"sub i64 0, {index}"), -size
         return self.let(f"getelementptr inbounds [{size} x i8], ptr {pointer}, i64 {index}")
 
     def load(self, address: str, dtype: np.dtype[Any]) -> str:

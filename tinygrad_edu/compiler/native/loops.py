@@ -47,10 +47,7 @@ def each_element(
     with ExitStack() as loops:
         for size, strides in _merged_axes(shape, arrays):
             counter = loops.enter_context(f.loop(size))
-            for k, stride in enumerate(strides):
-                if stride:
-                    index = counter if stride > 0 else f.let(f"sub i64 0, {counter}")
-                    addresses[k] = f.at(addresses[k], index, abs(stride))
+            addresses = [f.at(at, counter, n) for at, n in zip(addresses, strides, strict=True)]
         yield addresses
 
 

@@ -21,7 +21,6 @@ VIEWS = {"index", "reshape", "squeeze", "expand_dims", "transpose", "broadcast_t
 REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 _OTHER_PRIMITIVES = {"matmul", "cumsum", "concatenate", "scatter_add", "refuse", "random_like"}
 
-_SMALL_PRODUCT = 2000  # multiplications; below this, a call to BLAS costs more than it saves
 _LONG_SUM = 1000  # terms; beyond this, float32 drifts from NumPy's pairwise sum
 
 
@@ -96,8 +95,9 @@ def _matmul(node: Any) -> Any:
         return ((a[None] if a.ndim == 1 else a) @ (b[:, None] if b.ndim == 1 else b)).reshape(
             node.shape
         )
-    sizes = (*node.shape[-2:], a.shape[-1])
-    if node.dtype.kind != "f" or min(sizes) <= 2 or math.prod(sizes) < _SMALL_PRODUCT:
+    if a.shape[-1] == 1:  # nothing to add up, so it can be fused
+        return a * b
+    if node.dtype.kind != "f" or b.shape[-1] == 1 or not a.size:
         return (a[..., None] * b[..., None, :, :]).sum(-2).astype(node.dtype)
     return None if a.dtype == b.dtype else a.astype(node.dtype) @ b.astype(node.dtype)
 
