@@ -1,10 +1,11 @@
 """Linear and logistic regression beside scikit-learn and statsmodels, on one long table.
 
-    python benchmarks/regression.py                  500,000 rows of 50 features
-    python benchmarks/regression.py --rows 50000
+    python -m benchmarks.regression                  500,000 rows of 50 features
+    python -m benchmarks.regression --rows 50000
 
 The features are correlated, and have different scales and offsets. A time counts only if the
-coefficients agree with ours, so the run stops if they do not.
+coefficients agree with ours, so the run stops if they do not. Contestants take turns, and each
+ratio is the median over the rounds.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from sklearn import linear_model
 
 import tinygrad_edu as tg
 
-FEATURES = 50
+FEATURES, ROUNDS = 50, 9
 AGREEMENT = 1e-6
 
 
@@ -58,13 +59,15 @@ FITS = {
 }
 
 
-def best_time(fit, X, y, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        coefficients = fit(X, y)
-        times.append(time.perf_counter() - start)
-    return min(times), coefficients
+def seconds(fit, X, y):
+    time.sleep(0.15)  # for the last contestant's threads to go idle
+    start = time.perf_counter()
+    fit(X, y)
+    return time.perf_counter() - start
+
+
+def spread_of(ratios):
+    return f"{np.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def extra_memory(fit, X, y):
@@ -78,7 +81,6 @@ def extra_memory(fit, X, y):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=500_000)
-    parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     X, targets = make_table(arguments.rows)
     spread, tenth = X.std(axis=0), arguments.rows // 10
@@ -86,16 +88,17 @@ def main():
     for task, fits in FITS.items():
         y, ours = targets[task], fits["tinygrad_edu"]
         print(f"{task}, {len(X):,} rows of {FEATURES} features")
-        results = {name: best_time(fit, X, y, arguments.repeats) for name, fit in fits.items()}
-        our_time, expected = results["tinygrad_edu"]
-        for name, (seconds, found) in results.items():
-            gap = abs((found - expected) * spread).max() / abs(expected * spread).max()
-            if not gap < AGREEMENT:
-                raise SystemExit(f"The coefficients of {name} differ from ours by {gap:.1e}.")
-            ratio = seconds / our_time
-            print(f"  {name:13} {seconds:6.2f} s  {ratio:5.1f} × ours   differs by {gap:.0e}")
-        small_time = best_time(ours, X[:tenth], y[:tenth], arguments.repeats)[0]
-        print(f"  ten times the rows take {our_time / small_time:.1f} × the time")
+        expected, gaps = ours(X, y), {}
+        for name, fit in fits.items():
+            gaps[name] = abs((fit(X, y) - expected) * spread).max() / abs(expected * spread).max()
+            if not gaps[name] < AGREEMENT:
+                raise SystemExit(f"The coefficients of {name} differ by {gaps[name]:.1e}.")
+        jobs = [*((fit, X, y) for fit in fits.values()), (ours, X[:tenth], y[:tenth])]
+        *times, small = np.transpose([[seconds(*job) for job in jobs] for _ in range(ROUNDS)])
+        for name, own in zip(fits, times, strict=True):
+            ratio, gap = spread_of(own / times[0]), gaps[name]
+            print(f"  {name:13} {np.median(own):5.2f} s  {ratio} × ours, differs by {gap:.0e}")
+        print(f"  ten times the rows take {spread_of(times[0] / small)} × the time")
         print(f"  extra memory is {extra_memory(ours, X, y):.2f} × the data")
 
 

@@ -100,6 +100,12 @@ RNG = np.random.default_rng(0)
         (np.matmul, [(2, 1, 30, 20), (3, 20, 10)]),
         (lambda a, b: a[::2, ::-1].T @ b[:, 3:], [(60, 20), (30, 14)]),
         (lambda a, b: np.broadcast_to(a, (30, 20)) @ b, [(20,), (20, 10)]),
+        (np.matmul, [(2, 1, 60, 50), (3, 50, 40)]),  # these three are large enough for BLAS
+        (lambda a, b: a[::2, ::-1].T @ b[:, 3:], [(120, 50), (60, 44)]),
+        (lambda a, b: np.broadcast_to(a, (60, 50)) @ b, [(50,), (50, 40)]),
+        (lambda a, b: a[::-1] @ b[::-1, ::-1], [(5, 3), (3, 17)]),
+        (np.matmul, [(9, 1), (1, 9)]),
+        (np.matmul, [(3, 0), (0, 4)]),
         (lambda a, b: np.einsum("bij,bkj->bik", a, b), [(2, 20, 30), (2, 15, 30)]),
         (lambda x: x.T.reshape(6, 50).cumsum(1)[::-1], [(15, 20)]),
         (lambda x: tg.softmax(x, 0).std(1), [(70, 33)]),

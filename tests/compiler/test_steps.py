@@ -143,6 +143,14 @@ def test_a_run_that_blows_up_stops_where_the_engine_does(backend):
         tg.jit_step(step.__wrapped__, step.optimizer, backend=backend)(*data.heights())
 
 
+@pytest.mark.parametrize("arrange", [np.asfortranarray, lambda x: x[::-1].copy()[::-1]])
+def test_data_may_lie_in_memory_in_any_order(backend, arrange):
+    w = tg.Parameter([0, 0])
+    step = tg.jit_step(lambda x: (x @ w)[0], optim.SGD([w], 1), backend=backend)
+    step(X), step(arrange(X)), step.run(arrange(X), steps=2)
+    np.testing.assert_allclose(w.data, -4 * X[0])
+
+
 def test_ctrl_c_stops_a_run_between_steps(backend):
     a, b = tg.Parameter(0), tg.Parameter([0.0])
     step = tg.jit_step(lambda: a + b.sum(), optim.SGD([a, b], 1), backend=backend)

@@ -39,6 +39,19 @@ def test_weights_are_counts_as_in_statsmodels(rng, intercept, rows):
     assert_allclose(model.stderr_, peer.bse[intercept:], rtol=1e-7)
 
 
+@pytest.mark.parametrize("offset", [0, 1e9, 1e15])
+@pytest.mark.parametrize(("classes", "l2"), [(2, 0), (2, 0.1), (3, 0)])
+def test_a_long_tables_quick_start_changes_no_answer(rng, monkeypatch, offset, classes, l2):
+    X, y = sample(rng, 40_000, classes)
+    X = X.round() + offset
+    quick = tg.LogisticRegression(l2=l2).fit(X, y)
+    monkeypatch.setattr(newton, "ROWS_PER_WEIGHT", len(X))
+    from_zero = tg.LogisticRegression(l2=l2).fit(X, y)
+    assert quick.converged_
+    assert_allclose(quick.coef_, from_zero.coef_, rtol=1e-10)
+    assert_allclose(quick.stderr_, from_zero.stderr_, rtol=1e-7)
+
+
 def test_softmax_matches_statsmodels(rng):
     X, y = sample(rng, 300, 4)
     peer = sm.MNLogit(y, sm.add_constant(X)).fit(disp=0)

@@ -62,7 +62,8 @@ class Tensor(NumPyStyle, Copyable):
     def _apply(self, op: Op, inputs: tuple[Any, ...], options: Options) -> "Tensor":
         """Run `op`, and return its result as a new node of the graph."""
         context = current.get()
-        sources, values, tracked = [], [], False
+        sources: list[Any] = []
+        values, tracked = [], False
         for x in inputs:
             if not isinstance(x, Tensor):
                 if op.elementwise and isinstance(x, NUMBERS):

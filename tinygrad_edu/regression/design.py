@@ -13,7 +13,7 @@ from ..engine.values import Array
 from .wording import quoted
 
 EPSILON = float(np.finfo(float).eps)
-BLOCK_CELLS = 200_000
+BLOCK_CELLS = 400_000
 # Beyond these, the squares of a column's values leave the range of floats.
 LARGEST, SMALLEST = 1e140, 1e-140
 
@@ -47,12 +47,11 @@ class Design:
         self.factor = 1 / np.where(self.constant, np.inf, spread)
 
     def standardised(self, rows: slice) -> Array:
-        raw = self.matrix[rows]
+        raw, lead = self.matrix[rows], int(self.intercept)
         block = np.empty_like(raw, dtype=float, shape=(len(raw), self.width))
-        features = block[:, int(self.intercept) :]
-        np.subtract(raw, self.centre, out=features)
-        features *= self.factor
-        block[:, : int(self.intercept)] = 1
+        block[:, :lead], block[:, lead:] = 1, raw
+        block -= np.concatenate([[0] * lead, self.centre])  # whole rows are quicker than a slice
+        block *= np.concatenate([[1] * lead, self.factor])
         return block
 
     def blocks(self, outputs: int = 1) -> Iterator[tuple[slice, Array]]:
@@ -68,9 +67,12 @@ class Design:
     @cached_property
     def gram(self) -> Array:
         """The mean product of each pair of standardised columns."""
+        parts = row_blocks(len(self.matrix), self.width)
+        if np.ptp(self.shares) == 0:
+            return self.shares[0] * sum(block.T @ block for block in map(self.standardised, parts))
         return sum(
             weighted_products(self.standardised(rows), self.shares[rows, None, None])
-            for rows in row_blocks(len(self.matrix), self.width)
+            for rows in parts
         )
 
     def to_standard(self, weights: Array) -> Array:
@@ -95,11 +97,12 @@ def weighted_products(block: Array, curvatures: Array) -> Array:
     """The sum over rows of x xᵀ times the row's curvature, which has shape (outputs, outputs).
 
     Rows and columns of the result are in the order of a flattened (width, outputs) array.
+    `block` is used up.
     """
     (rows, width), outputs = block.shape, curvatures.shape[1]
     if outputs == 1:
-        scaled = block * np.sqrt(curvatures[:, 0])
-        return scaled.T @ scaled  # NumPy sees the symmetry, and does half the work
+        block *= np.sqrt(curvatures[:, 0])
+        return block.T @ block  # NumPy sees the symmetry, and does half the work
     parts = [
         block.T @ (block[:, :, None] * curvatures[:, None, output]).reshape(rows, -1)
         for output in range(outputs)

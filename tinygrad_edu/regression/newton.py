@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..engine.values import Array
-from .design import EPSILON, Design, weighted_products
+from .design import EPSILON, Design, row_blocks, weighted_products
 from .losses import Loss, RowDerivatives, squared_error
 
 MAX_HESSIAN = 2_000  # with more weights than this, the Hessian is never formed
@@ -75,6 +75,23 @@ class Problem:
             hessian += found.curvatures()[0] * design.gram
         return Point(weights, sums, float(loss), gradient, hessian)
 
+    def rough_gradient(self, weights: Array) -> Array:
+        """Several times quicker than `at`, as it standardises the weights and not the table.
+        Columns with large offsets then cost digits, so it serves only to find a start."""
+        design, standard = self.design, self.design.to_standard(weights)
+        slopes, bias = design.to_units(standard)
+        bias = bias - design.centre @ slopes
+        of_bias, of_slopes = np.zeros_like(bias), np.zeros_like(slopes)
+        for rows in row_blocks(len(self.targets), design.width // 2 + self.outputs):
+            raw = design.matrix[rows]
+            found = RowDerivatives(self.loss, raw @ slopes + bias, self.targets[rows])
+            shared = design.shares[rows, None] * found.slopes
+            of_bias += shared.sum(axis=0)
+            of_slopes += raw.T @ shared
+        centred = (of_slopes - np.outer(design.centre, of_bias)) * design.factor[:, None]
+        gradient = np.vstack([of_bias, centred]) if design.intercept else centred
+        return design.from_standard(gradient + self.penalty(standard).slopes)
+
     def hessian_times(self, point: Point, direction: Array) -> Array:
         product = self.penalty(point.weights).curvature_times(direction).copy()
         for rows, block in self.design.blocks():
@@ -121,16 +138,26 @@ def solve(
 
 
 def _start(problem: Problem) -> Array:
-    """Zeros or, for a long table, the fit to a sample, which saves about half of the passes."""
+    """Zeros or, for a long table, a fit to a sample, brought near to the fit to all the rows."""
     zeros = np.zeros((problem.design.rank, problem.outputs))
     rows = slice(None, None, 17)  # a prime, which few tables have as a period
     too_few = len(problem.targets[rows]) < max(ROWS_PER_WEIGHT * zeros.size, 2_000)
     if too_few or problem.loss is squared_error:
         return zeros
-    rough = solve(
-        replace(problem, design=problem.design.sample(rows), targets=problem.targets[rows])
-    )
-    return rough.weights if rough.converged else zeros
+    sample = replace(problem, design=problem.design.sample(rows), targets=problem.targets[rows])
+    rough = solve(sample)
+    if not rough.converged:
+        return zeros
+    # The sample's Hessian is nearly the table's. Steps with it are cheap, so take all that help.
+    weights = best = rough.weights
+    last_size = np.inf
+    while last_size > 10 * TOLERANCE:  # each step is about a tenth of the last
+        step = _newton_step(sample, replace(rough.point, gradient=problem.rough_gradient(weights)))
+        size = np.abs(step).max(initial=0)
+        if not size < last_size / 2:
+            return best
+        best, weights, last_size = weights, weights + step, size
+    return weights
 
 
 def _downhill(problem: Problem, point: Point, step: Array) -> Point | None:

@@ -13,7 +13,7 @@ from .objective import Objective
 # It returns the loss, or raises NonFiniteError and changes nothing.
 Step = Callable[..., float]
 
-WORTH_COMPILING = 500  # steps
+WORTH_COMPILING = 200  # steps; a small net repays it in about half as many
 _PURE = tuple(f"tinygrad_edu.{part}" for part in ("nn.", "engine.ops.", "optim", "training."))
 
 

@@ -30,7 +30,7 @@ def _sigmoid(x: Array) -> Array:
     """1 / (1 + exp(-x)), arranged so that exp never sees a positive number and overflows."""
     x = as_floats(x)
     small = np.exp(-np.abs(x))
-    return np.where(x >= 0, 1, small) / (1 + small)
+    return np.maximum(x >= 0, small) / (1 + small)  # 1 on top for x ≥ 0, and else exp(x)
 
 
 def _softplus(x: Array) -> Array:
