@@ -1,7 +1,7 @@
 """How the cost of a folded picture grows with the graph.
 
-    python benchmarks/picture_scaling.py            seconds from tg.draw to the finished SVG
-    python benchmarks/picture_scaling.py --counts   Python calls, which no other load disturbs
+    python -m benchmarks.picture_scaling            seconds from tg.draw to the finished SVG
+    python -m benchmarks.picture_scaling --counts   Python calls, which no other load disturbs
 
 Beside each is the ratio to a graph of a tenth the size, and to one backward pass of the same graph.
 """

@@ -40,6 +40,7 @@ except tg.DivergenceError as error:
 # %% [markdown]
 # The valley is narrow because every height is near 5.6, so the weight and the bias do almost the
 # same job. Subtract the mean and divide by the spread, and the valley becomes a round bowl.
+# (Its plot looks oval only because the two axes have different scales.)
 
 # %%
 fast = descend((heights - heights.mean()) / heights.std(), rate=0.1)

@@ -32,7 +32,7 @@ def test_wide_layers_are_cut_short(drawn):
     assert picture.lines("inputs")[0] == "784 inputs"
     assert picture.lines("layer0") == ["100 neurons", "tanh"]
     assert picture.lines("layer2")[0] == "3 outputs"
-    assert picture.lines("input783") == ["x784"]
+    assert picture.lines("input783") == ["x783"]
     assert len(picture.of_class("edge")) == 8 * 8 + 8 * 8 + 8 * 3
     assert "first and last" in picture.caption
 

@@ -116,6 +116,7 @@ def solve(
     problem: Problem,
     *,
     start: Array | None = None,
+    tolerance: float = TOLERANCE,
     hopeless: Callable[[Point], bool] = lambda point: False,
 ) -> Solution:
     """Step until the weights stop moving, or until it is plain that they never will."""
@@ -124,7 +125,7 @@ def solve(
     for _ in range(MAX_STEPS):
         step = _newton_step(problem, point)
         size = np.abs(step).max(initial=0)
-        if size <= TOLERANCE * (1 + np.abs(point.weights).max(initial=0)):
+        if size <= tolerance * (1 + np.abs(point.weights).max(initial=0)):
             return Solution(point, step, converged=True)
         # Steps that gain nothing and do not shrink are on their way to infinity.
         gain = -np.sum(point.gradient * step)
@@ -145,7 +146,7 @@ def _start(problem: Problem) -> Array:
     if too_few or problem.loss is squared_error:
         return zeros
     sample = replace(problem, design=problem.design.sample(rows), targets=problem.targets[rows])
-    rough = solve(sample)
+    rough = solve(sample, tolerance=1e-3)
     if not rough.converged:
         return zeros
     # The sample's Hessian is nearly the table's. Steps with it are cheap, so take all that help.

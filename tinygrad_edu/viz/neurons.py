@@ -127,7 +127,7 @@ def _column(scene: Scene, name: str, count: int, most: int, x: int, gap: int) ->
 
 def _add_input(scene: Scene, i: int, y: float, names: list[str] | None) -> None:
     if names is None:
-        scene.boxes.append(_box(f"input{i}", "input", "value", f"x{i + 1}", 0, y))
+        scene.boxes.append(_box(f"input{i}", "input", "value", f"x{i}", 0, y))
     else:
         scene.boxes.append(_box(f"input{i}", "named_input", "value", names[i], 0, y))
 
