@@ -8,7 +8,7 @@ from ..op import Op
 from ..randomness import generator
 from ..values import Array, as_floats
 from .choices import refuse
-from .functions import sigmoid
+from .functions import sigmoid, softplus
 from .reductions import realign, reduction
 from .shapes import Axes, as_axes
 
@@ -84,9 +84,8 @@ def _log_loss(p: Array, y: Array) -> Array:
 
 def _log_loss_of_logit(z: Array, y: Array) -> Array:
     _check_targets(y)
-    z = as_floats(z)
     # y · softplus(-z) + (1 - y) · softplus(z), with the part that both share taken once
-    return y * np.maximum(-z, 0) + (1 - y) * np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
+    return y * np.maximum(-z, 0) + (1 - y) * np.maximum(z, 0) + softplus(-abs(z))
 
 
 def _log_loss_rule(g: Any, out: Any, p: Any, y: Any, *logit: Any) -> Any:
