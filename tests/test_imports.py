@@ -1,6 +1,7 @@
 """Imports run one way: between the parts in a fixed order, and between modules with no cycle."""
 
 import ast
+import configparser
 import graphlib
 from importlib.util import resolve_name
 from pathlib import Path
@@ -9,8 +10,8 @@ import tinygrad_edu as tg
 
 PACKAGE = Path(tg.__file__).parent
 ORDER = [
-    *("files", "data", "tables", "engine", "nn", "optim", "symbolic", "compiler", "training"),
-    *("regression", "saving", "viz", "cli", "__main__"),
+    *("files", "text", "data", "tables", "engine", "nn", "optim", "symbolic", "compiler"),
+    *("training", "regression", "saving", "viz", "cli", "__main__"),
 ]
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
@@ -40,6 +41,15 @@ def test_parts_import_only_earlier_parts():
 
     modules = [module for module in MODULES if "." in module]
     assert [(a, b) for a in modules for b in imports_of(a) if rank(b) > rank(a)] == []
+
+
+def test_a_wheel_would_hold_every_file_that_is_not_python():
+    settings = configparser.ConfigParser()
+    settings.read(Path(__file__).parents[1] / "setup.cfg")
+    patterns = settings["options.package_data"]["*"].split(", ")
+    folders = [path.parent for path in PACKAGE.rglob("__init__.py")]
+    packed = {path for folder in folders for pattern in patterns for path in folder.glob(pattern)}
+    assert {p for p in PACKAGE.rglob("*.*") if p.suffix not in (".py", ".pyc")} - packed == set()
 
 
 def test_every_public_name_loads():

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable
 
 from ..regression.analysis import Analysis, analyse
-from ..regression.wording import Remarks
+from ..regression.remarks import Remarks
 from ..saving import save
 from ..tables import StrayCellWarning, find_column, read_table
 from ..viz.explorer.page import check_ending

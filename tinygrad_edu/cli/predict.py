@@ -16,9 +16,9 @@ from ..files import write_whole
 from ..regression import Estimator
 from ..regression.columns import UNSEEN, Feature
 from ..regression.design import row_blocks
-from ..regression.wording import counted, listed, quoted
 from ..saving import load
 from ..tables import Column, find_column, read_cells, type_column
+from ..text import counted, listed, quoted
 from .tabular import add_reading_flags, check_files, errors_with_flags, reading_options, with_flags
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")

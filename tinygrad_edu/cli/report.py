@@ -15,8 +15,9 @@ from ..engine.values import Array
 from ..regression.analysis import Analysis
 from ..regression.columns import label_of
 from ..regression.fitted import Fitted
+from ..regression.remarks import Remarks
 from ..regression.summary import TITLES
-from ..regression.wording import Remarks, counted
+from ..text import counted, printable
 from ..training import History
 from ..training.defaults import Meaning
 from ..training.history import Snapshot
@@ -28,7 +29,6 @@ from ..viz.explorer.markup import Html, tag
 from ..viz.explorer.timeline import neurons, timeline
 from ..viz.explorer.walk import BATCH, walk_on_batch
 from ..viz.graph import MAX_BOXES
-from ..viz.naming import printable
 
 MOST_ROWS = 200
 

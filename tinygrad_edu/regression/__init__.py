@@ -6,8 +6,8 @@ To follow a fit, read estimator.py, linear.py, newton.py and losses.py, in that 
 from .estimator import Estimator
 from .linear import LinearRegression, LogisticRegression
 from .nets import MLPClassifier, MLPRegressor
+from .remarks import FitWarning, NotFittedError
 from .summary import Summary
-from .wording import FitWarning, NotFittedError
 
 __all__ = [
     "Estimator", "FitWarning", "LinearRegression", "LogisticRegression", "MLPClassifier",

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..engine.values import Array
+from ..text import counted, joined, listed, quoted
 from .choosing import choose_task, reason_to_leave_out, review_columns
 from .columns import UNSEEN, Series, kind_of
 from .estimator import Estimator
@@ -19,8 +20,8 @@ from .linear import LinearRegression, LogisticRegression
 from .metrics import Metrics
 from .nets import MLPClassifier, MLPRegressor
 from .records import plain
+from .remarks import FitWarning, Remarks
 from .summary import Summary, summarise
-from .wording import FitWarning, Remarks, counted, joined, listed, quoted
 
 HOLD_OUT_EVERY = 5
 FEWEST_HELD_OUT = 5

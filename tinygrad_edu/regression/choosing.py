@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from ..text import listed, quoted
 from .columns import MAX_LEVELS, Series, kind_of, label_of
-from .wording import Remarks, listed, quoted
+from .remarks import Remarks
 
 RARE_LEVEL_ROWS = 5
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_])|[a-z](Id|ID)$")

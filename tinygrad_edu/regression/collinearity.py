@@ -8,11 +8,12 @@ solver works on the orthonormal Q, for which Cholesky's method is safe again.
 import numpy as np
 
 from ..engine.values import Array
+from ..text import joined, listed, quoted
 from .columns import Coding
 from .design import EPSILON, Design, row_blocks
 from .losses import RowDerivatives
 from .newton import MAX_HESSIAN, Problem, Solution, solve
-from .wording import Remarks, joined, listed, quoted
+from .remarks import Remarks
 
 WORST_CONDITION = 1e8  # of the Gram matrix; this leaves standard errors 8 right digits
 # A column is judged by the fraction of it that earlier columns leave unexplained. More than this

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..engine.values import Array
-from .wording import listed, quoted
+from ..text import listed, quoted
 
 MAX_LEVELS = 1_000
 MAX_CODED_CELLS = 250_000_000

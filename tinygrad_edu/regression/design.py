@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ..engine.values import Array
-from .wording import quoted
+from ..text import quoted
 
 EPSILON = float(np.finfo(float).eps)
 BLOCK_CELLS = 400_000

@@ -12,14 +12,15 @@ import pandas as pd
 from .. import nn
 from ..engine import ops
 from ..engine.values import Array
+from ..text import listed
 from ..training import History
 from .collinearity import note_correlations
 from .design import Design
 from .fitted import Fitted
 from .inputs import Training, as_column, as_weights, matrix_for, numeric_target, prepare
 from .metrics import Metrics, classification_metrics, likeliest, regression_metrics
+from .remarks import FitWarning, NotFittedError, Remarks
 from .summary import Summary, summarise
-from .wording import FitWarning, NotFittedError, Remarks, listed
 
 
 class Estimator:

@@ -11,7 +11,7 @@ from ..engine.values import Array
 from .columns import Coding
 from .design import row_blocks
 from .metrics import Metrics
-from .wording import Remarks
+from .remarks import Remarks
 
 Layer = tuple[Array, Array]  # a weight of shape (inputs, outputs), and a bias
 

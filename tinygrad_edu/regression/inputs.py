@@ -12,9 +12,10 @@ import pandas as pd
 
 from ..engine import Tensor
 from ..engine.values import Array
+from ..text import counted, joined, listed, quoted
 from .columns import Coding, Feature, Series, as_numbers, cell_at, kind_of, learn_feature
 from .design import LARGEST
-from .wording import Remarks, counted, joined, listed, quoted
+from .remarks import Remarks
 
 MISSING = ("raise", "drop", "mean")
 MAX_CLASSES = 200

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.values import Array
+from ..text import counted, listed
 from ..training import History
 from .collinearity import choose_basis, steadied, warn_of_repeats
 from .descent import descend
@@ -17,8 +18,8 @@ from .losses import contrasts, log_loss, squared_error
 from .metrics import classification_metrics, regression_metrics
 from .newton import MAX_HESSIAN, Problem, Solution, inverse_root, solve
 from .refinement import precise_dot, refine
+from .remarks import Remarks
 from .separation import all_certain, find_separation
-from .wording import Remarks, counted, listed
 
 ALWAYS_REFINED_CELLS = 100_000  # a table this small is refined even if it is well conditioned
 

@@ -11,6 +11,7 @@ import numpy as np
 from .. import nn
 from ..engine import generator, seed
 from ..engine.values import Array
+from ..text import counted
 from ..training import History
 from .descent import l2_penalty, standardised_table, train
 from .design import Design, target_scale
@@ -18,7 +19,7 @@ from .estimator import Classifier, Estimator, Regressor, check_number
 from .fitted import Fitted
 from .inputs import Training
 from .metrics import classification_metrics, regression_metrics
-from .wording import Remarks, counted
+from .remarks import Remarks
 
 MAX_WEIGHTS = 20_000_000
 VALIDATION_ROWS = 200  # with fewer, the rows that early stopping needs cannot be spared

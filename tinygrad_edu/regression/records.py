@@ -13,7 +13,7 @@ from .fitted import Fitted
 from .inputs import class_array
 from .linear import LinearRegression, LogisticRegression
 from .nets import MLPClassifier, MLPRegressor
-from .wording import Remarks
+from .remarks import Remarks
 
 ESTIMATORS: dict[str, type[Estimator]] = {
     "LinearRegression": LinearRegression,

@@ -1,6 +1,7 @@
 """A fit in words and tables: as text for a terminal, and as HTML for a notebook."""
 
 import html
+import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterator
@@ -9,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine.values import Array
+from ..text import counted, printable, quoted
 from .fitted import Fitted
 from .metrics import Metrics
-from .wording import Remarks, counted, quoted
+from .remarks import Remarks
 
 WIDTH = 100
 TERMS_IN_EQUATION = 16
@@ -168,7 +170,7 @@ def _figures(values: Any, digits: int = 4) -> list[str]:
 
 def _printable(text: str) -> str:
     """Line breaks and terminal escapes in a user's text are shown, not obeyed."""
-    return "".join(c if unicodedata.category(c) != "Cc" else repr(c)[1:-1] for c in text)
+    return printable(text, longest=sys.maxsize)
 
 
 def _width(text: str) -> int:

@@ -61,9 +61,3 @@ def origin(node: Tensor) -> Tensor:
 
 def is_weight(source: object) -> bool:
     return isinstance(source, Tensor) and source.requires_grad and origin(source).op is None
-
-
-def listed(names: list[str], most: int = 4) -> str:
-    if len(names) > most:
-        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1:,} more"
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

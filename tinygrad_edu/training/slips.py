@@ -5,7 +5,8 @@ import numpy as np
 from ..engine import Step, Tensor, backpropagate
 from ..engine.errors import describe_non_finite, first_non_finite, seed_for
 from ..engine.values import Array
-from .findings import Finding, Graph, is_weight, listed, origin
+from ..text import joined
+from .findings import Finding, Graph, is_weight, origin
 
 LARGE, SMALL = 20.0, 0.01  # typical sizes of an input that is not of order 1
 OFF_CENTRE = 5.0  # standard deviations from 0
@@ -72,7 +73,7 @@ def unscaled_inputs(graph: Graph, names: tuple[str, ...] = ()) -> list[Finding]:
                 found |= _unscaled_columns(source, value, names)
     if not found:
         return []
-    described = listed([f"{name} ({detail})" for name, detail in found.items()])
+    described = joined([f"{name} ({detail})" for name, detail in found.items()], 3)
     what = (
         f"The inputs are not scaled: {described}. That makes the loss a long, narrow valley: a "
         "rate small enough for its steep sides crawls along its floor."
@@ -80,7 +81,7 @@ def unscaled_inputs(graph: Graph, names: tuple[str, ...] = ()) -> list[Finding]:
     advice = "Standardise each column: (X - X.mean(0)) / X.std(0)."
     if len(found) > 20:
         advice = "Standardise each column or, for pixels, divide them all by the largest value."
-    return [Finding("unscaled_inputs", listed(list(found)), what, advice)]
+    return [Finding("unscaled_inputs", joined(found, 3), what, advice)]
 
 
 def _unscaled_columns(source: Tensor, value: Array, names: tuple[str, ...]) -> dict[str, str]:

@@ -7,7 +7,8 @@ import numpy as np
 from ..engine import Tensor, backpropagate, ops
 from ..engine.errors import seed_for
 from ..nn import Neuron
-from .findings import Finding, Graph, is_weight, listed, origin
+from ..text import joined
+from .findings import Finding, Graph, is_weight, origin
 
 VANISHING, EXPLODING = 1e-4, 1e3  # the gradient at the first layer, over that at the last
 FLAT = 0.04  # of the activation's steepest slope
@@ -69,11 +70,11 @@ def _dead_relus(graph: Graph) -> list[Finding]:
     if not found:
         return []
     what = (
-        f"ReLUs are dead: {listed([f'{count} in {where}' for where, count in found.items()])}. "
+        f"ReLUs are dead: {joined([f'{count} in {where}' for where, count in found.items()], 3)}. "
         "They give 0 for every row, so they pass no gradient back and cannot recover."
     )
     advice = 'Start again with a lower rate, scaled inputs and the default init, or "leaky_relu".'
-    return [Finding("dead_relu", listed(list(found)), what, advice)]
+    return [Finding("dead_relu", joined(found, 3), what, advice)]
 
 
 def _is_one_row(node: Tensor) -> bool:
@@ -94,15 +95,16 @@ def _saturated(graph: Graph) -> list[Finding]:
             found[graph.place(node)] = f"{share:.0%} of the {kind} values"
     if not found:
         return []
+    shares = joined([f"{share} in {where}" for where, share in found.items()], 3)
     what = (
-        f"Units are saturated: {listed([f'{share} in {where}' for where, share in found.items()])}"
-        " are on the flat ends of the curve, where almost no gradient passes back."
+        f"Units are saturated: {shares} are on the flat ends of the curve, where almost no "
+        "gradient passes back."
     )
     advice = (
         "Scale the inputs, start from smaller weights or lower the rate; for a sigmoid at the "
         "output, use binary_cross_entropy."
     )
-    return [Finding("saturated", listed(list(found)), what, advice)]
+    return [Finding("saturated", joined(found, 3), what, advice)]
 
 
 def _identical_units(graph: Graph) -> list[Finding]:

@@ -10,11 +10,12 @@ from ..engine import Parameter, Step, Tensor, ops
 from ..engine.errors import first_non_finite
 from ..engine.values import Array, same_values
 from ..symbolic import format_number, operation_text
+from ..text import counted, printable
 from .folding import Piece, fold
-from .naming import derivative, printable
+from .naming import derivative
 from .recording import Recording
 from .rows import Row
-from .scene import Box, BoxKind, Edge, Group, Line, Scene, counted
+from .scene import Box, BoxKind, Edge, Group, Line, Scene
 from .slopes import input_names, numbers, slope_lines
 
 MAX_BOXES = 50

@@ -12,7 +12,7 @@ from ..engine import Tensor, history, ops
 from ..engine.context import changed
 from ..engine.values import Array
 from ..nn import Linear, Module, Neuron
-from .naming import printable
+from ..text import printable
 
 
 @dataclass(frozen=True)

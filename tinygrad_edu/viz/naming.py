@@ -1,29 +1,13 @@
 """A name for every node and module in a picture, and no name twice."""
 
-import unicodedata
 from collections import Counter
 from typing import Any
 
 from ..engine import Tensor, ops
 from ..nn.layers import ACTIVATIONS
+from ..text import LONGEST_NAME, printable
 
-LONGEST = 40
 _ACTIVATIONS = {*ACTIVATIONS, "softmax"}
-_TURNS_TEXT_ROUND = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
-
-
-def printable(text: str, longest: int = LONGEST) -> str:
-    """`text` on one line, with control characters spelled out, and its middle cut if it is long."""
-    if not text.isprintable():
-        text = "".join(ascii(c)[1:-1] if _is_control(c) else c for c in text)
-    if len(text) > longest:
-        text = f"{text[: longest - longest // 3 - 1]}…{text[-(longest // 3) :]}"
-    return text
-
-
-def _is_control(character: str) -> bool:
-    unwritable = unicodedata.category(character) in ("Cc", "Cs", "Cn", "Zl", "Zp")
-    return unwritable or unicodedata.bidirectional(character) in _TURNS_TEXT_ROUND
 
 
 def gradient_of(node: Tensor) -> list[Tensor]:
@@ -94,7 +78,7 @@ class Names:
             targets.sort(key=lambda x: (x is not loss, x.op is not None))
             first, *others = (derivative(self[loss], self[x]) for x in targets)
             self.aliases[node] = others
-            return self._new(first, longest=2 * LONGEST + 3)
+            return self._new(first, longest=2 * LONGEST_NAME + 3)
         if node.context.backward:
             return self._numbered("g")
         if node is root:
@@ -121,7 +105,7 @@ class Names:
                 paths.setdefault(parameter, f"{label}.{path}" if len(outermost) > 1 else path)
         return paths
 
-    def _new(self, wanted: str, longest: int = LONGEST) -> str:
+    def _new(self, wanted: str, longest: int = LONGEST_NAME) -> str:
         name = printable(wanted, longest)
         if name in self._taken:
             self._numbers[f"{name}_"] = self._numbers[f"{name}_"] or 1  # the first had no number

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..symbolic import format_number
+from ..text import counted, printable
 from .layers import Layer
-from .naming import printable
-from .scene import Box, BoxKind, Edge, Line, Role, Scene, counted
+from .scene import Box, BoxKind, Edge, Line, Role, Scene
 
 MOST_INPUTS = 12  # of a single neuron
 MOST_NEURONS = 8  # of a layer

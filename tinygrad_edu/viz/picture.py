@@ -8,13 +8,14 @@ import graphviz
 from ..engine import Tensor
 from ..files import PathLike, write_whole
 from ..nn import Module
+from ..text import counted
 from .dot import to_dot
 from .graph import MAX_BOXES, graph_scene
 from .layers import layers_of
 from .layout import render
 from .neurons import neuron_scene
 from .recording import Recording
-from .scene import Scene, counted
+from .scene import Scene
 
 TIMEOUT = 30.0
 _FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}

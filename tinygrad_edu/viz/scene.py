@@ -65,7 +65,3 @@ class Scene:
     groups: list[Group] = field(default_factory=list)  # each after its parent
     legend: dict[BoxKind | EdgeKind, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

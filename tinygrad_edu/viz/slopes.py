@@ -10,7 +10,8 @@ from ..engine import Step, Tensor, ops
 from ..engine.broadcasting import fit_to_input, summed_axes
 from ..engine.values import Array
 from ..symbolic import format_array, local_derivative_text
-from .naming import derivative, printable
+from ..text import printable
+from .naming import derivative
 from .recording import Recording
 from .rows import Row
 from .scene import Line

@@ -9,7 +9,8 @@ import numpy as np
 from ...engine import Tensor
 from ...engine.values import Array
 from ...symbolic import format_number
-from ..naming import derivative, printable
+from ...text import printable
+from ..naming import derivative
 from ..recording import Recording
 from .markup import Html, join, table, tag
 

@@ -10,10 +10,11 @@ from ...engine import Step, Tensor, ops
 from ...engine.broadcasting import summed_axes
 from ...engine.values import Array
 from ...symbolic import format_array, format_number, operation_text
+from ...text import counted, printable
 from ..chain_rule import EXACT, MASKED, ends
-from ..naming import derivative, printable
+from ..naming import derivative
 from ..recording import Recording
-from ..scene import Box, counted
+from ..scene import Box
 from ..slopes import UPSTREAM, input_names, slope_formula, summed_text
 from .markup import Html, join, table, tag
 

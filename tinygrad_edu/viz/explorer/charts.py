@@ -7,7 +7,7 @@ import numpy as np
 
 from ...engine.values import Array
 from ...symbolic import format_number
-from ..naming import printable
+from ...text import printable
 from .markup import Html, data, tag
 
 WIDTH, LEFT, RIGHT, TOP, FOOT = 400, 72, 386, 8, 44

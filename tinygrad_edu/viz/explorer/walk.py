@@ -9,10 +9,11 @@ import numpy as np
 
 from ...engine import Step, Tensor, ops
 from ...engine import history as nodes_behind
+from ...text import counted
 from ...training import History
 from ...training.objective import State
 from ..recording import Recording
-from ..scene import Box, Edge, Scene, counted
+from ..scene import Box, Edge, Scene
 from ..slopes import numbers
 from . import cards
 from .arrays import Labels, node_details

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ...text import printable
 from ...training import History
-from ..naming import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

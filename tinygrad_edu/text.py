@@ -1,32 +1,13 @@
-"""The warnings of a fit, and how users' names and values appear in messages."""
+"""How counts, lists and users' own names are written in messages and pictures."""
 
+import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-
-class FitWarning(UserWarning):
-    """A model was fitted, but there is something about it that its user must know."""
-
-
-class NotFittedError(ValueError, AttributeError):
-    """An estimator was used before `fit`."""
-
-
-@dataclass
-class Remarks:
-    """What a fit has to say. The summary shows all of it."""
-
-    warnings: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    def warn(self, text: str) -> None:
-        self.warnings.append(text)
-
-    def note(self, text: str) -> None:
-        self.notes.append(text)
+LONGEST_NAME = 40
+_TURNS_TEXT_ROUND = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
 def quoted(value: Any) -> str:
@@ -49,3 +30,17 @@ def listed(values: Iterable[Any], most: int = 6) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str, longest: int = LONGEST_NAME) -> str:
+    """`text` on one line, with control characters spelled out, and its middle cut if it is long."""
+    if not text.isprintable():
+        text = "".join(ascii(c)[1:-1] if _is_control(c) else c for c in text)
+    if len(text) > longest:
+        text = f"{text[: longest - longest // 3 - 1]}…{text[-(longest // 3) :]}"
+    return text
+
+
+def _is_control(character: str) -> bool:
+    unwritable = unicodedata.category(character) in ("Cc", "Cs", "Cn", "Zl", "Zp")
+    return unwritable or unicodedata.bidirectional(character) in _TURNS_TEXT_ROUND
