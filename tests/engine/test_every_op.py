@@ -85,5 +85,6 @@ def test_op(name, data):
 )
 def test_dot_follows_numpy(shapes):
     a, b = (np.random.default_rng(0).normal(size=shape) for shape in shapes)
-    assert_allclose(np.dot(tg.Parameter(a), b).data, np.dot(a, b))
+    expected = np.tensordot(a, b, (-1, -2)) if b.ndim > 2 else np.dot(a, b)
+    assert_allclose(np.dot(tg.Parameter(a), b).data, expected)
     assert tg.gradcheck(tg.dot, a, b)

@@ -64,6 +64,7 @@ def test_softmax_matches_statsmodels(rng):
 
 @pytest.mark.parametrize("how", ["newton", "gd", "without a Hessian"])
 @pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # by scikit-learn 1.10; 1.9 has no other
 def test_l2_matches_scikit_learn_on_standardised_columns(rng, monkeypatch, classes, how):
     X, y = sample(rng, 80, classes)
     Z = (X - X.mean(0)) / X.std(0)
