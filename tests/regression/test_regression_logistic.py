@@ -52,6 +52,24 @@ def test_a_long_tables_quick_start_changes_no_answer(rng, monkeypatch, offset, c
     assert_allclose(quick.stderr_, from_zero.stderr_, rtol=1e-7)
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("unseen", ["rare level", "period", "outlier"])
+def test_a_long_table_with_something_that_its_sample_lacks(seed, unseen):
+    rng = np.random.default_rng(seed)
+    X, row = rng.normal(size=(60_000, 2)), np.arange(60_000)
+    y = X[:, 0] + rng.logistic(size=len(X)) > 0
+    if unseen == "outlier":
+        X[5, 0], y[5] = 1e6, False
+    else:
+        X[:, 1] = row % 17 if unseen == "period" else (row > 0) & (row <= 12)
+        y[1:3] = True, False  # so that the rare level has a finite fit
+    peer = sm.Logit(1 * y, sm.add_constant(X))
+    model = tg.LogisticRegression().fit(X, y)
+    with np.errstate(over="ignore"):
+        slopes = peer.score(np.r_[model.intercept_, model.coef_]) / np.r_[1, X.std(axis=0)]
+    assert_allclose(slopes, 0, atol=1e-6)
+
+
 def test_softmax_matches_statsmodels(rng):
     X, y = sample(rng, 300, 4)
     peer = sm.MNLogit(y, sm.add_constant(X)).fit(disp=0)

@@ -120,7 +120,11 @@ def solve(
     hopeless: Callable[[Point], bool] = lambda point: False,
 ) -> Solution:
     """Step until the weights stop moving, or until it is plain that they never will."""
-    point = problem.at(_start(problem) if start is None else start)
+    if start is None and (near := _quick_start(problem)) is not None:
+        solution = solve(problem, start=near, hopeless=hopeless)
+        if solution.converged:  # the loss is convex; but a sample can mislead, so else start afresh
+            return solution
+    point = problem.at(np.zeros((problem.design.rank, problem.outputs)) if start is None else start)
     last_size = np.inf
     for _ in range(MAX_STEPS):
         step = _newton_step(problem, point)
@@ -138,20 +142,19 @@ def solve(
     return Solution(point, step, converged=False)
 
 
-def _start(problem: Problem) -> Array:
-    """Zeros or, for a long table, a fit to a sample, brought near to the fit to all the rows."""
-    zeros = np.zeros((problem.design.rank, problem.outputs))
+def _quick_start(problem: Problem) -> Array | None:
+    """For a long table, a fit to a sample, brought near to the fit to all the rows."""
     rows = slice(None, None, 17)  # a prime, which few tables have as a period
-    too_few = len(problem.targets[rows]) < max(ROWS_PER_WEIGHT * zeros.size, 2_000)
-    if too_few or problem.loss is squared_error:
-        return zeros
+    enough = max(ROWS_PER_WEIGHT * problem.design.rank * problem.outputs, 2_000)
+    if len(problem.targets[rows]) < enough or problem.loss is squared_error:
+        return None
     sample = replace(problem, design=problem.design.sample(rows), targets=problem.targets[rows])
     rough = solve(sample, tolerance=1e-3)
     if not rough.converged:
-        return zeros
+        return None
     # The sample's Hessian is nearly the table's. Steps with it are cheap, so take all that help.
     weights = best = rough.weights
-    last_size = np.inf
+    last_size = 1.0  # a longer step shows that the sample lacks something, such as a rare level
     while last_size > 10 * TOLERANCE:  # each step is about a tenth of the last
         step = _newton_step(sample, replace(rough.point, gradient=problem.rough_gradient(weights)))
         size = np.abs(step).max(initial=0)
