@@ -23,7 +23,8 @@ except AssertionError as error:
     print(error)
 
 # %% [markdown]
-# That one rule is enough for second derivatives, derivations and the labels in pictures.
+# That one rule is enough for second derivatives, derivations and the labels in pictures. For
+# those it is run on tensors, so write it with operators and the functions that `tg` has too.
 
 # %%
 print(f"The second derivative at 1 is {tg.grad(tg.grad(arctan))(1.0):g}")

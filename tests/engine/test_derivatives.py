@@ -133,3 +133,16 @@ def test_gradcheck_names_the_input_and_element():
     wrong = tg.Op("wrong", np.multiply, lambda g, out, a, b: g * b, lambda g, out, a, b: g * abs(a))
     with pytest.raises(AssertionError, match=r"input 1, element \[2\].*gives 3.*give -3"):
         tg.gradcheck(lambda a, b: wrong(a, b).sum(), [1, 2, -3], [1, 1, 1])
+
+
+def test_gradcheck_catches_a_rule_that_forgets_g():
+    square = tg.Op("square", np.square, lambda g, out, x: 2 * x, elementwise=True)
+    with pytest.raises(AssertionError, match="input 0"):
+        tg.gradcheck(square, 2.0)
+
+
+@pytest.mark.parametrize("rule", [lambda g, x: g * x, lambda g, out, x: g * np.cosh(x)])
+def test_a_rule_that_cannot_run_is_named(rule):
+    x = tg.Value(2)
+    with pytest.raises(TypeError, match=r"rule of Op\('sinh'\)"):
+        tg.gradients(tg.Op("sinh", np.sinh, rule, elementwise=True)(x), [x])

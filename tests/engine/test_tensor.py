@@ -170,3 +170,13 @@ def test_importing_loads_nothing_heavy():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "numpy" in loaded
     assert not loaded & {"pandas", "scipy", "matplotlib", "graphviz", "pygraphviz", "llvmlite"}
+
+
+@pytest.mark.parametrize("args", [(tg.Value(-3), 0), (0, tg.Value(1)), (tg.Parameter([1]), 0.0)])
+def test_max_of_two_values_points_to_maximum(args):
+    with pytest.raises(TypeError, match=r"tg\.maximum"):
+        tg.max(*args)
+
+
+def test_round_gives_a_number():
+    assert (round(tg.Value(2.567), 2), round(tg.Value(2.567))) == (2.57, 3)

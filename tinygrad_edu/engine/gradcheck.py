@@ -9,6 +9,8 @@ from .context import no_grad
 from .derivatives import jacobian
 from .tensor import Tensor, as_tensor
 
+_UPSTREAM = -2.0
+
 
 def gradcheck(
     f: Callable[..., Any], *args: Any, step: float = 1e-6, rtol: float = 1e-5, atol: float = 1e-7
@@ -19,7 +21,9 @@ def gradcheck(
     """
     points = [np.array(as_tensor(x).value, dtype=np.float64) for x in args]
     with no_grad():
-        jacobians = jacobian(f, tuple(range(len(points))))(*points)
+        # Scaled, because with an upstream gradient of 1 a rule that forgets g would pass.
+        scaled = jacobian(lambda *xs: _UPSTREAM * f(*xs), tuple(range(len(points))))(*points)
+    jacobians = [part / _UPSTREAM for part in scaled]
 
     for position, (x, by_backprop) in enumerate(zip(points, jacobians, strict=True)):
         for index in np.ndindex(x.shape):

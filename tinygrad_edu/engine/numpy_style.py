@@ -186,6 +186,10 @@ class NumPyStyle(Node):
         refuse_to_leave_graph(self)
         return int(self.item())
 
+    def __round__(self, digits: int | None = None) -> Any:
+        """A plain number, for printing. Rounding has no slope to lose."""
+        return round(self.item(), digits)
+
     def __index__(self) -> int:
         remedy = "A count or a size must be fixed: keep it in a variable outside the function."
         refuse_while_tracing("a tensor or an argument as a Python integer", remedy)

@@ -93,9 +93,16 @@ class Op:
     def differentiate(self, position: int, g: Any, out: Any, inputs: Any, options: Options) -> Any:
         """Run the rule of the input at `position`, on arrays or on tensors."""
         rules: Any = self.rules
-        if self.variadic:
-            return rules[0](g, out, inputs, position, **options)
-        return rules[position](g, out, *inputs, **options)
+        try:
+            if self.variadic:
+                return rules[0](g, out, inputs, position, **options)
+            return rules[position](g, out, *inputs, **options)
+        except TypeError as error:
+            error.add_note(
+                f"This arose in a rule of {self}. A rule takes (g, out, *inputs), and may use only "
+                "operators, other ops, and the NumPy functions that work on tensors."
+            )
+            raise
 
     def __repr__(self) -> str:
         return f"Op({self.name!r})"

@@ -44,8 +44,8 @@ class Linear(Module):
         self,
         n_in: int,
         n_out: int,
-        *,
         activation: Activation = None,
+        *,
         dtype: Any = np.float64,
         init: Init = None,
     ) -> None:

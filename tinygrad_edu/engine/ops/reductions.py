@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..op import Op
+from ..op import Op, Operand
 from ..values import Array
 from .shapes import Axes, along, as_axes, broadcast_to, expand_dims
 
@@ -59,6 +60,21 @@ def _extreme_rule(g: Any, out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
     return realign(g, axis, keepdims) * winners / np.sum(winners, axis, keepdims=True)
 
 
+def _extreme(name: str, pairwise: np.ufunc) -> Callable[..., Any]:
+    along_axes = reduction(name, pairwise.reduce, _extreme_rule)
+
+    @wraps(along_axes)
+    def function(x: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
+        if isinstance(axis, float | Operand) or (not np.ndim(x) and axis not in (None, (), -1)):
+            raise TypeError(
+                f"The second argument of {name} is an axis of the first. To compare two values, "
+                f"use tg.{pairwise.__name__}(a, b)."
+            )
+        return along_axes(x, axis, keepdims=keepdims)
+
+    return function
+
+
 def _prod_rule(g: Any, out: Any, x: Any, axis: Axes, keepdims: bool) -> Any:
     # Each element's slope is the product of the others. out / x would fail at a zero.
     axes = _axes(x, axis)
@@ -83,8 +99,8 @@ def _product_of_others(x: Any) -> Any:
 sum = reduction("sum", np.add.reduce, _sum_rule)
 mean = reduction("mean", _mean, _mean_rule)
 prod = reduction("prod", np.multiply.reduce, _prod_rule)
-max = reduction("max", np.maximum.reduce, _extreme_rule)
-min = reduction("min", np.minimum.reduce, _extreme_rule)
+max = _extreme("max", np.maximum)
+min = _extreme("min", np.minimum)
 argmax = reduction("argmax", np.argmax, None)
 argmin = reduction("argmin", np.argmin, None)
 any = reduction("any", np.any, None)
