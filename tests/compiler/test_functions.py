@@ -1,7 +1,11 @@
 """`jit` never gives a stale answer, and says so when it cannot give one at all."""
 
 import copy
+import operator
+import random
 import threading
+from collections import deque
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
@@ -218,3 +222,45 @@ def test_threads_can_share_a_function(backend):
     for thread in threads:
         thread.join()
     assert found == {1: {40**3}, 2: {4 * 40**3}}
+
+
+@dataclass(slots=True)
+class Slotted:
+    k: float
+
+
+class Hidden:
+    def __init__(self, k):
+        self._k = k
+
+    k = property(lambda self: self._k, lambda self, k: setattr(self, "_k", k))
+
+
+@pytest.mark.parametrize("kind", [Slotted, Hidden])
+def test_attributes_are_live_however_they_are_kept_or_read(kind):
+    settings, key = kind(2), "k"
+    reads = [lambda x: x * settings.k, lambda x: x * getattr(settings, key)]
+    reads.append(lambda x: x * operator.attrgetter("k")(settings))
+    compiled = [tg.jit(read) for read in reads]
+    assert [f(1) for f in compiled] == [2, 2, 2]
+    settings.k = 5
+    assert [f(1) for f in compiled] == [5, 5, 5]
+
+
+def test_sets_deques_and_gradients_are_live():
+    ones, tens, w = {1}, deque([10]), tg.Parameter([100.0])
+    w.grad = np.array([100.0])
+    f = tg.jit(lambda x: x * (sum(ones) + sum(tens) + w.grad[0]))
+    assert f(1) == 111
+    ones.add(2)
+    assert f(1) == 113
+    tens[0] = 20
+    assert f(1) == 123
+    w.sum().backward()
+    assert f(1) == 124
+
+
+@pytest.mark.parametrize("source", [random, random.Random(0)])
+def test_pythons_random_numbers_are_refused(source):
+    with pytest.raises(tg.TraceError, match="first draw"):
+        tg.jit(lambda x: x + source.random())(1)

@@ -1,6 +1,7 @@
 """Follow one call of a function, and turn what it did into a program."""
 
 import pickle
+import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -46,12 +47,13 @@ class Tracer:
             generator().bit_generator.state = ours  # a trace is no real call, and uses up nothing
         if self._random_states() != theirs:
             raise TraceError(
-                "A compiled function cannot draw from np.random: every call would repeat the "
-                "first draw. Draw outside and pass the numbers in, or use nn.Dropout."
+                "A compiled function cannot draw from np.random or random: every call would repeat "
+                "the first draw. Draw outside and pass the numbers in, or use nn.Dropout."
             )
 
     def _random_states(self) -> list[bytes]:
-        return [pickle.dumps(x) for x in (np.random.get_state(), *self._before.generators)]
+        sources = np.random.get_state(), random.getstate(), *self._before.generators
+        return list(map(pickle.dumps, sources))
 
     def is_outside(self, x: Tensor) -> bool:
         return x.order < self._start or isinstance(x, Parameter)

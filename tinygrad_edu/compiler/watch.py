@@ -6,11 +6,13 @@ through its closure, its globals and its modules, and guard.py tests them at eac
 
 import dis
 import operator
+import random
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -36,12 +38,16 @@ class Survey:
         self._mentioned = {"forward", "__call__"}  # of other objects, only these attributes matter
         self._objects: list[Any] = []
         self._waiting = [(root, "") for root in roots]
+        self._slotted: list[tuple[Any, Iterable[str]]] = []  # objects, with attributes not in vars
         while self._waiting:
             while self._waiting:
                 self._visit(*self._waiting.pop())
             for attributes in self._objects:  # again, as each function mentions more names
                 for name in self._mentioned.intersection(attributes):
                     self._item(attributes, name, name)
+            for holder, slots in self._slotted:
+                for name in self._mentioned.intersection(slots):
+                    self._attribute(holder, name)
 
     def _fact(self, holder: Any, part: Any, read: partial[Any]) -> Any:
         self.facts[id(holder), part] = read, (value := read())
@@ -52,13 +58,21 @@ class Survey:
             read = partial(operator.getitem, holder, key)
             self._waiting.append((self._fact(holder, key, read), name))
 
+    def _attribute(self, holder: Any, name: str) -> None:
+        if (id(holder), name) not in self.facts and hasattr(holder, name):
+            self._waiting.append((self._fact(holder, name, partial(getattr, holder, name)), name))
+
     def _visit(self, x: Any, name: str) -> None:
+        if isinstance(x, str):
+            self._mentioned.add(x)  # it may be given to getattr
         if isinstance(x, _PLAIN) or id(x) in self.names:
             return
         self.names[id(x)] = name
-        if isinstance(x, Tensor):
-            return  # read afresh at every call
-        if isinstance(x, tuple):
+        if isinstance(x, Tensor):  # its value is read afresh at every call
+            self._slotted.append((x, ["grad"]))
+        elif isinstance(x, set | deque):
+            self._waiting.append((self._fact(x, tuple, partial(tuple, x)), name))
+        elif isinstance(x, tuple):
             self._waiting += [(item, f"{name} {i}") for i, item in enumerate(x)]
         elif isinstance(x, list | dict):
             self._fact(x, len, partial(len, x))
@@ -79,12 +93,13 @@ class Survey:
         elif isinstance(x, Op):
             if not ops.built_in_name(x):
                 self._waiting += [(x.forward, name), (x.rules, name)]
-        elif isinstance(x, np.random.Generator | np.random.RandomState):
+        elif isinstance(x, np.random.Generator | np.random.RandomState | random.Random):
             self.generators.append(x)
         elif isinstance(x, np.ndarray) or hasattr(type(x), "to_numpy"):
             self._fact(x, np.ndarray, partial(_contents, x))
-        elif hasattr(x, "__dict__") and not _is_library(x):
-            self._objects.append(vars(x))
+        elif (hasattr(x, "__dict__") or hasattr(x, "__slots__")) and not _is_library(x):
+            self._objects.append(getattr(x, "__dict__", {}))
+            self._slotted.append((x, _slots_of(type(x))))
             kinds = x.__bases__ if isinstance(x, type) else [type(x)]
             self._waiting += [(kind, name) for kind in kinds]
         elif hasattr(x, "__wrapped__"):  # a function that is compiled itself
@@ -111,10 +126,17 @@ def _is_library(x: Any) -> bool:
     return callable(x) and str(getattr(x, "__module__", "")).partition(".")[0] in _LIBRARIES
 
 
+def _slots_of(kind: type) -> list[str]:
+    members = (item for base in kind.__mro__[:-1] for item in vars(base).items())
+    slotted = hasattr(kind, "__slots__")
+    return [name for name, member in members if slotted and type(member) is MemberDescriptorType]
+
+
 def _names_in(code: CodeType) -> Iterator[tuple[str, str]]:
     """Each global or attribute that the code names, with the instruction that names it."""
     for instruction in dis.get_instructions(code):
-        if instruction.opcode in dis.hasname:
+        is_text = instruction.opname == "LOAD_CONST" and isinstance(instruction.argval, str)
+        if instruction.opcode in dis.hasname or is_text:
             yield instruction.opname, instruction.argval
         elif isinstance(instruction.argval, CodeType):  # a function inside this one
             yield from _names_in(instruction.argval)
