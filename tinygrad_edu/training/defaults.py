@@ -26,7 +26,7 @@ STEPS = 2000
 FEWEST_EPOCHS = 10
 PATIENT_STEPS = 200
 
-_ACTIVATIONS = ("relu", "leaky_relu", "gelu", "tanh", "softplus", "exp")
+_LINEAR = {"add", "subtract", "negative", "multiply", "matmul", "einsum", "sum", "mean", "astype"}
 
 
 def loss_for(loss: Loss | str | None, model: nn.Module, output: Tensor, y: Array) -> Loss:
@@ -41,15 +41,14 @@ def loss_for(loss: Loss | str | None, model: nn.Module, output: Tensor, y: Array
             )
         return getattr(nn, loss)  # type: ignore[no-any-return]
 
-    last_op = _last_op(output)
     if logit_of(output) is not None:
         return nn.binary_cross_entropy
     if _one_output_for_each_class(output, y):
-        if last_op == "softmax":
+        if _is_distribution(output):
             return cross_entropy_of_probabilities
         return cross_entropy_of_one_hot if y.shape[1:] == output.shape[1:] else nn.cross_entropy
     # A neuron with no activation is linear regression, whatever its targets.
-    if _zeros_and_ones(y) and last_op not in _ACTIVATIONS and not isinstance(model, nn.Neuron):
+    if _zeros_and_ones(y) and _is_unbounded(output) and not isinstance(model, nn.Neuron):
         return nn.binary_cross_entropy_with_logits
     return nn.mse
 
@@ -68,22 +67,34 @@ def meaning_of(output: Tensor, loss: Tensor, y: Array) -> Meaning:
     """Read off the graph, so that it holds for a loss written by hand too."""
     after = {ops.built_in_name(node.op) for node in history(loss) if node.order > output.order}
     if _one_output_for_each_class(output, y):
-        if _last_op(output) == "softmax":
+        if _is_distribution(output):
             return "class_probabilities"
         if after & {"softmax_log_loss", "log_softmax", "softmax", "logsumexp"}:
             return "class_logits"
     if y.min() >= 0 and y.max() <= 1:
-        if _last_op(output) == "sigmoid" or "log_loss" in after:
+        if logit_of(output) is not None or "log_loss" in after:
             return "probability"
         if after & {"log_loss_of_logit", "sigmoid", "softplus"}:
             return "logit"
     return "value"
 
 
-def _last_op(output: Tensor) -> str | None:
-    while output.op is not None and output.op.rearranges:
-        output = output.inputs[0]
-    return ops.built_in_name(output.op)
+def _is_unbounded(output: Tensor) -> bool:
+    """Whether a weight reaches the output through no curve, not even one written out by hand."""
+
+    def linear_in(node: Tensor) -> tuple[Any, ...]:
+        if node.op is ops.divide:
+            return node.inputs[:1]
+        straight = node.op and (node.op.rearranges or ops.built_in_name(node.op) in _LINEAR)
+        return node.inputs if straight else ()
+
+    return any(x.op is None and x.requires_grad for x in history(output, follow=linear_in))
+
+
+def _is_distribution(output: Tensor) -> bool:
+    """As a softmax gives, whether it is ours or the user's."""
+    p = output.value
+    return bool((p >= 0).all() and np.allclose(p.sum(-1), 1)) and not _is_unbounded(output)
 
 
 def _zeros_and_ones(y: Array) -> bool:

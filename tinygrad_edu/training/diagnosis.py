@@ -10,12 +10,20 @@ from .curvature import hessian_product, hessian_product_over, largest_stable_rat
 from .findings import Finding, Graph
 from .history import GOOD_FIT, History
 from .objective import State
-from .slips import column_against_row, non_finite, unscaled_inputs
+from .slips import (
+    column_against_row,
+    cut_off,
+    non_finite,
+    squashed_twice,
+    unscaled_inputs,
+    unscaled_targets,
+)
 from .stalls import stalls
 
 CURVATURE_WORK = 20_000_000  # rows times parameters; beyond it, a sample of the rows will do
 SOLVED = 0.01  # with no baseline to go by, a loss below this has not stalled
 NOTICEABLE = 0.05  # of the baseline
+NO_BETTER = 0.99  # of the baseline
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,7 +85,7 @@ def _of_loss(loss: Tensor, lr: float | None) -> Diagnosis:
         return Diagnosis([Finding("no_gradient", "the loss", what, advice)])
     leaves = [node for node in graph.nodes if node.op is None and node.requires_grad]
     limit = largest_stable_rate(hessian_product(loss, leaves), sum(p.size for p in leaves))
-    findings = column_against_row(graph)
+    findings = column_against_row(graph) + squashed_twice(graph)
     if lr is not None and limit is not None and lr > limit:
         findings.append(_above_limit(lr, limit))
     if abs(loss.item()) > SOLVED:
@@ -112,12 +120,32 @@ def _of_run(history: History) -> Diagnosis:
     if broken := non_finite(graph):
         return Diagnosis(broken)
     limit = _limit_at(history, history.kept.parameters) if history.momentum is not None else None
-    findings = column_against_row(graph) + _unstable(history, limit) + history.stalls
+    findings = column_against_row(graph) + squashed_twice(graph) + _bottomless(history)
+    findings += cut_off(graph, history.objective.learned)
+    findings += _unstable(history, limit) + history.stalls
     unscaled = unscaled_inputs(graph, history.rows.x_names)
     if unscaled and (findings or not history.converged):
         findings += unscaled
     findings += _overfitting(history)
-    return Diagnosis(findings or _underfitting(history), limit, history.rate)
+    findings = findings or _underfitting(history) or _no_better_than_guessing(history)
+    if findings and _has_hidden_layers(history) and history.meaning == "value":
+        poor = history.final_loss > NOTICEABLE * (history.baseline or np.inf)
+        findings = (unscaled_targets(history.rows.y) if poor else []) + findings
+    return Diagnosis(findings, limit, history.rate)
+
+
+def _has_hidden_layers(history: History) -> bool:
+    return sum(p.ndim > 1 for p in history.objective.learned.values()) > 1
+
+
+def _bottomless(history: History) -> list[Finding]:
+    """A loss may be below 0, as minus the log of a density is, but it must have a floor."""
+    loss = history.final_loss
+    if loss >= 0 or all(point.loss > 2 * loss - 100 for point in history.lower_points()):
+        return []
+    what = f"The loss has no minimum: it is {loss:.4g}, and can go on falling."
+    advice = "Check its formula for a missing square, abs or minus sign."
+    return [Finding("unbounded_loss", "the loss", what, advice)]
 
 
 def _limit_at(history: History, state: State) -> float | None:
@@ -145,7 +173,9 @@ def _unstable(history: History, limit: float | None) -> list[Finding]:
         return [_above_limit(history.rate, limit)]
     if fell_back and poor:
         return [_too_large(history, f"the loss went from {best:.4g} back up to {late[-1]:.4g}")]
-    if leapt and history.final_loss > (1 - NOTICEABLE) * scale and not history.converged:
+    # A leap can kill a net's units, and leave it converged to a poor minimum.
+    harmed = history.final_loss > (0.5 if _has_hidden_layers(history) else 1 - NOTICEABLE) * scale
+    if leapt and harmed and (_has_hidden_layers(history) or not history.converged):
         return [_too_large(history, f"the loss leapt to {losses.max():.4g}, and never did well")]
     return []
 
@@ -186,6 +216,19 @@ def _overfitting(history: History) -> list[Finding]:
     return [Finding("overfitting", "the validation rows", what + ".", advice)]
 
 
+def _no_better_than_guessing(history: History) -> list[Finding]:
+    rows = history.validation_rows
+    guess = history.baseline_on(rows) if rows and history.validation_loss else None
+    if guess is None or (best := min(history.validation_loss)) < NO_BETTER * guess:
+        return []
+    what = (
+        f"Nothing that the model learned carries over: its best validation loss is {best:.4g}, and "
+        f"giving every row the same answer gets {guess:.4g}."
+    )
+    advice = "Use more rows or a smaller model, and check that X says anything about y."
+    return [Finding("overfitting", "the validation rows", what, advice)]
+
+
 def _underfitting(history: History) -> list[Finding]:
     """With no cause found, a high loss means too little training, or too small a model."""
     loss, scale = history.final_loss, history.baseline
@@ -199,7 +242,7 @@ def _underfitting(history: History) -> list[Finding]:
             what = f"Training is unfinished: the loss is {now:.4g}, and can reach {lowest:.4g}."
             advice = "Train for more epochs, or raise the learning rate."
             return [Finding("unfinished", "the optimiser", what, advice)]
-    if loss < (1 - NOTICEABLE / 5) * scale:
+    if loss < NO_BETTER * scale:
         return []
     what = (
         f"The model has learned nothing from X: its loss is {loss:.4g}, and giving every row the "

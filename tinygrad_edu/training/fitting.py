@@ -10,6 +10,7 @@ from .. import nn
 from ..engine import Tensor, as_tensor
 from ..engine import history as nodes_behind
 from ..optim import Optimizer
+from ..text import counted
 from . import defaults
 from .history import History
 from .loop import Loop
@@ -68,7 +69,9 @@ def fit(
     if rows.x.ndim == 1 and _reads_a_column(objective, rows):
         rows = rows.as_column()
         validation_rows = validation_rows and validation_rows.as_column()
-    meaning = _try_one_batch(objective, loss, rows)
+    meaning, kept = _try_one_batch(objective, loss, rows)
+    if optimizer is None:
+        _refuse_stray_values(kept)
     if validation_rows is not None:  # a mistake in these, too, should show before any step
         objective.mean_loss(validation_rows, {}, penalised=False)
     if optimizer is None:
@@ -124,8 +127,22 @@ def _reads_a_column(objective: Objective, rows: Rows) -> bool:
     return single.ndim < usual.ndim
 
 
-def _try_one_batch(objective: Objective, loss: Loss | str | None, rows: Rows) -> defaults.Meaning:
-    """Settle the loss, and meet a mistake in the model or the targets before anything changes."""
+def _refuse_stray_values(kept: list[Tensor]) -> None:
+    """A tg.Value that a module keeps looks like a weight, and would silently never be learned."""
+    if stray := [x for x in kept if x.op is None and x.requires_grad and not x.is_parameter]:
+        raise ValueError(
+            f"The model uses {counted(len(stray), 'tracked tensor')}, such as {stray[0]!r}, that "
+            "fit would not learn. Make each weight a tg.Parameter, and each constant a tg.Tensor."
+        )
+
+
+def _try_one_batch(
+    objective: Objective, loss: Loss | str | None, rows: Rows
+) -> tuple[defaults.Meaning, list[Tensor]]:
+    """Settle the loss, and meet a mistake in the model or the targets before anything changes.
+
+    Gives what the outputs mean, and the tensors in the loss that were there before the batch.
+    """
     # The smallest and largest targets go in too: a label out of range is one of them.
     extremes = [np.unravel_index(find(rows.y), rows.y.shape)[0] for find in (np.argmin, np.argmax)]
     chosen = np.arange(objective.batch_size)
@@ -136,10 +153,11 @@ def _try_one_batch(objective: Objective, loss: Loss | str | None, rows: Rows) ->
         output = as_tensor(objective.model(x))
         objective.loss = defaults.loss_for(loss, objective.model, output, rows.y)
         value = objective.score(output, *targets)
-    if set(nodes_behind(value)).isdisjoint(objective.learned.values()) or not value.requires_grad:
+    nodes = nodes_behind(value)
+    if set(nodes).isdisjoint(objective.learned.values()) or not value.requires_grad:
         raise ValueError(
             "The loss does not depend on the parameters that are to be learned. If the model was "
             "made anew, make the optimiser anew too; and keep .data, .item() and .detach() out of "
             "the model and the loss."
         )
-    return defaults.meaning_of(output, value, rows.y)
+    return defaults.meaning_of(output, value, rows.y), [n for n in nodes if n.order < x.order]

@@ -20,7 +20,7 @@ from .curvature import gradient_arrays
 from .defaults import Meaning, best_constant
 from .findings import Finding
 from .objective import Objective, State
-from .rows import Rows
+from .rows import Rows, matched_by_name
 from .stalls import stalls
 
 MOST_SNAPSHOTS = 100
@@ -89,7 +89,7 @@ class History:
     def predict(self, X: Any, parameters: State | None = None) -> Array:
         """The model's outputs, with logits made probabilities, at the kept or other parameters."""
         state = self.kept.parameters if parameters is None else parameters
-        x = as_tensor(X).value
+        x = as_tensor(matched_by_name(X, self.rows.x_names)).value
         if x.ndim < self.rows.x.ndim:  # a plain list: rows of one feature, or else one row
             x = x.reshape(-1, *self.rows.x.shape[1:])
         out = self.objective.outputs(x, state)
@@ -130,6 +130,9 @@ class History:
     @cached_property
     def baseline(self) -> float | None:
         """The loss of giving every row the same, average answer. None if that means nothing."""
+        return self.baseline_on(self.rows)
+
+    def baseline_on(self, rows: Rows) -> float | None:
         objective, start = self.objective, self.snapshots[0].parameters
         output = objective.outputs(self.rows.x[: objective.batch_size], start)
         constant = best_constant(self.meaning, self.rows, output.shape[1:])
@@ -137,7 +140,7 @@ class History:
             return None
         total = 0.0
         with objective.looking(start):
-            for share, (x, *targets) in objective.in_parts(self.rows):
+            for share, (x, *targets) in objective.in_parts(rows):
                 guess = Tensor(np.broadcast_to(constant, (x.shape[0], *output.shape[1:])))
                 total += share * float(objective.score(guess, *targets).value)
         return total if 0 < total < math.inf else None

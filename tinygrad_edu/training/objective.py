@@ -40,7 +40,7 @@ class Objective:
     @property
     def rows_at_once(self) -> int:
         """Our own losses are means. Another may be a sum, which depends on the batch's size."""
-        is_mean = getattr(self.loss, "__module__", "").startswith("tinygrad_edu.")
+        is_mean = str(getattr(self.loss, "__module__", "")).startswith("tinygrad_edu.")
         return max(self.batch_size, ROWS_AT_ONCE) if is_mean else self.batch_size
 
     def __call__(self, *batch: Tensor) -> Tensor:

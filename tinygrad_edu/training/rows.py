@@ -11,6 +11,7 @@ import numpy as np
 
 from ..engine import Tensor, generator
 from ..engine.values import Array, to_array
+from ..text import listed
 
 Batch = tuple[Tensor, ...]  # x, y and, if rows are weighted, the weights
 
@@ -101,27 +102,25 @@ def hold_out(rows: Rows, validation: Any, dtype: Any) -> tuple[Rows, Rows | None
         return rows.split(float(validation))
     if not isinstance(validation, tuple | list) or len(validation) != 2:
         raise TypeError("validation is a pair (X, y), or the fraction of the rows to hold out.")
-    held_out = as_rows(validation[0], validation[1], dtype=dtype, role="validation ")
+    X = matched_by_name(validation[0], rows.x_names, "validation X")
+    held_out = as_rows(X, validation[1], dtype=dtype, role="validation ")
     for name, ours, theirs in (("X", rows.x, held_out.x), ("y", rows.y, held_out.y)):
         if ours[0].size != theirs[0].size and ours.ndim == 2:
             raise ValueError(
                 f"{name} has shape {ours.shape}, but validation {name} has shape {theirs.shape}. "
                 "Give both the same columns."
             )
-    if rows.x.ndim == held_out.x.ndim == 2 and rows.x_names and held_out.x_names:
-        held_out = _with_columns(held_out, rows.x_names)
     return rows, held_out
 
 
-def _with_columns(rows: Rows, names: tuple[str, ...]) -> Rows:
-    if rows.x_names == names:
-        return rows
-    if sorted(rows.x_names) != sorted(set(names)):
-        raise ValueError(
-            f"X has the columns {reprlib.repr(list(names))}, but validation X has "
-            f"{reprlib.repr(list(rows.x_names))}. Give both the same columns."
-        )
-    return replace(rows, x=rows.x[:, [rows.x_names.index(name) for name in names]], x_names=names)
+def matched_by_name(X: Any, names: tuple[str, ...], role: str = "X") -> Any:
+    """A DataFrame's columns in the order of training. Anything else goes by position."""
+    if not hasattr(X, "columns") or not names or _names(X) == names:
+        return X
+    columns = dict(zip(_names(X), X.columns, strict=True))
+    if missing := [name for name in names if name not in columns]:
+        raise ValueError(f"{role} lacks {listed(missing)}. Train and predict on the same columns.")
+    return X[[columns[name] for name in names]]
 
 
 def _names(data: Any) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..engine import Step, Tensor, backpropagate
+from ..engine import Step, Tensor, backpropagate, history, ops
 from ..engine.errors import describe_non_finite, first_non_finite, seed_for
 from ..engine.values import Array
 from ..text import joined
@@ -10,6 +10,10 @@ from .findings import Finding, Graph, is_weight, origin
 
 LARGE, SMALL = 20.0, 0.01  # typical sizes of an input that is not of order 1
 OFF_CENTRE = 5.0  # standard deviations from 0
+_TAKE_LOGITS = {
+    "softmax": ("softmax_log_loss", "log_softmax", "softmax"),
+    "sigmoid": ("log_loss_of_logit", "sigmoid"),
+}
 
 
 def non_finite(graph: Graph) -> list[Finding]:
@@ -60,6 +64,41 @@ def column_against_row(graph: Graph) -> list[Finding]:
             advice = "Take [:, 0] of the column, or use a loss from nn, which matches shapes."
             return [Finding("broadcast", where, what, advice)]
     return []
+
+
+def squashed_twice(graph: Graph) -> list[Finding]:
+    for squash, takers in _TAKE_LOGITS.items():
+        for node in graph.made_by(*takers):
+            if ops.built_in_name((source := origin(node.inputs[0])).op) == squash:
+                where = graph.place(source)
+                what = (
+                    f"A {squash} is applied twice: in {where}, and again in a loss or op that "
+                    "takes logits. So the model can never be sure, and the loss cannot near 0."
+                )
+                return [Finding("squashed_twice", where, what, f"Remove the first {squash}.")]
+    return []
+
+
+def cut_off(graph: Graph, learned: dict[str, Tensor]) -> list[Finding]:
+    reached = set(history(graph.loss, follow=lambda x: x.inputs if x.requires_grad else ()))
+    names = [name for name, parameter in learned.items() if parameter not in reached]
+    if not names:
+        return []
+    what = f"No gradient reaches {joined(names, 3)}, so training leaves that part as it was."
+    advice = "Use it in forward, with no .data, .item() or .detach() between it and the loss."
+    return [Finding("no_gradient", joined(names, 3), what, advice)]
+
+
+def unscaled_targets(y: Array) -> list[Finding]:
+    size = np.hypot(y.mean(), y.std())
+    if SMALL <= size <= LARGE:
+        return []
+    what = (
+        f"The targets are not scaled (mean {y.mean():.3g}, spread {y.std():.3g}), and a net starts "
+        "with outputs near 1 and moves them slowly."
+    )
+    advice = "Train on (y - y.mean()) / y.std(), or use tg.MLPRegressor, which does that."
+    return [Finding("unscaled_targets", "the targets", what, advice)]
 
 
 @np.errstate(all="ignore")

@@ -52,4 +52,5 @@ def _callables(model: Module) -> Iterator[Any]:
 def _is_built_in(part: Any) -> bool:
     if isinstance(part, Op):
         return ops.built_in_name(part) is not None
-    return (part if isinstance(part, FunctionType) else type(part)).__module__.startswith(_PURE)
+    code = part if isinstance(part, FunctionType) else type(part)
+    return str(code.__module__).startswith(_PURE)
