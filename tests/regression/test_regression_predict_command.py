@@ -106,3 +106,13 @@ def test_files_that_are_not_estimators(predict, command):
     assert "not a saved model" in command("predict", "train.csv", "model").err
     tg.save(tg.nn.Neuron(2).state_dict(), "model")
     assert "only a net's weights" in predict("x,g\n1,a\n").err
+
+
+def test_another_unit_is_refused(command, tmp_path):
+    (tmp_path / "kg.csv").write_text("w,y\n1 kg,1\n2 kg,2\n3 kg,3.5\n4 kg,4\n")
+    assert command("fit", "kg.csv", "--target", "y", "--save", "model").code == 0
+    for cell, code in [("5 kg", 0), ("5", 0), ("500 g", 1)]:
+        (tmp_path / "new.csv").write_text(f"w\n{cell}\n")
+        done = command("predict", "model", "new.csv")
+        assert done.code == code
+    assert "is in g, but the model was fitted in kg" in done.err

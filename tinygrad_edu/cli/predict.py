@@ -107,6 +107,11 @@ def _typed(feature: Feature, cells: "pd.Series[str]", arguments: argparse.Namesp
         cells, kind=kind, levels=feature.levels, decimal=arguments.decimal,
         date_order=arguments.date_order,
     )  # fmt: skip
+    if feature.unit and typed.unit and typed.unit != feature.unit:
+        raise ValueError(
+            f"Column {quoted(cells.name)} is in {typed.unit}, but the model was fitted in "
+            f"{feature.unit}. Convert it first."
+        )
     if feature.kind == "duration":
         typed.values = pd.to_timedelta(typed.values, unit="D")
     return typed

@@ -35,6 +35,7 @@ class Feature:
     kind: str  # "number", "boolean", "date", "duration" or "text"
     levels: list[str] = field(default_factory=list)
     means: list[float] = field(default_factory=list)  # of its terms, if these are to fill gaps
+    unit: str = ""  # as written in the cells of a file, so that `predict` can refuse another
 
     @property
     def coded_levels(self) -> list[str]:

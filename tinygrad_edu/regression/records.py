@@ -34,7 +34,7 @@ def to_record(estimator: Any) -> tuple[dict[str, Any], dict[str, Array]]:
         "estimator": type(estimator).__name__,
         "options": estimator.get_params(),
         "features": [
-            {"name": f.name, "kind": f.kind, "levels": f.levels, "means": f.means}
+            {"name": f.name, "kind": f.kind, "levels": f.levels, "means": f.means, "unit": f.unit}
             for f in fitted.coding.features
         ],
         "named": fitted.coding.named,
@@ -60,7 +60,7 @@ def to_record(estimator: Any) -> tuple[dict[str, Any], dict[str, Array]]:
 
 def from_record(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> Estimator:
     options = {k: tuple(v) if isinstance(v, list) else v for k, v in record["options"].items()}
-    features = [Feature(f["name"], f["kind"], f["levels"], f["means"]) for f in record["features"]]
+    features = [Feature(**f) for f in record["features"]]
     estimator = ESTIMATORS[record["estimator"]](**options)
     estimator._fitted = Fitted(
         coding=Coding(features, record["named"], record["missing"]),

@@ -24,6 +24,7 @@ class Column:
     kind: Kind
     strays: "pd.Series[str]"  # the cells that are not of this kind, and are gaps in `values`
     notes: list[str]  # if there are strays, the last note is about them
+    unit: str  # such as "kg", if the cells of numbers had one
 
 
 def check_notation(decimal: str | None, date_order: str | None) -> None:
@@ -76,7 +77,8 @@ def type_column(
             f"Correct them, or pass text={cells.name!r} to keep the column as text.{hint}"
         )
     values.index, values.name = cells.index, cells.name
-    return Column(values, kind, cells[stray], reader.notes)
+    unit = reader.numbers.unit() if kind == "number" else ""
+    return Column(values, kind, cells[stray], reader.notes, unit)
 
 
 class _ColumnReader:

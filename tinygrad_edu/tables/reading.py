@@ -39,7 +39,8 @@ def read_table(
     "dmy", "mdy" or "ymd". `text` names the columns to keep as written.
 
     `attrs["notes"]` says what was skipped, merged or assumed. `attrs["strays"]` has a message
-    for each column in which stray words were read as missing.
+    for each column in which stray words were read as missing, and `attrs["units"]` has the unit
+    of each whose cells had one.
     """
     check_notation(decimal, date_order)
     cells = read_cells(
@@ -49,7 +50,7 @@ def read_table(
     notes = cells.attrs["notes"]
     cells.attrs = {"decimal": cells.attrs["decimal"]}  # pandas copies attrs into every column
 
-    columns, strays = {}, {}
+    columns, strays, units = {}, {}, {}
     for name in cells.columns:
         column = type_column(
             cells[name],
@@ -59,11 +60,13 @@ def read_table(
         )
         columns[name] = column.values.array
         notes += column.notes
+        if column.unit:
+            units[name] = column.unit
         if len(column.strays):
             strays[name] = column.notes[-1]
             warnings.warn(strays[name], StrayCellWarning, stacklevel=2)
     table = pd.DataFrame(columns)
-    table.attrs = {"notes": notes, "strays": strays}
+    table.attrs = {"notes": notes, "strays": strays, "units": units}
     return table
 
 
