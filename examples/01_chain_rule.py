@@ -35,7 +35,7 @@ tg.draw(y, "01_graph.svg")
 
 # %%
 a = tg.Value(3, name="a")
-f = (a * a + tg.sin(a)).named("f")
+f = (a**2 + tg.sin(a)).named("f")
 print(tg.explain(f, a))
 
 # %% [markdown]

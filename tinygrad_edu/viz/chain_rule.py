@@ -95,6 +95,8 @@ class ChainRule:
         if user is not self.forward.loss:  # whose own gradient is 1
             before = self.derivative(user), self.carried[user], brief(uses[0].upstream.value)
             term = Term(*(Call(TIMES, pair, {}, ()) for pair in zip(before, term, strict=True)))
+        else:  # ∂L/∂x would stand both for this direct term and for the total
+            term = term._replace(rule=term.symbols)
         return [Term(*(_summed(part, np.shape(value), source.shape) for part in term))]
 
     def _whole_rule(self, rules: Rules, use: Step) -> Term:

@@ -91,7 +91,7 @@ def plot_descent(
     surface = loss_surface(history, parameters)
     ax = axes(ax)
     loss = np.ma.masked_invalid(surface.loss)
-    if loss.count() and loss.min() < loss.max():
+    if has_slope := loss.count() and loss.min() < loss.max():
         low, high = loss.min(), loss.max()
         steep = 0 < 20 * low < high
         levels = (np.geomspace if steep else np.linspace)(low, high, 16)
@@ -105,11 +105,17 @@ def plot_descent(
     ax.plot(*surface.path.T, color=RED, marker=".", markersize=5, linewidth=1, label="path")
     ends: dict[str, Any] = {"markeredgecolor": "black", "linestyle": ""}
     kept = [snapshot.epoch for snapshot in history.snapshots].index(history.kept.epoch)
+    last = len(surface.path) - 1
+    if kept != last:
+        ax.plot(*surface.path[last], marker="s", color=GREY, label="last", **ends)
+    name = "end" if kept == last else f"kept (epoch {history.kept.epoch:,})"
+    ax.plot(*surface.path[kept], marker="*", markersize=13, color=ORANGE, label=name, **ends)
     ax.plot(*surface.path[0], marker="o", color="white", label="start", **ends)
-    ax.plot(*surface.path[kept], marker="*", markersize=13, color=ORANGE, label="end", **ends)
     if surface.bottom is not None:
         ax.plot(*surface.bottom, marker="X", color="white", label="lower loss", **ends)
     ax.legend()
     held = "\n(other parameters at their final values)" if surface.is_slice else ""
+    if not has_slope:
+        held += "\n(the loss is flat here, so there are no contours)"
     label(ax, f"The path of descent{held}", *surface.names)
     return ax
