@@ -1,5 +1,6 @@
 """What is in the explorer's file. None of this needs a browser."""
 
+import os
 import re
 
 import numpy as np
@@ -65,6 +66,12 @@ def test_the_chart_suits_the_model(model, columns, classes, title):
     assert f"<h2>{title}</h2>" in tg.explore(tg.fit(model(), X, y, epochs=3, validation=0.2)).html
 
 
+def test_several_targets_have_a_chart():
+    t = np.linspace(0, 6, 60)
+    history = tg.fit(nn.MLP([1, 4, 2]), t, np.c_[np.sin(t), np.cos(t)], epochs=3)
+    assert "Each dot is one output of a row." in tg.explore(history).html
+
+
 def test_bad_input(height_loss, tmp_path):
     with pytest.raises(TypeError, match=r"not its \.data"):
         tg.explore(height_loss.item())
@@ -109,7 +116,32 @@ def test_a_report_does_not_quote_the_file(staff, tmp_path, capsys):
     html = report_on(staff, tmp_path, "--target", "pay")
     assert "Private illness" in capsys.readouterr().out
     assert "Private" not in html
-    assert "on reading the file" in html
+    assert "could not be read, and count as gaps" in html
+
+
+def test_a_level_of_one_row_is_pointed_out(staff, tmp_path, capsys):
+    assert "one or two rows" not in report_on(staff, tmp_path, "--target", "pay")
+    staff.loc[5, "team"] = "on leave"
+    assert "one or two rows" in report_on(staff, tmp_path, "--target", "pay")
+    assert capsys.readouterr().err.count("In 'team', some levels have only one or two rows") == 1
+
+
+def test_a_rare_class_has_its_share_of_the_dots(staff, tmp_path):
+    staff["senior"] = np.where(staff.index % 25, "no", "yes")
+    html = report_on(staff, tmp_path, "--target", "senior", "--features", "years,team")
+    assert sorted(path.count("h0") for path in re.findall(r'"(M[^"]*h0)"', html)) == [8, 192]
+
+
+def test_a_sure_neurons_boundary_is_straight():
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    neuron = nn.Neuron(2, "sigmoid")
+    neuron.weight.data = [3000, 1000]
+    frozen = tg.optim.SGD(neuron.parameters(), 0)
+    html = tg.explore(tg.fit(neuron, X, X @ [3, 1] > 0, optimizer=frozen, epochs=1)).html
+    sides = [set(path[1:].split()) for path in re.findall(r'"\.mark[01]","d",\["(.*?)"', html)[:2]]
+    x, y = np.array([point.split(",") for point in sides[0] & sides[1]], float).T
+    assert len(x) > 20
+    assert abs(np.polyval(np.polyfit(y, x, 1), y) - x).max() < 0.2
 
 
 def test_a_report_replaces_no_input(staff, tmp_path, capsys):
@@ -118,5 +150,7 @@ def test_a_report_replaces_no_input(staff, tmp_path, capsys):
     before = source.read_bytes()
     assert main(["fit", str(source), "--target", "pay", "--report", str(source)]) == 1
     assert main(["fit", str(source), "--target", "pay", "--report", str(tmp_path / "r.pdf")]) == 1
+    both = ["--report", str(tmp_path / "r.html"), "--save", os.devnull]
+    assert main(["fit", str(source), "--target", "pay", *both]) == 1
     assert "would replace" in capsys.readouterr().err
     assert (source.read_bytes(), list(tmp_path.iterdir())) == (before, [source])

@@ -124,7 +124,7 @@ def test_the_graph_names_the_terms(command):
         (["--save", "houses.csv"], "would replace"),
         (["--save", "link.csv"], "would replace"),
         (["--save", "m.svg", "--graph", "./m.svg"], "would replace"),
-        (["--save", "nowhere/m"], "folder that exists"),
+        (["--save", "nowhere/m"], "its folder does not exist"),
         (["--save", "m", "--graph", "g.bmp"], ".svg"),
     ],
 )

@@ -3,6 +3,7 @@
 import argparse
 import csv
 import json
+import sys
 import warnings
 from collections.abc import Iterable
 
@@ -10,9 +11,10 @@ from ..regression.analysis import Analysis, analyse
 from ..regression.remarks import Remarks
 from ..saving import save
 from ..tables import StrayCellWarning, find_column, read_table
+from ..text import quoted
 from ..viz.explorer.page import check_ending
 from ..viz.picture import draw, format_of
-from .report import report
+from .report import rare_levels, report
 from .tabular import add_reading_flags, check_files, errors_with_flags, reading_options, with_flags
 
 CLASSIFIES = {
@@ -47,10 +49,13 @@ def run(arguments: argparse.Namespace) -> None:
         check_ending(arguments.report)
     with errors_with_flags():
         analysis, about_file = analyse_file(arguments)
-    if arguments.report:
-        report(analysis, about_file).save(arguments.report)
+    page = report(analysis, about_file) if arguments.report else None  # before anything is written
     if arguments.graph:
         draw(analysis.estimator.model_, arguments.graph, input_names=analysis.estimator.terms_)
+    if page:
+        page.save(arguments.report)
+        if caution := rare_levels(analysis):
+            print(f"Before you pass the report on: {caution}", file=sys.stderr)
     if arguments.save:
         save(analysis.estimator, arguments.save)
     if arguments.json:
@@ -59,12 +64,12 @@ def run(arguments: argparse.Namespace) -> None:
         print(analysis.summary())
 
 
-def analyse_file(arguments: argparse.Namespace) -> tuple[Analysis, list[str]]:
-    """The analysis, and those of its remarks that are about reading the file."""
+def analyse_file(arguments: argparse.Namespace) -> tuple[Analysis, dict[str, str]]:
+    """The analysis, and its remarks that may quote the file, with what a report can say instead."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", StrayCellWarning)  # told below, for the columns in use
         table = read_table(arguments.file, text=arguments.text or (), **reading_options(arguments))
-    notes, strays = table.attrs["notes"], table.attrs["strays"]
+    notes, strays, units = (table.attrs[key] for key in ("notes", "strays", "units"))
     table.attrs, table.index = {}, table.index + 1  # messages count rows from 1
 
     target = find_column(table.columns, arguments.target)
@@ -79,13 +84,19 @@ def analyse_file(arguments: argparse.Namespace) -> tuple[Analysis, list[str]]:
         missing=arguments.missing,
         seed=arguments.seed,
     )
-    alarms = [strays[name] for name in (target, *analysis.X.columns) if name in strays]
+    for feature in analysis.estimator.fitted.coding.features:
+        feature.unit = units.get(feature.name, "")
+    alarms = {
+        strays[name]: f"Some cells of {quoted(name)} could not be read, and count as gaps."
+        for name in (target, *analysis.X.columns)
+        if name in strays
+    }
     notes = [note for note in notes if note not in alarms]
     analysis.remarks = Remarks(
-        [with_flags(text) for text in alarms + analysis.remarks.warnings],
+        [with_flags(text) for text in [*alarms, *analysis.remarks.warnings]],
         [with_flags(text) for text in notes + analysis.remarks.notes],
     )
-    return analysis, [with_flags(text) for text in alarms + notes]
+    return analysis, {with_flags(text): alarms.get(text, "") for text in [*alarms, *notes]}
 
 
 def _columns(lists: list[str] | None, columns: Iterable[str]) -> list[str]:

@@ -4,7 +4,7 @@ All that shows rows is drawn from a History that was given only those rows, so n
 an axis can come from another.
 """
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..regression.columns import label_of
 from ..regression.fitted import Fitted
 from ..regression.remarks import Remarks
 from ..regression.summary import TITLES
-from ..text import counted, printable
+from ..text import counted, listed, printable
 from ..training import History
 from ..training.defaults import Meaning
 from ..training.history import Snapshot
@@ -31,24 +31,27 @@ from ..viz.explorer.walk import BATCH, walk_on_batch
 from ..viz.graph import MAX_BOXES
 
 MOST_ROWS = 200
+RARE = 3  # rows
 
 
-def report(analysis: Analysis, about_file: Collection[str]) -> Explorer:
-    """`about_file` are the remarks on reading the file, which may quote any of its lines."""
+def report(analysis: Analysis, about_file: Mapping[str, str]) -> Explorer:
+    """`about_file` has the remarks that may quote any line, each with a safe wording or none."""
     estimator, fitted = analysis.estimator, analysis.estimator.fitted
     shown = _as_history(analysis, _rows_to_show(analysis))
     classes = [] if fitted.classes is None else [label_of(value) for value in fitted.classes]
-    figures = fit_chart(shown, shown.snapshots, classes), neurons(shown, shown.snapshots)
+    filled = " A gap is drawn at its column’s mean." * bool(analysis.X.isna().any(axis=None))
+    figures = fit_chart(shown, shown.snapshots, classes, filled), neurons(shown, shown.snapshots)
 
     warnings, notes = (
-        [text for text in texts if text not in about_file]
+        [safe for text in texts if (safe := about_file.get(text, text))]
         for texts in (analysis.remarks.warnings, analysis.remarks.notes)
     )
     summary = replace(analysis, remarks=Remarks(warnings, notes)).summary()
+    contents = _contents(len(shown.rows), len(analysis.y), len(about_file))
     sections = {
         "Summary": tag(
             "section.report",
-            tag("article.contents", _contents(len(shown.rows), len(analysis.y), len(about_file))),
+            tag("article.contents", contents, tag("p", rare_levels(analysis))),
             tag("article", Html(summary._repr_html_())),
             tag("div.figures", *filter(None, figures)),
             tabindex=0,
@@ -76,16 +79,32 @@ def _contents(shown: int, used: int, left_out: int) -> Html:
     )
     if left_out:
         text += (
-            f" It leaves out {counted(left_out, 'remark')} on reading the file, which the command "
+            f" It cuts {counted(left_out, 'remark')} on reading the file, which the command "
             "printed, because those may quote cells."
         )
     return tag("p", tag("b", "This report shows"), text)
 
 
+def rare_levels(analysis: Analysis) -> str:
+    """A model cannot be shown without its levels, and one that few rows have is nearly a row."""
+    fitted = analysis.estimator.fitted
+    columns = [analysis.X[feature.name] for feature in fitted.coding.features if feature.levels]
+    columns += [] if fitted.classes is None else [analysis.y]
+    rare = [c.name for c in columns if c.value_counts().between(1, RARE - 1).any()]
+    if not rare:
+        return ""
+    return (
+        f"In {listed(rare)}, some levels have only one or two rows. Their names and coefficients "
+        "are in the report, and say much about those rows."
+    )
+
+
 def _rows_to_show(analysis: Analysis) -> Array:
     order = np.random.default_rng(0).permutation(len(analysis.y))
-    if analysis.estimator.fitted.classes is not None:  # even a rare class gets a row
-        order = order[np.argsort(analysis.y.iloc[order].duplicated().to_numpy(), kind="stable")]
+    if analysis.estimator.fitted.classes is not None:  # a row of each class, then in proportion
+        labels = pd.Series(pd.factorize(analysis.y)[0][order])
+        by_class = labels.groupby(labels)
+        order = order[np.argsort(by_class.cumcount() / by_class.transform("size"), kind="stable")]
     return order[:MOST_ROWS]
 
 
@@ -100,7 +119,9 @@ def _as_history(analysis: Analysis, chosen: Array) -> History:
     loss, meaning = _loss(fitted)
     model = estimator.model_
     objective = Objective(model, loss, {**model.named_parameters()}, [], None, BATCH)
-    rows = Rows(x.astype(float), targets, None, tuple(estimator.terms_), fitted.target)
+    dates = {feature.name for feature in fitted.coding.features if feature.kind == "date"}
+    names = tuple(term + " (days since 1970)" * (term in dates) for term in estimator.terms_)
+    rows = Rows(x.astype(float), targets, None, names, fitted.target)
     history = History(objective, rows, None, meaning)
     history.kept = Snapshot(0, objective.state())
     history.snapshots.append(history.kept)

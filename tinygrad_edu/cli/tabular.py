@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..files import check_writable
+
 READING = {
     "separator": "the character between cells, or 'tab'",
     "decimal": "the decimal mark: . or ,",
@@ -66,6 +68,5 @@ def check_files(inputs: list[str], outputs: list[str | None]) -> None:
             both_exist = path.exists() and other.exists()
             if path.samefile(other) if both_exist else path.resolve() == other.resolve():
                 raise ValueError(f"Writing {path} would replace {other}. Choose another name.")
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            raise OSError(f"Cannot write {path}. Name a file in a folder that exists.")
+        check_writable(path)
         taken.append(path)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...engine import Tensor, as_tensor
+from ...engine.logits import logit_of
 from ...engine.values import Array
 from ...training import History
 from ...training.defaults import takes_indices
@@ -15,13 +17,14 @@ from .charts import COLOURS, Axis, Chart, colour
 from .markup import Html
 
 MOST_ROWS = 300
+MOST_OUTPUTS = 10
 CURVE_POINTS = 80
 GRID_POINTS = 48
 
 
 @np.errstate(all="ignore")
 def fit_chart(
-    history: History, snapshots: Sequence[Snapshot], class_names: Sequence[str] = ()
+    history: History, snapshots: Sequence[Snapshot], class_names: Sequence[str] = (), note: str = ""
 ) -> Html | None:
     """None for a model that no chart suits, such as one of sequences."""
     rows = history.rows.sample(MOST_ROWS)
@@ -30,23 +33,26 @@ def fit_chart(
     one_number = rows.y.size == history.predict(rows.x).size == len(rows)
     smooth = not takes_indices(history.model)
     if features == 1 and one_number:
-        chart = _curve(history, rows, states)
+        chart = _curve(history, rows, states, class_names)
     elif numbers.has_classes(history):
         names = class_names or [f"class {float(k):g}" for k in numbers.classes(history)]
         draw = _boundary if features == 2 and smooth and len(names) <= COLOURS else _confidence
         chart = draw(history, rows, states, names)
-    elif one_number:
+    elif rows.y.size == history.predict(rows.x).size and rows.y[0].size <= MOST_OUTPUTS:
+        rows = rows.sample(MOST_ROWS // rows.y[0].size)
         chart = _against_targets(history, rows, states)
     else:
         return None
     some = f", for {len(rows):,} of the {len(history.rows):,}" * (len(rows) < len(history.rows))
-    chart.note = f"Each dot is a row{some}. {chart.note}"
+    dot = "a row" if one_number or numbers.has_classes(history) else "one output of a row"
+    chart.note = f"Each dot is {dot}{some}.{note} {chart.note}"
     return chart.html("figure.tall.few" if len(rows) < 30 else "figure.tall")
 
 
-def _curve(history: History, rows: Rows, states: list[State]) -> Chart:
+def _curve(history: History, rows: Rows, states: list[State], names: Sequence[str]) -> Chart:
     curves = [numbers.fit_curve(history, state, points=CURVE_POINTS) for state in states]
     name = rows.y_name if history.meaning == "value" else f"probability of {rows.y_name}"
+    name += f" = {names[-1]}" if names else ""
     # Take in where the line starts and ends, unless that would squash the data flat.
     reach = np.ptp(rows.y.astype(float))
     ends = np.r_[curves[0].y, curves[-1].y].clip(rows.y.min() - reach, rows.y.max() + reach)
@@ -74,9 +80,9 @@ def _boundary(history: History, rows: Rows, states: list[State], names: Sequence
     x, y = Axis(across, grid.x, margin=0), Axis(up, grid.y, margin=0)
     chart = Chart("Decision boundary", x, y, "Shading shows the predicted class.")
     points = np.stack(np.meshgrid(grid.x, grid.y), -1).reshape(-1, *rows.x.shape[1:])
-    chances = [_chances(history, points, state) for state in states]
+    scores = [_scores(history, points, state) for state in states]
     for k in range(len(names)):
-        chart.mark(f"region.{colour(k)}", [_region(chart, grid, p, k) for p in chances])
+        chart.mark(f"region.{colour(k)}", [_region(chart, grid, frame, k) for frame in scores])
     labels = numbers.labels(history, rows.y)
     for k, name in enumerate(names):
         mine = rows.x.reshape(-1, 2)[labels == k]
@@ -85,11 +91,11 @@ def _boundary(history: History, rows: Rows, states: list[State], names: Sequence
     return chart
 
 
-def _region(chart: Chart, grid: numbers.Grid, chances: Array, k: int) -> str:
+def _region(chart: Chart, grid: numbers.Grid, scores: Array, k: int) -> str:
     """The outline of where class `k` leads all the others."""
     from contourpy import contour_generator  # Matplotlib's own
 
-    lead = (chances[:, k] - np.delete(chances, k, axis=1).max(axis=1)).reshape(grid.label.shape)
+    lead = (scores[:, k] - np.delete(scores, k, axis=1).max(axis=1)).reshape(grid.label.shape)
     polygons, offsets = contour_generator(grid.x, grid.y, lead).filled(0, np.inf)[:2]
     rings = [
         ring
@@ -110,6 +116,17 @@ def _confidence(history: History, rows: Rows, states: list[State], names: Sequen
         mine = labels == k
         chart.mark(f"dots.{colour(k)}", [chart.dots(p[mine, k], height[mine]) for p in chances])
     return chart
+
+
+def _scores(history: History, x: Array, state: State) -> Array:
+    """Logits where there are any: between grid points, saturated chances would bend a boundary."""
+    with history.objective.looking(state):
+        output = as_tensor(history.model(Tensor(x)))
+    logits = output if history.meaning.endswith(("logit", "logits")) else logit_of(output)
+    if logits is None:
+        return _chances(history, x, state)
+    z = logits.value.reshape(len(x), -1)
+    return z if z.shape[1] > 1 else np.column_stack([-z, z])
 
 
 def _chances(history: History, x: Array, state: State) -> Array:
