@@ -38,6 +38,13 @@ def test_text_is_held_to_its_box_whatever_the_font(drawn, height_regression):
             assert 0.2 < width / len(text.text) / float(text.get("font-size")) < 1.2  # in ems
 
 
+def test_text_is_held_to_the_middle_of_a_circle(drawn):
+    neuron = drawn(nn.MLP([1, 2, 1])).elements["neuron0_0"]
+    text, circle = neuron.find("{*}text"), neuron.find("{*}ellipse")
+    middle = float(text.get("x")) + float(text.get("textLength")) / 2
+    assert middle == pytest.approx(float(circle.get("cx")), abs=0.01)
+
+
 @pytest.mark.parametrize(
     ("name", "start"),
     [("a.svg", b"<?xml"), ("身長 b.PNG", b"\x89PNG"), ("a.pdf", b"%PDF"), ("a.dot", b"digraph")],

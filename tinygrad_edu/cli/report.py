@@ -94,8 +94,8 @@ def rare_levels(analysis: Analysis) -> str:
     if not rare:
         return ""
     return (
-        f"In {listed(rare)}, some levels have only one or two rows. Their names and coefficients "
-        "are in the report, and say much about those rows."
+        f"In {listed(rare, len(rare))}, some levels have only one or two rows. Their names and "
+        "coefficients are in the report, and say much about those rows."
     )
 
 

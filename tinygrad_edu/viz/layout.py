@@ -69,7 +69,7 @@ def _spare_font() -> Iterator[dict[str, str] | None]:
 
 
 _BOX = re.compile(r'<g id="[^"]*" class="node centred\b.*?</g>', re.DOTALL)
-_OUTLINE = re.compile(r'<(?:polygon|path) [^>]*?\b(?:points|d)="([^"]*)"')
+_OUTLINE = re.compile(r'<(?:polygon|path|ellipse) [^>]*?\b(?:points|d|cx)="([^"]*)"')
 _TEXT = re.compile(r'text-anchor="start" x="([-\d.]+)"')
 
 
@@ -84,7 +84,7 @@ def _pin_text(svg: str) -> str:
         outline = _OUTLINE.search(box[0])
         if outline is None:
             return box[0]
-        xs = [float(x) for x in re.findall(r"([-\d.]+),", outline[1])]
+        xs = [float(point.split(",")[0]) for point in re.findall(r"[-\d.,]+", outline[1])]
 
         def pin_line(line: re.Match[str]) -> str:
             width = min(xs) + max(xs) - 2 * float(line[1])

@@ -58,9 +58,9 @@ def _one_neuron(layer: Layer, names: list[str] | None, largest: float) -> Scene:
     for step in layer.after:
         formula = f"{step}({formula})"
     scene.notes.append(f"{', '.join(layer.before)} comes first." if layer.before else "")
-    scene.notes.append(f"output = {formula}")
     if hidden := len(layer.weight) - len(heights):
         scene.notes.append(f"{counted(hidden, 'input')} not shown.")
+    scene.notes.append(f"output = {formula}")
     return scene
 
 
