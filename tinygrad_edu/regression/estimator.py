@@ -147,7 +147,7 @@ class Estimator:
         return self._fitted is not None
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn import utils  # type: ignore[import-untyped]  # only scikit-learn calls this
+        from sklearn import utils  # only scikit-learn calls this
 
         classifies = isinstance(self, Classifier)
         return utils.Tags(
