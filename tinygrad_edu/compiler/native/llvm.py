@@ -17,6 +17,13 @@ except ImportError as error:
         'or use backend="numpy".'
     ) from error
 
+# Do not vectorise a loop around another: LLVM would, with slow scattered loads, once it has
+# unrolled the inner one.
+_OUTER_LOOP = """
+!0 = distinct !{!0, !1}
+!1 = !{!"llvm.loop.vectorize.width", i32 1}
+"""
+
 
 @cache
 def type_of(dtype: np.dtype[Any]) -> str:
@@ -24,6 +31,12 @@ def type_of(dtype: np.dtype[Any]) -> str:
     if dtype.kind == "f":
         return {4: "float", 8: "double"}[dtype.itemsize]
     return "i1" if dtype.kind == "b" else f"i{8 * dtype.itemsize}"
+
+
+@cache
+def vector_bytes() -> int:
+    """The size of a vector register, or of two on a processor with short ones."""
+    return 64 if binding.get_host_cpu_features().get("avx512f") else 32
 
 
 def constant(number: Any) -> str:
@@ -39,6 +52,7 @@ class Function:
         self.declarations = declarations
         self.lines: list[str] = []
         self._count = itertools.count()
+        self._latest_loop = ""
 
     def label(self) -> str:
         return f"b{next(self._count)}"
@@ -82,10 +96,12 @@ class Function:
         n = self.label()
         self.do(f"br label %{n}.start", f"{n}.start:", f"br label %{n}.body", f"{n}.body:")
         counter = self.let(f"phi i64 [0, %{n}.start], [%{n}.next, %{n}.again]")
+        self._latest_loop = n
         yield counter
+        hint = "" if self._latest_loop == n else ", !llvm.loop !0"  # see _OUTER_LOOP
         self.do(f"br label %{n}.again", f"{n}.again:", f"%{n}.next = add nuw nsw i64 {counter}, 1")
         more = self.let(f"icmp slt i64 %{n}.next, {count}")
-        self.do(f"br i1 {more}, label %{n}.body, label %{n}.end", f"{n}.end:")
+        self.do(f"br i1 {more}, label %{n}.body, label %{n}.end{hint}", f"{n}.end:")
 
     def return_if(self, condition: str, result: str) -> None:
         n = self.label()
@@ -105,7 +121,7 @@ def compile_module(assembly: str) -> Any:
         features=binding.get_host_cpu_features().flatten(),
         jit=True,
     )
-    module = binding.parse_assembly(assembly)
+    module = binding.parse_assembly(assembly + _OUTER_LOOP)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     tuning = binding.create_pipeline_tuning_options(speed_level=2)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .llvm import Function, type_of
+from .llvm import Function, type_of, vector_bytes
 from .loops import Module, View
 
 LARGEST = 100_000  # multiplications
-_TILE_ROWS, _TILE_BYTES = 4, 64  # so that the sums stay in eight AVX registers
+_TILE_ROWS, _TILE_BYTES = 4, 2 * vector_bytes()  # so that the sums stay in eight registers
 
 
 def multiply(module: Module, a: View, b: View, out: View) -> None:
