@@ -108,11 +108,17 @@ def test_files_that_are_not_estimators(predict, command):
     assert "only a net's weights" in predict("x,g\n1,a\n").err
 
 
-def test_another_unit_is_refused(command, tmp_path):
-    (tmp_path / "kg.csv").write_text("w,y\n1 kg,1\n2 kg,2\n3 kg,3.5\n4 kg,4\n")
-    assert command("fit", "kg.csv", "--target", "y", "--save", "model").code == 0
-    for cell, code in [("5 kg", 0), ("5", 0), ("500 g", 1)]:
-        (tmp_path / "new.csv").write_text(f"w\n{cell}\n")
-        done = command("predict", "model", "new.csv")
-        assert done.code == code
-    assert "is in g, but the model was fitted in kg" in done.err
+@pytest.mark.parametrize(
+    ("unit", "same", "other"),
+    [(" kg", "5 kg", "500 g"), (" kg", "5", "5 lb"), ("%", "5%", "0.05"), ("", "5 kg", "5%")],
+)
+def test_another_unit_is_refused(command, tmp_path, unit, same, other):
+    rows = "".join(f"{w}{unit},{y}\n" for w, y in [(1, 1), (2, 2), (3, 3.5), (4, 4)])
+    (tmp_path / "old.csv").write_text(f"w,y\n{rows}")
+    assert command("fit", "old.csv", "--target", "y", "--save", "model").code == 0
+    (tmp_path / "new.csv").write_text(f"w\n{same}\n")
+    assert float(command("predict", "model", "new.csv").out.split(",")[-1]) == pytest.approx(5.25)
+    (tmp_path / "new.csv").write_text(f"w\n{other}\n")
+    refused = command("predict", "model", "new.csv")
+    assert (refused.code, refused.out) == (1, "")
+    assert f"Give it in {unit.strip() or 'plain numbers'}." in refused.err

@@ -107,14 +107,21 @@ def _typed(feature: Feature, cells: "pd.Series[str]", arguments: argparse.Namesp
         cells, kind=kind, levels=feature.levels, decimal=arguments.decimal,
         date_order=arguments.date_order,
     )  # fmt: skip
-    if feature.unit and typed.unit and typed.unit != feature.unit:
-        raise ValueError(
-            f"Column {quoted(cells.name)} is in {typed.unit}, but the model was fitted in "
-            f"{feature.unit}. Convert it first."
-        )
+    if typed.values.notna().any():
+        _check_unit(feature, typed.unit)
     if feature.kind == "duration":
         typed.values = pd.to_timedelta(typed.values, unit="D")
     return typed
+
+
+def _check_unit(feature: Feature, unit: str) -> None:
+    """A plain 5 may stand for 5 kg. For 5%, it may as well be 0.05."""
+    if unit != feature.unit and ((unit and feature.unit) or "%" in (unit, feature.unit)):
+        given, fitted = (name or "plain numbers" for name in (unit, feature.unit))
+        raise ValueError(
+            f"Column {quoted(feature.name)} is in {given}, but the model was fitted in {fitted}. "
+            f"Give it in {fitted}."
+        )
 
 
 def _predictions(model: Any, table: pd.DataFrame, usable: Array) -> dict[str, Array]:
