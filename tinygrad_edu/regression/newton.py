@@ -121,7 +121,7 @@ def solve(
 ) -> Solution:
     """Step until the weights stop moving, or until it is plain that they never will."""
     if start is None and (near := _quick_start(problem)) is not None:
-        solution = solve(problem, start=near, hopeless=hopeless)
+        solution = solve(problem, start=near, tolerance=tolerance, hopeless=hopeless)
         if solution.converged:  # the loss is convex; but a sample can mislead, so else start afresh
             return solution
     point = problem.at(np.zeros((problem.design.rank, problem.outputs)) if start is None else start)
