@@ -116,6 +116,7 @@ def test_a_report_does_not_quote_the_file(staff, tmp_path, capsys):
     html = report_on(staff, tmp_path, "--target", "pay")
     assert "Private illness" in capsys.readouterr().out
     assert "Private" not in html
+    assert "on reading the file" in html
     assert "could not be read, and count as gaps" in html
 
 
