@@ -12,6 +12,7 @@ import numpy as np
 from ..engine import NonFiniteError, Tensor, TraceError, as_tensor, gradients, history, ops
 from ..engine.context import changed
 from ..engine.errors import check_backward, refuse_while_tracing
+from ..engine.node import tracked_history
 from ..optim import Optimizer
 from .arguments import StandIns
 from .cache import Compiled, Version
@@ -155,8 +156,7 @@ def _checked_loss(loss: Any) -> Tensor:
 
 def _reached(loss: Tensor, tracer: Tracer) -> set[Tensor]:
     """The tensors that a backward pass from `loss` would give a gradient."""
-    nodes = history(loss, follow=lambda x: x.inputs if x.requires_grad else ())
-    reached = {x for x in nodes if x.requires_grad}
+    reached = {x for x in tracked_history(loss) if x.requires_grad}
     if any(x.op is not None and tracer.is_outside(x) for x in reached):
         raise TraceError(
             "The loss uses a tensor that was computed from parameters before the call, and so "

@@ -83,3 +83,8 @@ def history(*roots: N, follow: Callable[[N], Iterable[Any]] = attrgetter("inputs
                 seen.add(source)
                 found.append(source)  # type: ignore[arg-type]
     return sorted(found, key=attrgetter("order"))
+
+
+def tracked_history(root: N) -> list[N]:
+    """The part of `history` that a backward pass looks at: it stops at each untracked node."""
+    return history(root, follow=lambda node: node.inputs if node.requires_grad else ())

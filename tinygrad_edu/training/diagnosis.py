@@ -173,11 +173,15 @@ def _unstable(history: History, limit: float | None) -> list[Finding]:
         return [_above_limit(history.rate, limit)]
     if fell_back and poor:
         return [_too_large(history, f"the loss went from {best:.4g} back up to {late[-1]:.4g}")]
-    # A leap can kill a net's units, and leave it converged to a poor minimum.
-    harmed = history.final_loss > (0.5 if _has_hidden_layers(history) else 1 - NOTICEABLE) * scale
-    if leapt and harmed and (_has_hidden_layers(history) or not history.converged):
+    if leapt and _never_recovered(history, scale):
         return [_too_large(history, f"the loss leapt to {losses.max():.4g}, and never did well")]
     return []
+
+
+def _never_recovered(history: History, baseline: float) -> bool:
+    if _has_hidden_layers(history):  # a leap can kill units, and so end in a poor minimum
+        return history.final_loss > baseline / 2
+    return history.final_loss > (1 - NOTICEABLE) * baseline and not history.converged
 
 
 def _above_limit(rate: float, limit: float) -> Finding:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..engine import Step, Tensor, backpropagate, history, ops
+from ..engine import Step, Tensor, backpropagate, ops
 from ..engine.errors import describe_non_finite, first_non_finite, seed_for
+from ..engine.node import tracked_history
 from ..engine.values import Array
 from ..text import joined
 from .findings import Finding, Graph, is_weight, origin
@@ -80,7 +81,7 @@ def squashed_twice(graph: Graph) -> list[Finding]:
 
 
 def cut_off(graph: Graph, learned: dict[str, Tensor]) -> list[Finding]:
-    reached = set(history(graph.loss, follow=lambda x: x.inputs if x.requires_grad else ()))
+    reached = set(tracked_history(graph.loss))
     names = [name for name, parameter in learned.items() if parameter not in reached]
     if not names:
         return []

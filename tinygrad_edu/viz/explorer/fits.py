@@ -30,7 +30,9 @@ def fit_chart(
     rows = history.rows.sample(MOST_ROWS)
     states = [snapshot.parameters for snapshot in snapshots]
     features = len(numbers.feature_names(history))
-    one_number = rows.y.size == history.predict(rows.x).size == len(rows)
+    outputs = history.predict(rows.x).size
+    one_number = rows.y.size == outputs == len(rows)
+    dot = "a row"
     smooth = not takes_indices(history.model)
     if features == 1 and one_number:
         chart = _curve(history, rows, states, class_names)
@@ -38,13 +40,13 @@ def fit_chart(
         names = class_names or [f"class {float(k):g}" for k in numbers.classes(history)]
         draw = _boundary if features == 2 and smooth and len(names) <= COLOURS else _confidence
         chart = draw(history, rows, states, names)
-    elif rows.y.size == history.predict(rows.x).size and rows.y[0].size <= MOST_OUTPUTS:
+    elif rows.y.size == outputs and rows.y[0].size <= MOST_OUTPUTS:
+        dot = "a row" if one_number else "one output of a row"
         rows = rows.sample(MOST_ROWS // rows.y[0].size)
         chart = _against_targets(history, rows, states)
     else:
         return None
     some = f", for {len(rows):,} of the {len(history.rows):,}" * (len(rows) < len(history.rows))
-    dot = "a row" if one_number or numbers.has_classes(history) else "one output of a row"
     chart.note = f"Each dot is {dot}{some}.{note} {chart.note}"
     return chart.html("figure.tall.few" if len(rows) < 30 else "figure.tall")
 
@@ -120,9 +122,11 @@ def _confidence(history: History, rows: Rows, states: list[State], names: Sequen
 
 def _scores(history: History, x: Array, state: State) -> Array:
     """Logits where there are any: between grid points, saturated chances would bend a boundary."""
+    if history.meaning in ("value", "class_probabilities"):
+        return _chances(history, x, state)
     with history.objective.looking(state):
         output = as_tensor(history.model(Tensor(x)))
-    logits = output if history.meaning.endswith(("logit", "logits")) else logit_of(output)
+    logits = logit_of(output) if history.meaning == "probability" else output
     if logits is None:
         return _chances(history, x, state)
     z = logits.value.reshape(len(x), -1)
