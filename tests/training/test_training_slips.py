@@ -6,6 +6,7 @@ import pytest
 
 import tinygrad_edu as tg
 from tinygrad_edu import nn
+from tinygrad_edu.training.findings import Graph
 
 X = np.random.default_rng(0).normal(size=(100, 2))
 LINE = X @ [1, 2] + 0.5
@@ -83,6 +84,28 @@ def test_a_loss_with_no_floor():
 def test_unscaled_targets():
     assert kinds(nn.MLP([2, 8, 1]), 1e5 * LINE + 3e5)[0] == "unscaled_targets"
     assert kinds(nn.MLP([2, 8, 1]), LINE) == kinds(nn.Neuron(2), 1e5 * LINE + 3e5) == []
+
+
+def test_a_net_that_ends_in_a_neuron_is_a_net():
+    net = nn.Sequential(nn.Linear(2, 8, "tanh"), nn.Neuron(8))
+    assert kinds(net, 1e5 * LINE + 3e5)[0] == "unscaled_targets"
+
+
+@pytest.mark.parametrize(
+    ("output", "is_net"),
+    [
+        (lambda w, v: X @ w, False),
+        (lambda w, v: X @ w + X**2 @ v, False),
+        (lambda w, v: X @ w[:, 0] + w[:, 0] @ w[:, 0], False),
+        (lambda w, v: (X @ w).tanh() @ v, True),
+        (lambda w, v: (X @ w).tanh() @ w, True),
+        (lambda w, v: w[[0, 1, 1]] @ v, True),
+    ],
+    ids=["layer", "side by side", "penalty", "stacked", "tied", "embedding"],
+)
+def test_hidden_layers_are_told_by_the_graph(output, is_net):
+    w, v = tg.Parameter(np.eye(2)), tg.Parameter(np.eye(2))
+    assert Graph(output(w, v).sum()).has_hidden_layers() == is_net
 
 
 def test_learning_that_does_not_carry_over():

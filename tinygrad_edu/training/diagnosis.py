@@ -122,20 +122,16 @@ def _of_run(history: History) -> Diagnosis:
     limit = _limit_at(history, history.kept.parameters) if history.momentum is not None else None
     findings = column_against_row(graph) + squashed_twice(graph) + _bottomless(history)
     findings += cut_off(graph, history.objective.learned)
-    findings += _unstable(history, limit) + history.stalls
+    findings += _unstable(history, graph, limit) + history.stalls
     unscaled = unscaled_inputs(graph, history.rows.x_names)
     if unscaled and (findings or not history.converged):
         findings += unscaled
     findings += _overfitting(history)
     findings = findings or _underfitting(history) or _no_better_than_guessing(history)
-    if findings and _has_hidden_layers(history) and history.meaning == "value":
+    if findings and graph.has_hidden_layers() and history.meaning == "value":
         poor = history.final_loss > NOTICEABLE * (history.baseline or np.inf)
         findings = (unscaled_targets(history.rows.y) if poor else []) + findings
     return Diagnosis(findings, limit, history.rate)
-
-
-def _has_hidden_layers(history: History) -> bool:
-    return sum(p.ndim > 1 for p in history.objective.learned.values()) > 1
 
 
 def _bottomless(history: History) -> list[Finding]:
@@ -157,7 +153,7 @@ def _limit_at(history: History, state: State) -> float | None:
         return largest_stable_rate(product, size, history.momentum or 0)
 
 
-def _unstable(history: History, limit: float | None) -> list[Finding]:
+def _unstable(history: History, graph: Graph, limit: float | None) -> list[Finding]:
     """A rate that is too large need not blow up: the loss may bounce, or leap and land badly."""
     losses, scale = np.array(history.loss), history.baseline
     if scale is None or len(losses) < 2:
@@ -173,13 +169,13 @@ def _unstable(history: History, limit: float | None) -> list[Finding]:
         return [_above_limit(history.rate, limit)]
     if fell_back and poor:
         return [_too_large(history, f"the loss went from {best:.4g} back up to {late[-1]:.4g}")]
-    if leapt and _never_recovered(history, scale):
+    if leapt and _never_recovered(history, graph, scale):
         return [_too_large(history, f"the loss leapt to {losses.max():.4g}, and never did well")]
     return []
 
 
-def _never_recovered(history: History, baseline: float) -> bool:
-    if _has_hidden_layers(history):  # a leap can kill units, and so end in a poor minimum
+def _never_recovered(history: History, graph: Graph, baseline: float) -> bool:
+    if graph.has_hidden_layers():  # a leap can kill units, and so end in a poor minimum
         return history.final_loss > baseline / 2
     return history.final_loss > (1 - NOTICEABLE) * baseline and not history.converged
 

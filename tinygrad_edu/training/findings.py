@@ -33,6 +33,16 @@ class Graph:
         """The tracked results of those ops."""
         return [n for n in self.nodes if n.requires_grad and ops.built_in_name(n.op) in names]
 
+    def layers(self) -> list[Tensor]:
+        return [n for n in self.made_by("matmul", "einsum") if any(map(is_weight, n.inputs))]
+
+    def has_hidden_layers(self) -> bool:
+        """Does some layer's input depend on parameters too? A penalty, w @ w, does not count."""
+        return any(
+            len({origin(t) for t in layer.inputs if isinstance(t, Tensor) and t.requires_grad}) > 1
+            for layer in self.layers()
+        )
+
     def place(self, node: Node) -> str:
         """The node's name, or its layer's path in the model, or which op of its kind it is."""
         if node.name is not None:

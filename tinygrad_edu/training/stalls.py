@@ -24,14 +24,10 @@ def stalls(loss: Tensor) -> list[Finding]:
     return closed + _gradient_flow(graph) + ([] if closed else _identical_units(graph))
 
 
-def _layers(graph: Graph) -> list[Tensor]:
-    return [node for node in graph.made_by("matmul", "einsum") if any(map(is_weight, node.inputs))]
-
-
 def _gradient_flow(graph: Graph) -> list[Finding]:
     """Follow the gradient of each layer's output. Its weights' gradients would mix in the size
     of its input, which hides weights that are too large or too small in every layer alike."""
-    layers = _layers(graph)
+    layers = graph.layers()
     found = backpropagate(graph.loss, seed_for(graph.loss, None))
     layers = [node for node in layers if node in found]
     sizes = [float(np.linalg.norm(found[node].astype(np.float64))) for node in layers]
@@ -108,7 +104,7 @@ def _saturated(graph: Graph) -> list[Finding]:
 
 
 def _identical_units(graph: Graph) -> list[Finding]:
-    for node in _layers(graph)[:-1]:
+    for node in graph.layers()[:-1]:
         weight = node.values[-1]
         is_layer = is_weight(node.inputs[-1]) and weight.ndim == 2 and weight.shape[1] > 1
         if is_layer and np.allclose(weight, weight[:, :1], rtol=1e-6, atol=0):
