@@ -169,10 +169,11 @@ class Adam(Optimizer):
         mean = beta1 * state["mean"] + (1 - beta1) * grad
         mean_square = beta2 * state["mean_square"] + (1 - beta2) * grad**2
         count = state["count"] + 1
-        # Both averages start at 0, and so are too small at first by just these factors.
-        shortfall1 = (1 - beta1**count).astype(value.dtype)
-        shortfall2 = (1 - beta2**count).astype(value.dtype)
-        step = lr / shortfall1 * mean / (np.sqrt(mean_square / shortfall2) + self.eps)
+        # Both averages start at 0, and so are too small at first by a factor of 1 - beta**count.
+        # Making up for that in the rate and in eps gives the same step as doing so in each element.
+        root = (1 - beta2**count) ** 0.5
+        rate, eps = lr * root / (1 - beta1**count), self.eps * root
+        step = rate.astype(value.dtype) * mean / (np.sqrt(mean_square) + eps.astype(value.dtype))
         return value - step, {"mean": mean, "mean_square": mean_square, "count": count}
 
 

@@ -87,7 +87,8 @@ def any_nan(gradients: Iterable[Numeric | None]) -> bool:
         if type(gradient) is not np.float64 and gradient is not None:
             values = gradient.value if isinstance(gradient, Node) else gradient
             _refuse_whole_numbers(values)
-            gradient = np.vdot(values, values)  # the quickest way to look at every element
+            flat = values.ravel("K")
+            gradient = flat.dot(flat)  # the quickest way to look at every element
         if gradient != gradient:
             return True
     return False

@@ -62,8 +62,8 @@ def clip(
     """`x` held between two limits. None is no limit. `a_min`, `a_max` are NumPy's older names."""
     low, high = (a_min if min is None else min), (a_max if max is None else max)
     lowest, highest = -np.inf, np.inf
-    if getattr(x, "dtype", np.dtype(float)).kind in "iu":  # integers stay fit to be indices
-        lowest, highest = np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
+    if (low is None or high is None) and hasattr(x, "dtype") and x.dtype.kind in "iu":
+        lowest, highest = np.iinfo(x.dtype).min, np.iinfo(x.dtype).max  # they stay fit to index
     return _clip(x, lowest if low is None else low, highest if high is None else high)
 
 

@@ -108,13 +108,14 @@ _SETTLED = 30.0  # beyond ±30 the gate is exactly 0 or 1, and x³ could overflo
 
 def _gelu(x: Numeric) -> Numeric:
     near = np.clip(x, -_SETTLED, _SETTLED)
-    return np.maximum(x, -_SETTLED) * sigmoid(near * (_A + _B * near**2))
+    return np.clip(x, -_SETTLED, np.inf) * sigmoid(near * (_A + _B * near**2))
 
 
 def _gelu_rule(g: Numeric, out: Numeric, x: Numeric) -> Numeric:
     near = np.clip(x, -_SETTLED, _SETTLED)
-    gate = sigmoid(near * (_A + _B * near**2))
-    return g * (gate + near * gate * (1 - gate) * (_A + 3 * _B * near**2))
+    square = near**2
+    gate = sigmoid(near * (_A + _B * square))
+    return g * (gate + near * gate * (1 - gate) * (_A + 3 * _B * square))
 
 
 gelu = elementwise(

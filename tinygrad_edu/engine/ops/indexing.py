@@ -1,7 +1,6 @@
 """Indexing picks elements out. Its derivative, scatter_add, adds them back where they came from."""
 
 import operator
-from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ def _whole(key: Key, arrays: Any) -> Key:
 
 
 def _add_at(total: Array, values: Array, *arrays: Array, key: Key) -> None:
-    if values.size > 2000 and key == (ARRAY,) and total.ndim == 2 and arrays[0].dtype == np.int64:
+    if values.size > 1000 and key == (ARRAY,) and total.ndim == 2 and arrays[0].dtype == np.int64:
         # Whole rows, as an embedding picks. NumPy adds at single elements several times as fast.
         places = arrays[0][..., None] * total.shape[1] + np.arange(total.shape[1])
         np.add.at(total.ravel(), places.ravel(), np.broadcast_to(values, places.shape).ravel())
@@ -53,15 +52,19 @@ _scatter_add: Op = BuiltIn(
 )
 
 
+def _is_whole_axis(part: Any) -> bool:
+    return type(part) is slice and part.start is part.stop is part.step is None
+
+
 def _split(index: Any) -> tuple[Key, list[Any]]:
     key: list[Any] = []
     arrays = []
     for part in index if isinstance(index, tuple) else (index,):
-        if part is None or isinstance(part, EllipsisType):
+        if type(part) is int or part is None or part is ... or _is_whole_axis(part):
             key.append(part)
         elif isinstance(part, slice):
             ends = (part.start, part.stop, part.step)
-            key.append(slice(*(None if end is None else operator.index(end) for end in ends)))
+            key.append(slice(*[None if end is None else operator.index(end) for end in ends]))
         elif isinstance(part, int | np.integer) and not isinstance(part, bool):
             key.append(int(part))
         else:

@@ -12,28 +12,27 @@ from .choices import refuse
 from .functions import sigmoid, softplus
 
 
-def _shifted(x: Array, axis: Axes) -> tuple[Array, Array]:
+def _shifted(x: Array, axis: Axes) -> Array:
     """`x` less its largest element, which changes no softmax and keeps exp at or below 1."""
     x = as_floats(x)
-    largest = x.max(axis, keepdims=True)
-    largest = np.where(np.isfinite(largest), largest, 0)
-    return x - largest, largest
+    return x - x.max(axis, keepdims=True)
 
 
 def _logsumexp_forward(x: Array, axis: Axes, keepdims: bool) -> Array:
-    shifted, largest = _shifted(x, axis)
+    largest = as_floats(x).max(axis, keepdims=True)
+    largest = np.where(np.isfinite(largest), largest, 0)
     with np.errstate(divide="ignore", over="ignore"):  # infinite inputs have an infinite answer
-        result = np.log(np.exp(shifted).sum(axis, keepdims=True)) + largest
+        result = np.log(np.exp(x - largest).sum(axis, keepdims=True)) + largest
     return result if keepdims else np.squeeze(result, axis)
 
 
 def _softmax_forward(x: Array, axis: Axes) -> Array:
-    weights = np.exp(_shifted(x, axis)[0])
+    weights = np.exp(_shifted(x, axis))
     return weights / weights.sum(axis, keepdims=True)
 
 
 def _log_softmax_forward(x: Array, axis: Axes) -> Array:
-    shifted = _shifted(x, axis)[0]
+    shifted = _shifted(x, axis)
     return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
 
 
@@ -182,7 +181,8 @@ def one_hot(labels: Numeric, classes: int) -> Numeric:
 
 
 def _softmax_log_loss(z: Array, labels: Array) -> Array:
-    return -np.where(_one_hot_forward(labels, z.shape[-1]), _log_softmax_forward(z, -1), 0).sum(-1)
+    shifted, chosen = _shifted(z, -1), _one_hot_forward(labels, z.shape[-1])
+    return np.log(np.exp(shifted).sum(-1)) - np.where(chosen, shifted, 0).sum(-1)
 
 
 softmax_log_loss = BuiltIn(
