@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 
 import tinygrad_edu as tg
 from tinygrad_edu.regression import FitWarning
-from tinygrad_edu.regression.solver import newton
 from tinygrad_edu.regression.solver.design_matrix import Design
 from tinygrad_edu.regression.solver.last_digits import precise_dot
+from tinygrad_edu.regression.solver.problem import Problem
 from tinygrad_edu.regression.solver.row_losses import contrasts, log_loss, squared_error
 
 NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
@@ -175,10 +175,8 @@ def test_wide_data_needs_no_hessian(rng):
 def test_a_long_table_is_not_copied_and_is_read_few_times(rng, monkeypatch, estimator):
     X = rng.normal(size=(100_000, 25))
     y = X[:, 0] + rng.logistic(size=len(X)) > 0
-    passes, at = [], newton.Problem.at
-    monkeypatch.setattr(
-        newton.Problem, "at", lambda p, w: passes.append(len(p.targets)) or at(p, w)
-    )
+    passes, at = [], Problem.at
+    monkeypatch.setattr(Problem, "at", lambda p, w: passes.append(len(p.targets)) or at(p, w))
     assert peak_memory(lambda: estimator().fit(X, y)) < 0.75 * X.nbytes
     assert passes.count(len(X)) <= (2 if estimator is tg.LinearRegression else 4)
 
@@ -218,7 +216,7 @@ def test_the_chain_rule_written_by_hand_is_the_engines(rng, loss, outputs):
             w[1:] ** 2
         ).sum()
 
-    problem = newton.Problem(design, loss, y, outputs, 0.1)
+    problem = Problem(design, loss, y, outputs, 0.1)
     point = problem.at(weights)
     assert_allclose(point.gradient, tg.grad(whole)(weights))
     assert_allclose(problem.rough(weights)[1], point.gradient)

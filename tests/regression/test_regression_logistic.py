@@ -10,7 +10,7 @@ from sklearn import linear_model
 
 import tinygrad_edu as tg
 from tinygrad_edu.regression import FitWarning
-from tinygrad_edu.regression.solver import newton
+from tinygrad_edu.regression.solver import newton, problem
 
 
 def sample(rng, rows, classes, columns=3):
@@ -89,7 +89,7 @@ def test_l2_matches_scikit_learn_on_standardised_columns(rng, monkeypatch, class
     Z = (X - X.mean(0)) / X.std(0)
     peer = linear_model.LogisticRegression(C=1 / (2 * 0.05 * 80), solver="newton-cg", tol=1e-12)
     if how == "without a Hessian":
-        monkeypatch.setattr(newton, "MAX_HESSIAN", 0)
+        monkeypatch.setattr(problem, "MAX_HESSIAN", 0)
     model = tg.LogisticRegression(l2=0.05, solver="gd" if how == "gd" else "newton", epochs=500)
     assert_allclose(model.fit(X, y).predict_proba(X), peer.fit(Z, y).predict_proba(Z), atol=1e-7)
     assert model.converged_
@@ -133,7 +133,7 @@ def test_one_rare_level_separates_and_the_rest_is_still_right(rng, monkeypatch, 
     X, y = sample(rng, 5000, 2)
     table = pd.DataFrame(X).assign(town=["rare"] + ["common"] * 4999)
     peer = sm.Logit(y[1:], sm.add_constant(X[1:])).fit(disp=0)
-    monkeypatch.setattr(newton, "MAX_HESSIAN", hessian_limit)
+    monkeypatch.setattr(problem, "MAX_HESSIAN", hessian_limit)
     with pytest.warns(FitWarning, match=r"partly separated by 'town\[rare\]'\."):
         model = tg.LogisticRegression().fit(table, y)
     assert_allclose(model.coef_[:3], peer.params[1:], rtol=1e-5)
@@ -242,8 +242,8 @@ def test_many_classes_need_one_hessian(rng, monkeypatch):
         np.c_[X, rng.normal(size=(2000, 12))],
         np.where(rng.random(2000) < 0.3, np.arange(2000) % 9, y),
     )
-    passes, at = [], newton.Problem.at
-    monkeypatch.setattr(newton.Problem, "at", lambda p, w: passes.append(w) or at(p, w))
+    passes, at = [], problem.Problem.at
+    monkeypatch.setattr(problem.Problem, "at", lambda p, w: passes.append(w) or at(p, w))
     model = tg.LogisticRegression().fit(X, y)
     peer = sm.MNLogit(y, sm.add_constant(X)).fit(disp=0)
     assert len(passes) == 1

@@ -1,6 +1,6 @@
 """Regression on real tables, with every derivative from backprop. Importing this loads pandas.
 
-To follow a fit, read estimator.py and linear.py, and then row_losses.py and newton.py in solver/.
+To follow a fit, read estimator.py and linear.py, and then the folder solver/.
 """
 
 from .estimator import Estimator

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Array
+from ..engine import Array, ops
 from ..progress import progress_bar
 from ..text import counted, listed
 from ..training import History
@@ -16,11 +16,13 @@ from .remarks import Remarks
 from .results.fitted import Fitted, FittedLayers
 from .results.metrics import classification_metrics, regression_metrics
 from .results.uncertainty import p_values
+from .solver.cholesky import Cholesky
 from .solver.collinearity import choose_basis, note_correlations, steadied, warn_of_repeats
 from .solver.design_matrix import Design, design_for, target_scale
 from .solver.gradient_descent import descend
 from .solver.last_digits import precise_dot, refine
-from .solver.newton import MAX_HESSIAN, Problem, Solution, inverse_root, solve
+from .solver.newton import Solution, solve
+from .solver.problem import MAX_HESSIAN, Problem
 from .solver.row_losses import log_loss, squared_error
 from .solver.separation import all_certain, find_separation
 
@@ -145,7 +147,8 @@ class LinearRegression(LinearModel):
             design.basis is not None or len(targets) * design.width <= ALWAYS_REFINED_CELLS
         )
         if self.solver == "newton" and worth_refining and not problem.wide:
-            standard, errors = refine(problem, solution.point.hessian, standard, targets, offset)
+            root = solution.point.cholesky.inverse_root
+            standard, errors = refine(problem, root, standard, targets, offset)
 
         fitted = _in_units(training, design, solution, remarks, standard, offset)
         fitted.metrics = regression_metrics(targets, errors, training.weights)
@@ -199,7 +202,7 @@ def _add_errors(
     fitted: FittedLayers, training: Training, problem: Problem, solution: Solution, mixing: Array
 ) -> None:
     """The covariance of the weights is the inverse of the Hessian, times the noise squared."""
-    design, hessian, unbounded = problem.design, solution.point.hessian, solution.unbounded
+    design, point, unbounded = problem.design, solution.point, solution.unbounded
     if problem.wide and not training.why_no_errors:
         fitted.remarks.note(
             f"With more than {MAX_HESSIAN:,} coefficients there are no standard errors, and "
@@ -217,15 +220,15 @@ def _add_errors(
         weights, bias = design.to_units(design.to_standard(by_output.reshape(design.rank, -1)))
         shape = (1 + len(weights), mixing.shape[1], -1)
         at_zero = np.vstack([bias - design.centre @ weights, weights]).reshape(shape)
-        return np.vstack([bias, weights]).reshape(shape), np.abs(np.hypot.reduce(at_zero, axis=-1))
+        return np.vstack([bias, weights]).reshape(shape), ops.norm(at_zero, axis=-1)
 
     # Ours is the Hessian of the mean loss, and a squared error is twice a log-likelihood.
     scale = np.sqrt((2 if fitted.classes is None else 1) / training.weights.sum())
     if unbounded is None:
-        fitted.covariance_root, lengths = in_units(inverse_root(hessian) * scale)
+        fitted.covariance_root, lengths = in_units(point.cholesky.inverse_root * scale)
     else:  # the rows that are not separated still settle all other directions
         bounded = np.linalg.svd(unbounded)[0][:, unbounded.shape[1] :]
-        root = bounded @ inverse_root(bounded.T @ hessian @ bounded) * scale
+        root = bounded @ Cholesky(bounded.T @ point.hessian @ bounded).inverse_root * scale
         fitted.covariance_root = in_units(np.hstack([root, UNBOUNDED * unbounded]))[0]
         drifts = in_units(unbounded)[1] > 1e-6 * in_units(np.eye(len(unbounded)))[1]
         lengths = np.where(drifts, 0, in_units(root)[1])

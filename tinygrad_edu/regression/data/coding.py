@@ -225,7 +225,7 @@ def learn_feature(name: str, column: Series, categorical: bool) -> Feature:
     return Feature(name, kind, ["False", "True"] if kind == "boolean" else [*dict.fromkeys(labels)])
 
 
-def kind_of(values: Series) -> str:
+def kind_of(values: "Series | pd.Index[Any]") -> str:
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(object)
     inferred = pd.api.types.infer_dtype(values)

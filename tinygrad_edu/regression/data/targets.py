@@ -35,7 +35,7 @@ def classes_of(target: Series, reference: Any) -> tuple[Array, Array]:
     name = quoted(target.name)
     codes, found = pd.factorize(target)
     values = [value.item() if isinstance(value, np.generic) else value for value in found]
-    kind = kind_of(pd.Series(values))
+    kind = kind_of(found)
     if kind == "number":
         numbers = np.array(values, dtype=float)
         if np.isinf(numbers).any():

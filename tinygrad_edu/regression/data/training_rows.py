@@ -89,7 +89,7 @@ def prepare(
         classes, targets = None, numeric_target(target)
         if kind_of(target) == "duration":
             remarks.note(f"The target {quoted(target.name)} and its predictions are in days.")
-    rounding = [np.finfo("f4" if t.name.lower() == "float32" else "f8").eps for t in table.dtypes]
+    rounding = [np.finfo("f4" if t.type is np.float32 else "f8").eps for t in table.dtypes]
     precision = np.repeat(rounding, [len(feature.terms) for feature in features])
     return Training(
         coding, matrix, table.index, str(target.name), targets, classes, weights, shares,

@@ -1,1 +1,1 @@
-"""Finding the weights with the least loss. Read row_losses.py first, and then newton.py."""
+"""Finding the weights with the least loss. Read row_losses.py, problem.py and newton.py."""

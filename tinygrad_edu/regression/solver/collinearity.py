@@ -11,11 +11,12 @@ from ...engine import Array
 from ...text import joined, listed, quoted
 from ..data.coding import Coding
 from ..remarks import Remarks
+from .cholesky import factored
 from .design_matrix import EPSILON, Design, row_blocks
-from .newton import MAX_HESSIAN, Problem, Solution, solve
+from .newton import Solution, solve
+from .problem import MAX_HESSIAN, Problem
 from .row_losses import RowDerivatives
 
-WORST_CONDITION = 1e8  # of the Gram matrix; this leaves standard errors 8 right digits
 # A column is judged by the fraction of it that earlier columns leave unexplained. More than this
 # is always real. Less is real unless rounding, in the data or in QR, can account for it.
 SURELY_REAL = 1e-3
@@ -29,8 +30,8 @@ def choose_basis(design: Design, l2: float, precision: Array) -> dict[int, list[
     `precision` is the relative rounding error of each term, as the user stored it.
     """
     lead = int(design.intercept)
-    penalty = np.diag([0.0] * lead + [l2] * (design.width - lead))
-    if _well_conditioned(np.linalg.eigvalsh(design.gram + penalty)):
+    penalty = np.diag(np.r_[np.zeros(lead), np.full(design.width - lead, l2)])
+    if factored(design.gram + penalty if l2 else design.gram, design).well_conditioned:
         return {}
     from scipy.linalg import qr_delete, solve_triangular
 
@@ -63,12 +64,7 @@ def steadied(problem: Problem, solution: Solution) -> Solution:
     """The Hessian can be ill conditioned though the table is not, as when one extreme value sets
     a column's scale and then has no curvature. Go on in a basis that suits the rows that count."""
     design, point = problem.design, solution.point
-    if (
-        problem.l2
-        or point.hessian is None
-        or not design.rank
-        or _well_conditioned(point.eigenvalues)
-    ):
+    if problem.l2 or point.hessian is None or not design.rank or point.cholesky.well_conditioned:
         return solution
     weights = design.shares.copy()
     for rows in row_blocks(len(weights), problem.outputs**2):
@@ -80,10 +76,6 @@ def steadied(problem: Problem, solution: Solution) -> Solution:
         return solution
     design.basis = design.to_standard(np.linalg.inv(r))
     return solve(problem, start=r @ point.weights)
-
-
-def _well_conditioned(eigenvalues: Array) -> bool:
-    return bool(eigenvalues[0] * WORST_CONDITION > eigenvalues[-1])
 
 
 def _triangle(design: Design, weights: Array, r: Array) -> Array:

@@ -68,22 +68,35 @@ class Design:
 
     def blocks(self, cells_per_row: int = 1) -> Iterator[tuple[slice, Array]]:
         """Each block of rows, in the solver's basis. The caller needs so many cells for a row."""
-        if self.is_sparse and self.basis is None:
-            for rows in row_blocks(len(self.shares), cells_per_row):
-                yield rows, self._standardised_sparse[rows]
-            return
-        for rows in row_blocks(len(self.shares), max(self.width, cells_per_row)):
-            block = self.standardised(rows)
+        sparse = self.is_sparse and self.basis is None
+        for rows in row_blocks(len(self.shares), max(1 if sparse else self.width, cells_per_row)):
+            if rows.start == 0 and rows.stop >= len(self.shares):
+                block = self._whole
+            else:
+                block = self._whole[rows] if sparse else self.standardised(rows)
             yield rows, block if self.basis is None else block @ self.basis
 
     @cached_property
-    def _standardised_sparse(self) -> Array:
-        from scipy.sparse import csr_array, hstack
+    def _whole(self) -> Array:
+        """The standardised table, which is kept only if it is sparse or a single block."""
+        if not self.is_sparse:
+            return self.standardised(slice(None))
+        from scipy.sparse import csr_array
 
-        table = self.matrix.copy()
-        table.data = (table.data - self.centre[table.indices]) * self.factor[table.indices]
-        ones = csr_array(np.ones((len(self.shares), int(self.intercept))))
-        return hstack([ones, table], format="csr")
+        rows, lead = len(self.shares), int(self.intercept)
+        values, places = (x.reshape(rows, -1) for x in (self.matrix.data, self.matrix.indices))
+        values = np.c_[np.ones((rows, lead)), (values - self.centre[places]) * self.factor[places]]
+        places = np.c_[np.zeros((rows, lead), places.dtype), places + lead]
+        starts = np.arange(0, values.size + 1, values.shape[1])
+        return csr_array((values.ravel(), places.ravel(), starts), (rows, self.width))
+
+    @cached_property
+    def most_levels(self) -> slice:
+        """In a sparse table, the terms of the column that has the most."""
+        places = self._whole.indices.reshape(len(self.shares), -1).T.copy()
+        first, last = places.min(axis=1), places.max(axis=1)
+        widest = np.argmax(last - first)
+        return slice(first[widest], last[widest] + 1)
 
     @property
     def rank(self) -> int:
@@ -93,7 +106,7 @@ class Design:
     def gram(self) -> Array:
         """The mean product of each pair of standardised columns."""
         if self.is_sparse:
-            return weighted_products(self._standardised_sparse, self.shares[:, None, None])
+            return weighted_products(self._whole, self.shares[:, None, None])
         parts = row_blocks(len(self.shares), self.width)
         if np.ptp(self.shares) == 0:
             return self.shares[0] * sum(block.T @ block for block in map(self.standardised, parts))
@@ -108,6 +121,10 @@ class Design:
     def from_standard(self, gradient: Array) -> Array:
         return gradient if self.basis is None else self.basis.T @ gradient
 
+    def in_basis(self, square: Array) -> Array:
+        """A matrix with a row and a column for each standardised weight, for the solver's own."""
+        return self.from_standard(self.from_standard(square).T)
+
     def to_units(self, standard: Array) -> tuple[Array, Array]:
         """Weights for each of the user's units, and the sum that a row at the centre gives."""
         bias = standard[0] if self.intercept else np.zeros(standard.shape[1])
@@ -117,7 +134,7 @@ class Design:
         """Some of the rows, standardised as the whole is."""
         part = copy.copy(self)
         part.matrix, part.shares = self.matrix[rows], self.shares[rows] / self.shares[rows].sum()
-        vars(part).pop("_standardised_sparse", None)
+        vars(part).pop("_whole", None)
         return part
 
 
@@ -134,14 +151,16 @@ def weighted_products(block: Array, curvatures: Array) -> Array:
     """The sum over rows of x xᵀ times the row's curvature, which has shape (outputs, outputs).
 
     Rows and columns of the result are in the order of a flattened (width, outputs) array.
-    `block` is used up.
     """
     width, outputs = block.shape[1], curvatures.shape[1]
-    if outputs == 1 and isinstance(block, np.ndarray):
-        block *= np.sqrt(curvatures[:, 0])
+    dense = isinstance(block, np.ndarray)
+    if outputs == 1 and not dense:
+        return _sparse_products(block, curvatures[:, 0, 0])
+    if outputs == 1:
+        block = block * np.sqrt(curvatures[:, 0])
         return block.T @ block  # NumPy sees the symmetry, and does half the work
     products = np.empty((width, outputs, width, outputs))
-    if isinstance(block, np.ndarray) and width < outputs**2:
+    if dense and width < outputs**2:
         # Both x xᵀ and the curvature are symmetric, so half of each is enough.
         (i, j), (a, b) = np.triu_indices(width), np.triu_indices(outputs)
         columns = np.ascontiguousarray(block.T)
@@ -151,10 +170,24 @@ def weighted_products(block: Array, curvatures: Array) -> Array:
         products[i, b, j, a] = products[j, b, i, a] = half
     else:
         for one, other in combinations_with_replacement(range(outputs), 2):
-            part = block.T @ (block * curvatures[:, one, other, None])
-            part = part if isinstance(part, np.ndarray) else part.toarray()
+            bends = curvatures[:, one, other]
+            part = block.T @ (block * bends[:, None]) if dense else _sparse_products(block, bends)
             products[:, one, :, other] = products[:, other, :, one] = part
     return products.reshape(width * outputs, -1)
+
+
+def _sparse_products(block: Array, curvatures: Array) -> Array:
+    """Each row stores one number for each of the user's columns. Only a level's place varies."""
+    width = block.shape[1]
+    values, places = (x.reshape(len(curvatures), -1).T for x in (block.data, block.indices))
+    varies = np.array([np.ptp(column) > 0 for column in places])
+    products, fixed = np.zeros((width, width)), places[~varies, 0]
+    products[:, fixed] = block.T @ (values[~varies] * curvatures).T
+    products[fixed] = products[:, fixed].T
+    values, places = values[varies], places[varies].astype(int)
+    for bent, starts in zip(values * curvatures, places * width, strict=True):
+        np.add.at(products.ravel(), (starts + places).ravel(), (bent * values).ravel())
+    return products
 
 
 def _sparse_mean_and_deviation(

@@ -10,7 +10,8 @@ from ... import nn, training
 from ...engine import Array, Parameter, Tensor
 from ...optim import SGD
 from .design_matrix import Design
-from .newton import Problem, Solution
+from .newton import Solution
+from .problem import Problem
 from .row_losses import RowDerivatives, contrasts, squared_error
 
 CLOSE_ENOUGH = 1e-6

@@ -6,25 +6,27 @@ what rounding has left. Each number is carried as a pair of floats, so this work
 machines, whatever their long double is.
 
 The engine has no such pairs. It gives the slope of each row's loss, and the sum of slope · x is
-then written out here, as it is in newton.py.
+then written out here, as it is in problem.py.
 """
 
 import numpy as np
 
 from ...engine import Array
 from .design_matrix import row_blocks
-from .newton import Problem, inverse_root
+from .problem import Problem
 from .row_losses import RowDerivatives, squared_error
 
 MAX_STEPS = 8
 
 
 def refine(
-    problem: Problem, hessian: Array, standard: Array, targets: Array, offset: float
+    problem: Problem, root: Array, standard: Array, targets: Array, offset: float
 ) -> tuple[Array, Array]:
-    """Better standardised weights for `targets - offset`, and each row's error."""
-    design, root = problem.design, inverse_root(hessian)
-    last_size = np.inf
+    """Better standardised weights for `targets - offset`, and each row's error.
+
+    `root @ root.T` is the inverse of the Hessian.
+    """
+    design, last_size = problem.design, np.inf
     for _ in range(MAX_STEPS):
         errors, gradient = _errors_and_gradient(problem, standard, targets, offset)
         whitened = root.T @ design.from_standard(gradient)

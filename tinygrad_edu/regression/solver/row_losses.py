@@ -21,7 +21,9 @@ def squared_error(sums: Any, targets: Array) -> Any:
 def log_loss(sums: Any, labels: Array) -> Any:
     if sums.shape[1] == 1:
         return ops.log_loss_of_logit(sums, labels[:, None].astype(float))
-    return ops.softmax_log_loss(sums, labels)[:, None]
+    # This is ops.softmax_log_loss, in simple ops. Their rules reuse exp, where its rule repeats it.
+    logits = sums.T - sums.T.detach().max(0)
+    return (np.log(np.exp(logits).sum(0)) - logits[labels, np.arange(len(labels))])[:, None]
 
 
 @cache
@@ -71,4 +73,4 @@ class RowDerivatives:
     def curvatures(self) -> Array:
         """The second derivatives, with shape (rows, outputs, outputs)."""
         units = np.eye(self._sums.shape[1])
-        return np.stack([self.curvature_times(unit).T for unit in units]).transpose(2, 0, 1)
+        return np.array([self.curvature_times(unit).T for unit in units]).transpose(2, 0, 1)

@@ -12,7 +12,8 @@ import numpy as np
 
 from ...engine import Array
 from .design_matrix import row_blocks, weighted_products
-from .newton import Point, Problem, Solution
+from .newton import Solution
+from .problem import Point, Problem
 
 CERTAIN = 10.0  # a margin at which the odds are 22,000 to 1
 ROUNDING = 1e-10
@@ -52,7 +53,7 @@ def find_separation(problem: Problem, solution: Solution) -> Separation | None:
     elif point.hessian is None:  # too wide to search all directions
         terms = _lone_separators(problem, np.less_equal)
         return Separation(terms, whole=False) if terms else None
-    elif not solution.converged or point.eigenvalues[0] < ROUNDING:
+    elif not solution.converged or point.cholesky.least_curvature < ROUNDING:
         found = _search(problem, point, solution.step) or _search(problem, point, point.weights)
         direction, free = found or (None, None)
     if direction is None:
