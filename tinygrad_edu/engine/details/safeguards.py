@@ -60,7 +60,7 @@ def backpropagate(
 
     used = [node.op for node in nodes]
     as_graph = isinstance(seed, Node)
-    many_rows = not (report or as_graph) and used.count(rows.INDEX) >= rows.MANY
+    many_rows = not report and used.count(rows.INDEX) >= rows.MANY
 
     def run(careful: "_CarefulPass | None") -> "dict[Node, Numeric]":
         if many_rows:
