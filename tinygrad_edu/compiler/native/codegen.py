@@ -138,9 +138,10 @@ class Generator:
         products.multiply(self.module, self.memory, node)
 
     def _refuse(self, node: Any) -> None:
-        bad, found, f = node.inputs[0], self.memory.allot(node), self.module.step
+        bad, found = node.inputs[0], self.memory.allot(node)
         if bad.size:
             self._copy(found.through(np.broadcast_to, bad.shape), bad, combine="logical_or")
+            f = self.module.step
             f.return_if(f.load(self.module.address(found), node.dtype), "i1 false")
 
     def _random_like(self, node: Any) -> None:

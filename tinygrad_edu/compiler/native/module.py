@@ -10,6 +10,8 @@ import numpy as np
 
 from .llvm import Function
 
+Place = tuple[int, int]  # a slot of the table, and the bytes from there
+
 
 class View(NamedTuple):
     """An array in native code: some of the memory of one slot (see memory.py).
@@ -81,19 +83,36 @@ class Module:
 
     def __init__(self, slots_in_table: int) -> None:
         self.declarations: set[str] = set()
-        self.step = Function(self.declarations)
         self.kept_alive: list[Any] = []  # whatever has its address in the code
         self.table = np.zeros(slots_in_table + 1, np.uint64)  # the last stays 0
         self.calls_python = False
+        self._step = Function(self.declarations)
         self._slots_in_table = slots_in_table
-        self._names: dict[Hashable, str] = {}
+        self._numbers: dict[Hashable, int] = {}  # of the functions in `_definitions`
         self._definitions: list[str] = []
+        self._calls: list[tuple[int, list[Place]]] = []  # not yet in `step`
+
+    @property
+    def step(self) -> Function:
+        """Ready for the next instruction, which will come after all the calls so far."""
+        if self._calls:
+            calls = self.fixed(np.array([(n, len(at)) for n, at in self._calls], np.int64))
+            places = self.fixed(np.array([x for _, at in self._calls for x in at], np.int64))
+            room = self.fixed(np.empty(max(len(at) for _, at in self._calls), np.int64))
+            arguments = f"ptr %table, i64 {len(self._calls)}, ptr {calls}, ptr {places}, ptr {room}"
+            self._step.do(f"call void @call_each({arguments})")
+            self._calls = []
+        return self._step
 
     def address(self, view: View) -> str:
         if view.slot >= self._slots_in_table:
             return _pointer(address_of(view.array))
         start = self.step.let(f"load ptr, ptr {self.step.at('%table', view.slot, 8)}")
         return self.step.at(start, view.offset, 1)
+
+    def _place(self, view: View) -> Place:
+        zero = self._slots_in_table
+        return (view.slot, view.offset) if view.slot < zero else (zero, address_of(view.array))
 
     def fixed(self, array: Any) -> str:
         """The address of an array that is known when compiling."""
@@ -102,34 +121,25 @@ class Module:
 
     def call(self, write: Callable[..., None], views: Sequence[View], *plan: Hashable) -> None:
         """Call the code that `write(f, addresses, *plan)` writes. Equal plans share one function,
-        so the steps of a recurrent net cost little more to compile than one does."""
-        if (write, plan) not in self._names:
-            name = self._names[write, plan] = f"@loops{len(self._names)}"
-            f, addresses = Function(self.declarations), [f"%p{i}" for i in range(len(views))]
-            write(f, addresses, *plan)
-            parameters = ", ".join(f"ptr {address}" for address in addresses)
-            self._definitions.append(f.define(f"internal void {name}({parameters})", "void"))
-        arguments = ", ".join(f"ptr {self.address(view)}" for view in views)
-        self.step.do(f"call void {self._names[write, plan]}({arguments})")
+        and the calls are only a list. So LLVM sees one step of a recurrent net, however long."""
+        number = self._numbers.setdefault((write, plan), len(self._numbers))
+        if number == len(self._definitions):
+            f = Function(self.declarations)
+            places = (f.at("%addresses", i, 8) for i in range(len(views)))
+            write(f, [f.let(f"load ptr, ptr {place}") for place in places], *plan)
+            self._definitions.append(
+                f.define(f"internal void @loops{number}(ptr %addresses)", "void")
+            )
+        self._calls.append((number, list(map(self._place, views))))
 
     def copy_scalars(self, pairs: list[tuple[View, View]]) -> None:
         """Each target from its source. One loop reads the places from a list, however long."""
-        f, zero = self.step, self._slots_in_table
-
-        def place(view: View) -> tuple[int, int]:
-            return (view.slot, view.offset) if view.slot < zero else (zero, address_of(view.array))
-
+        f = self.step
         for size in sorted({target.array.itemsize for target, _ in pairs}):
-            rows = [[*place(a), *place(b)] for a, b in pairs if a.array.itemsize == size]
+            rows = [self._place(a) + self._place(b) for a, b in pairs if a.array.itemsize == size]
             with f.loop(len(rows)) as i:
                 row = f.at(self.fixed(np.array(rows, np.int64)), i, 4 * 8)
-                numbers = [f.let(f"load i64, ptr {f.at(row, k, 8)}") for k in range(4)]
-                target, source = (
-                    f.let(f"getelementptr i8, ptr {f.let(f'load ptr, ptr {at}')}, i64 {offset}")
-                    for at, offset in [
-                        (f.at("%table", numbers[k], 8), numbers[k + 1]) for k in (0, 2)
-                    ]
-                )
+                target, source = (_address_at(f, f.at(row, k, 2 * 8)) for k in range(2))
                 f.store(f.load(source, np.dtype(f"u{size}")), target, np.dtype(f"u{size}"))
 
     def call_python(self, job: Callable[..., bool], views: Sequence[View]) -> None:
@@ -163,7 +173,32 @@ class Module:
 
     def assembly(self) -> str:
         step = self.step.define("internal i1 @step(ptr noalias %table)", "i1 true")
-        return "\n".join([*sorted(self.declarations), *self._definitions, step])
+        names = [f"ptr @loops{number}" for number in self._numbers.values()]
+        listed = f"@loops = internal constant [{len(names)} x ptr] [{', '.join(names)}]"
+        parts = [*self._definitions, listed, _call_each(Function(self.declarations)), step]
+        return "\n".join([*sorted(self.declarations), *parts])
+
+
+def _call_each(f: Function) -> str:
+    """A call is a function's number, and how many of the places are its own."""
+    next_place = f.variable("ptr")
+    f.do(f"store ptr %places, ptr {next_place}")
+    with f.loop("%count") as i:
+        call, own = f.at("%calls", i, 2 * 8), f.let(f"load ptr, ptr {next_place}")
+        number, arrays = (f.let(f"load i64, ptr {f.at(call, k, 8)}") for k in range(2))
+        with f.loop(arrays) as k:
+            f.do(f"store ptr {_address_at(f, f.at(own, k, 2 * 8))}, ptr {f.at('%addresses', k, 8)}")
+        f.do(f"store ptr {f.at(own, arrays, 2 * 8)}, ptr {next_place}")
+        function = f.let(f"load ptr, ptr {f.at('@loops', number, 8)}")
+        f.do(f"call void {function}(ptr %addresses)")
+    parameters = "ptr %table, i64 %count, ptr %calls, ptr %places, ptr %addresses"
+    return f.define(f"internal void @call_each({parameters})", "void")
+
+
+def _address_at(f: Function, place: str) -> str:
+    slot, offset = (f.let(f"load i64, ptr {f.at(place, k, 8)}") for k in range(2))
+    start = f.let(f"load ptr, ptr {f.at('%table', slot, 8)}")
+    return f.let(f"getelementptr i8, ptr {start}, i64 {offset}")
 
 
 def _pointer(address: int) -> str:

@@ -168,7 +168,12 @@ def _one_hot_forward(labels: Array, classes: int) -> Array:
         f"The label {{:g}} is not one of the {classes} classes. Labels are whole numbers "
         f"from 0 to {classes - 1}: renumber them, or give the model more outputs."
     )
-    refuse(~chosen.any(-1), labels, message=message)
+    bad = (labels < 0) | (labels >= classes)
+    refuse(
+        bad | (labels != np.floor(labels)) if labels.dtype.kind == "f" else bad,
+        labels,
+        message=message,
+    )
     return chosen
 
 

@@ -49,8 +49,8 @@ mean = _reduction("mean", "The average", _mean, _mean_rule, linear=True)
 
 def _extreme_rule(g: Numeric, out: Numeric, x: Numeric, axis: Axes, keepdims: bool) -> Numeric:
     """The winner takes all of g, and a tie shares it."""
-    winners = x == realign(out, axis, keepdims)
-    return realign(g, axis, keepdims) * winners / np.sum(winners, axis, keepdims=True)
+    winners = (x == realign(out, axis, keepdims)).astype(g.dtype)
+    return realign(g, axis, keepdims) / np.sum(winners, axis, keepdims=True) * winners
 
 
 def _extreme(name: str, doc: str, pairwise: np.ufunc) -> Callable[..., Numeric]:
