@@ -1,6 +1,7 @@
 """Give each node its memory, and write the code that fills it."""
 
 import ctypes
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -36,14 +37,14 @@ class Generator:
         for task in memory.recycling(tasks, self.fused):
             if isinstance(task, list):
                 self._tape(task)
+            elif isinstance(task, tuple):
+                self._elementwise(task)
             elif task.op is None:
                 self.views[task] = memory.fixed(np.array(task.value, order="C"))
             elif not task.size:
                 self.views[task] = memory.fixed(np.empty(task.shape, task.dtype))
             elif is_elementwise(task):
-                operands: list[Any] = []
-                formula = formula_of(task, self.fused, operands)
-                self._fill(memory.allot(task, self._widest(task, operands)), formula, operands)
+                self._elementwise([task])
             elif task.op in (take, add_at):
                 getattr(self, f"_{task.op.name}")(task)
             else:
@@ -61,9 +62,20 @@ class Generator:
         full = (x for x in arrays if x.shape == node.shape and all(x.strides))
         return next(full, None) if node.ndim > 1 else None
 
+    def _elementwise(self, nodes: Sequence[Tensor]) -> None:
+        jobs = []
+        for node in nodes:
+            operands: list[Any] = []
+            formula = formula_of(node, self.fused, operands)
+            out = self.memory.allot(node, self._widest(node, operands))
+            jobs.append((out, formula, self._sources(operands)))
+        loops.fill(self.module, *jobs[-1], first=jobs[:-1])
+
     def _fill(self, out: View, formula: Any, operands: list[Any], **how: Any) -> None:
-        sources = [self.views[x] if isinstance(x, Tensor) else x for x in operands]
-        loops.fill(self.module, out, formula, sources, **how)
+        loops.fill(self.module, out, formula, self._sources(operands), **how)
+
+    def _sources(self, operands: list[Any]) -> list[Any]:
+        return [self.views[x] if isinstance(x, Tensor) else x for x in operands]
 
     def _copy(self, out: View, x: Any, **how: Any) -> None:
         operands: list[Any] = []

@@ -1,7 +1,7 @@
 """A formula over strided arrays. One axis is taken a whole vector at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -20,10 +20,11 @@ class _Plan(NamedTuple):
     axes: tuple[Axis, ...]
     dtypes: tuple[np.dtype[Any], ...]  # of the arrays
     formula: Formula
-    operands: tuple[Any, ...]  # a constant's type and bytes, or None for the next array
+    operands: tuple[Any, ...]  # a constant's type and bytes, or an array's number
     combine: str | None
     onto: bool
     in_order: bool
+    first: tuple[tuple[int, Formula], ...] = ()  # other arrays to fill, whose operands come first
 
 
 def fill(
@@ -35,18 +36,26 @@ def fill(
     combine: str | None = None,
     onto: bool = False,
     in_order: bool = False,
+    first: Sequence[tuple[View, Formula, list[Any]]] = (),
 ) -> None:
     """out = formula, where `sources` are the views and constants that the formula reads.
 
     combine: how to join the values that meet where `out` is broadcast, as in a sum.
     onto: they also join what `out` holds, as in out += formula.
     in_order: each element may need the one before it.
+    first: other arrays of the same shape to fill in the same loop, which `formula` may read.
     """
     if out.array.size:
-        views = [out, *(x for x in sources if isinstance(x, View))]
+        sources = [*(x for _, _, earlier in first for x in earlier), *sources]
+        named = [out, *(target for target, _, _ in first), *sources]
+        distinct = {id(x): x for x in named if isinstance(x, View)}
+        views, number = list(distinct.values()), {key: i for i, key in enumerate(distinct)}
         axes, dtypes = axes_of(out.array.shape, views), tuple(x.array.dtype for x in views)
-        operands = tuple(None if isinstance(x, View) else (x.dtype, x.tobytes()) for x in sources)
-        plan = _Plan(axes, dtypes, formula, operands, combine, onto, in_order)
+        operands = (
+            number[id(x)] if isinstance(x, View) else (x.dtype, x.tobytes()) for x in sources
+        )
+        before = tuple((number[id(target)], earlier) for target, earlier, _ in first)
+        plan = _Plan(axes, dtypes, formula, tuple(operands), combine, onto, in_order, before)
         if out.array.size <= _ONE_PLACE:
             _write(module.step, list(map(module.address, views)), plan)
         else:
@@ -87,12 +96,14 @@ def _write(f: Function, addresses: list[str], plan: _Plan) -> None:
 
 
 def _value(f: Function, addresses: list[str], across: Axis, plan: _Plan) -> str:
-    loaded = map(f.load, addresses[1:], plan.dtypes[1:], across.strides[1:])
-    values = [
-        next(loaded) if x is None else f.constant(np.frombuffer(x[1], x[0])[0])
+    arrays = list(zip(addresses, plan.dtypes, across.strides, strict=True))
+    values = (  # each is loaded only when it is wanted, as it may have just been stored
+        f.load(*arrays[x]) if isinstance(x, int) else f.constant(np.frombuffer(x[1], x[0])[0])
         for x in plan.operands
-    ]
-    return evaluate(f, plan.formula, iter(values))
+    )
+    for target, formula in plan.first:
+        f.store(evaluate(f, formula, values), *arrays[target])
+    return evaluate(f, plan.formula, values)
 
 
 @contextmanager
@@ -103,7 +114,8 @@ def _vectors(f: Function, axis: Axis, at: list[str]) -> Iterator[tuple[list[str]
 
 def _vector_axis(plan: _Plan) -> tuple[Axis, int]:
     """The axis along which vectors cost least, and their number of lanes."""
-    if not plan.axes or plan.in_order or one_at_a_time(plan.formula):
+    formulas = [plan.formula, *(formula for _, formula in plan.first)]
+    if not plan.axes or plan.in_order or any(map(one_at_a_time, formulas)):
         return Axis(1, (0,) * len(plan.dtypes)), 1
     floats = [dtype.itemsize for dtype in plan.dtypes if dtype.kind == "f"]
     most = vector_bytes() // (min(floats) if floats else 8)
@@ -171,7 +183,7 @@ def each_row(module: Module, matrix: View, rows: View, picked: View, adding: boo
         target, source = (matrix, picked) if adding else (picked, matrix)
         dtype, strides = matrix.array.dtype, (target.array.strides[-1], source.array.strides[-1])
         row = (Axis(picked.array.shape[-1], strides),) * (picked.array.shape[-1] > 1)
-        plan = _Plan(row, (dtype, dtype), dtype, (None,), "add" if adding else None, adding, False)
+        plan = _Plan(row, (dtype, dtype), dtype, (1,), "add" if adding else None, adding, False)
         views = [rows, picked.at((..., 0)), matrix.at((0, 0))]
         axes = axes_of(rows.array.shape, views)
         module.call(_write_rows, views, axes, matrix.array.strides[0], plan)

@@ -14,6 +14,7 @@ import numpy as np
 from ...engine import Tensor
 from ..program import Program
 from .module import View, address_of
+from .schedule import read_by
 
 
 class Memory:
@@ -63,18 +64,16 @@ class Memory:
     def recycling(self, tasks: list[Any], fused: set[Tensor]) -> Iterator[Any]:
         """Each task in turn. After each, scratch that no later one reads is free for reuse."""
         last_read = self.last_read
-        for time, task in enumerate(tasks):
-            reading = list(task) if isinstance(task, list) else [task]
-            own, read = set(reading), {x for node in reading for x in node.inputs}
-            while through := read & fused:
-                read = (read - through).union(*(node.inputs for node in through))
-            last_read |= dict.fromkeys(read - own, time)
+        made = [task if isinstance(task, list | tuple) else [task] for task in tasks]
+        for time, nodes in enumerate(made):
+            last_read |= dict.fromkeys(set(read_by(nodes, fused)).difference(nodes), time)
         last_read |= dict.fromkeys(self._as_output, len(tasks))
 
         for self._now, task in enumerate(tasks):
             yield task
-            if not isinstance(task, list) and self.views[task].slot in self._busy_until:
-                self._hold(self.views[task].slot, last_read.get(task, self._now))
+            for node in made[self._now]:
+                if node in self.views and self.views[node].slot in self._busy_until:
+                    self._hold(self.views[node].slot, last_read.get(node, self._now))
             for slot in self._release_after.pop(self._now, ()):
                 if self._busy_until.get(slot) == self._now:
                     del self._busy_until[slot]
