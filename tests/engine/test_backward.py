@@ -3,6 +3,9 @@
 import copy
 import gc
 import pickle
+import platform
+import subprocess
+import sys
 import threading
 import traceback
 
@@ -284,3 +287,18 @@ def test_freeing_in_turn_frees_a_whole_chain_without_nesting(monkeypatch):
     del kept
     assert len(depths) == 300
     assert max(depths) - min(depths) <= 2
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about that library's malloc")
+def test_a_step_reuses_the_memory_of_the_step_before():
+    program = """
+import resource, numpy as np, tinygrad_edu as tg
+w = tg.Parameter(np.ones(100_000))
+for _ in range(4):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    w.grad = None
+    tg.tanh(tg.tanh(2 * w) + w).sum().backward()
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+    pages_fetched = int(subprocess.check_output([sys.executable, "-c", program]))
+    assert pages_fetched < 100  # each of its arrays has 200

@@ -1,13 +1,19 @@
-"""Freeing a long chain of nodes in a browser, where the stack is small.
-
-Freeing a node frees its inputs, which free theirs, one call inside another. Python guards against
-that, but under WebAssembly the guard comes too late, and 3,000 ops in a row end the interpreter.
-"""
+"""What happens to memory when a graph is freed, on two platforms where that needs care."""
 
 import sys
 
+import numpy as np
+
 from ..op import Node
 
+# Linux's malloc would hand each step's arrays back to the system, and fetch them again page by page
+# for the next, which can take longer than the arithmetic. It keeps twice as much as the largest
+# block that it has seen freed, up to 32 MB (see mallopt(3)). So show it one, left untouched.
+if sys.platform == "linux":
+    np.empty(30 * 2**20, np.uint8)
+
+# Freeing a node frees its inputs, which free theirs, one call inside another. Python guards against
+# that, but in a browser the guard comes too late, and 3,000 ops in a row end the interpreter.
 _waiting: list[object] = []
 
 
