@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from .markup import Html, join, tag
 from .working import Working, brief, facts, first_of, secret
 
 MOST_GRADIENTS = 500  # on the last card
+MOST_USES = 6  # before this one, and after it, that a card lists one by one
 TOLERANCE = 0.01
 ROUNDING = 0.002  # how far a term may be out, when worked from numbers of four digits
 Question = dict[str, str | float]
@@ -86,6 +88,7 @@ class Total:
     uses: list[list[Step]]
     turn: int
     box_of: dict[Tensor, Box]
+    earlier: "Total | None"  # at the turn before
 
     @property
     def is_complete(self) -> bool:
@@ -94,11 +97,22 @@ class Total:
     def part(self, turn: int) -> Array:
         return sum(step.contribution for step in self.uses[turn])
 
-    @property
+    @cached_property
     def after(self) -> Array:
         if self.is_complete:
             return self.recording.gradients[self.source]
-        return sum(self.part(turn) for turn in range(self.turn + 1))
+        return self.part(self.turn) + (self.earlier.after if self.earlier else 0)
+
+    def earlier_terms(self) -> list[tuple[str, Array]]:
+        """What the uses before this one gave, each with where it came from."""
+        if self.earlier and self.turn > MOST_USES:
+            return [(f"{self.turn:,} earlier uses", self.earlier.after)]
+        return [(self.origin(turn), self.part(turn)) for turn in range(self.turn)]
+
+    def origin(self, turn: int) -> str:
+        node, position = self.uses[turn][0][:2]
+        twice = len(self.uses[turn]) == 1 and sum(x is self.source for x in node.inputs) > 1
+        return self.user(turn) + (f", input {position + 1}" if twice else "")
 
     def user(self, turn: int) -> str:
         node, *others = dict.fromkeys(step.node for step in self.uses[turn])
@@ -122,14 +136,12 @@ def _sum(total: Total) -> Html:
     result = facts([(gradient, secret(total.after))], "gradient")
     if len(total.uses) == 1:
         return result
-    parts = []
-    for turn in range(len(total.uses)):
-        shown = brief if turn < total.turn else secret
-        text = shown(total.part(turn)) if turn <= total.turn else tag("i", "still to come")
-        node, position = total.uses[turn][0][:2]
-        twice = len(total.uses[turn]) == 1 and sum(x is total.source for x in node.inputs) > 1
-        which = f", input {position + 1}" if twice else ""
-        parts.append((f"{'+ ' * bool(turn)}from {total.user(turn)}{which}", text))
+    later = range(total.turn + 1, len(total.uses))
+    to_come = [f"{len(later):,} more"] if len(later) > MOST_USES else map(total.origin, later)
+    terms = [(origin, brief(part)) for origin, part in total.earlier_terms()]
+    terms.append((total.origin(total.turn), secret(total.part(total.turn))))
+    terms += [(origin, tag("i", "still to come")) for origin in to_come]
+    parts = [(f"{'+ ' * bool(i)}from {origin}", text) for i, (origin, text) in enumerate(terms)]
     why = f"{name} is used more than once, so the contributions add up."
     if total.source.op is not None:
         why += " It can pass its own gradient on only when all are in: the order matters."
@@ -143,7 +155,7 @@ def _question(total: Total, working: Working) -> Question | None:
     if working.is_whole:
         name = first_of(_gradient_name(total.recording, total.source), total.source)
         asked, answer = name + " so far" * (not total.is_complete), np.ravel(total.after)[0]
-        terms = [*(np.ravel(total.part(turn))[0] for turn in range(total.turn)), *working.terms]
+        terms = [*(np.ravel(part)[0] for _, part in total.earlier_terms()), *working.terms]
     else:
         asked, answer, terms = "The first contribution", working.terms[0], []
     # Terms that nearly cancel leave a sum that no one could get to 1% from rounded numbers.

@@ -14,6 +14,7 @@ MOST_VIEWS = 32
 MOST_COMBINED = 5  # folds
 MOST_PARTS = 30  # that one fold opens into, roughly
 MOST_BOXES = 600  # in one view
+MOST_PASSED = 4000  # rows of boxes that its edges pass by; Graphviz's time grows as the square
 MOST_DRAWN = 1200  # boxes and edges, in all the views that open or close one fold
 TANGLED = 1.5  # edges to a box, as between two layers of scalar neurons
 MOST_NODES = 200_000  # in all those views together, folded or not
@@ -26,7 +27,10 @@ def views_of(recording: Recording, max_boxes: int | None) -> list[Scene]:
         if sum(min(len(box.nodes), MOST_PARTS) for box in levels[-1].boxes) > MOST_BOXES:
             break
         opened = levels[-1].opened | {box.id for box in closed}
-        levels.append(graph_scene(recording, opened=opened, max_boxes=max_boxes))
+        scene = graph_scene(recording, opened=opened, max_boxes=max_boxes)
+        if _rows_passed(scene) > MOST_PASSED:
+            break
+        levels.append(scene)
     fitting = [x for x in levels if len(x.edges) / TANGLED <= len(x.boxes) <= (max_boxes or 0)]
     views = _one_fold_at_a_time(recording, (fitting or levels[:1])[-1], max_boxes)
     return list({_outline(scene): scene for scene in views + levels}.values())
@@ -74,6 +78,15 @@ def _one_fold_at_a_time(recording: Recording, first: Scene, max_boxes: int | Non
                 seen.add((fold, not is_open))
                 waiting.append(views[opened])
     return list(views.values())
+
+
+def _rows_passed(scene: Scene) -> int:
+    """A weight that is used at every step of a long chain has edges that pass by most of it."""
+    heights = {box.id: 0 for box in scene.boxes}
+    places = {box: place for place, box in enumerate(heights)}
+    for edge in sorted(scene.edges, key=lambda edge: -places[edge.target]):
+        heights[edge.source] = max(heights[edge.source], heights[edge.target] + 1)
+    return sum(heights[edge.source] - heights[edge.target] - 1 for edge in scene.edges)
 
 
 def _outline(scene: Scene) -> frozenset[str]:

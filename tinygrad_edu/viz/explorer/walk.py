@@ -120,12 +120,13 @@ class _View:
         # Each of those moves adds to the gradients of one or more nodes.
         uses: dict[Tensor, list[list[Step]]] = defaultdict(list)
         totals: list[list[cards.Total]] = []
+        latest: dict[Tensor, cards.Total] = {}
         for steps in order:
             totals.append([])
             for source, own in self._by_source(steps).items():
-                totals[-1].append(
-                    cards.Total(recording, source, uses[source], len(uses[source]), box_of)
-                )
+                turn, earlier = len(uses[source]), latest.get(source)
+                latest[source] = cards.Total(recording, source, uses[source], turn, box_of, earlier)
+                totals[-1].append(latest[source])
                 uses[source].append(own)
 
         for steps, added_to in zip(order, totals, strict=True):
