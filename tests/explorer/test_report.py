@@ -123,6 +123,17 @@ def test_a_rare_level_is_never_the_reference(staff, report_on, flags):
     assert "team[red]" in page and "team[blue]" not in page.replace("compared with team[blue]", "")
 
 
+def test_a_column_of_only_rare_levels_is_refused(staff, tmp_path, capsys):
+    staff["desk"] = [f"d{i // 2}" for i in range(len(staff))]  # the intercept would be one desk's
+    staff[:40].to_csv(table := tmp_path / "staff.csv", index=False)
+    page = tmp_path / "report.html"
+    command = ["fit", str(table), "--target", "pay", "--features", "desk", "--report", str(page)]
+    assert main(command) != 0
+    assert "Every level of 'desk' has fewer than 5 rows" in capsys.readouterr().err
+    assert not page.exists()
+    assert main([*command, "--show-rows"]) == 0
+
+
 def test_a_report_does_not_quote_the_file(staff, report_on, tmp_path, capsys):
     staff["years"] = staff["years"].astype(object).mask(staff.index == 5, "Private illness")
     page = report_on(staff, "--target", "pay", "--features", "years,team")

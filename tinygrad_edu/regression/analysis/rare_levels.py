@@ -72,7 +72,13 @@ def with_rare_levels_renamed(
             unnamed |= {f"{feature.name}[{alias}]" for alias in aliases.values()}
             common = [level for level in feature.levels if level not in aliases]
             # Against a rare reference, the intercept would be fitted to those few rows alone.
-            if common and not isinstance(fitted, FittedCurve):
+            if not common and not isinstance(fitted, FittedCurve):
+                raise ValueError(
+                    f"Every level of {quoted(feature.name)} has fewer than {RARE_ROWS} rows, so a "
+                    "report would give some of them away. Leave that column out, or allow it with "
+                    "--show-rows."
+                )
+            if not isinstance(fitted, FittedCurve):
                 reference[feature.name] = common[0]
     if not any_rare:
         return table, estimator, frozenset()
