@@ -4,6 +4,7 @@ Writing `x * y` computes the product at once, as NumPy would. It also makes a no
 to x and y. So by the time that you have a loss, you also have the graph that led to it.
 """
 
+from functools import partial
 from typing import Self
 
 from . import ops
@@ -63,7 +64,7 @@ class Tensor(Conveniences, Node):
         output = op.evaluate(values, options)
         tracked = tracked and op.differentiable  # what depends on a tracked tensor is tracked too
         context = current.get()  # where we are: in which layer, and whether inside no_grad
-        node = Tensor._blank()
+        node = object.__new__(Tensor)  # a blank one, since Tensor(...) would make a leaf
         Node.__init__(node, op, tuple(sources), options, tuple(values), output, tracked, context)
         return recording.finish(node)  # for no_grad, the compiler and some warnings
 
@@ -95,10 +96,9 @@ class Tensor(Conveniences, Node):
         self.name = str(name)
         return self
 
-    @staticmethod
-    def _blank() -> "Tensor":
-        """A tensor whose fields are still to be filled in. Tensor(...) would make a leaf."""
-        return object.__new__(Tensor)
+
+# details/ makes blank tensors too, and cannot import this class.
+Tensor._blank = staticmethod(partial(object.__new__, Tensor))
 
 
 class Parameter(Tensor):
