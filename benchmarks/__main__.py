@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     "steps", "calls", "start_up", "regression", "tables", "picture_scaling", "worksheets",
-    "playground", "layers", "nets",
+    "features", "playground", "layers", "nets",
 )  # fmt: skip
 
 for name in NAMES:

@@ -72,37 +72,40 @@ def rows(scale):
 
 
 def fit(scale):
-    """The same net, batches, rate and epochs. Each shuffles in its own way, so only the accuracy
-    can be compared. Our time includes compiling."""
+    """The same net, starting weights, batches, rate and epochs. Each shuffles in its own way, so
+    only the accuracy can be compared. Our time includes compiling."""
 
-    def contestants(hidden, outputs, epochs, batch):
-        def ours(X, y):
+    def contestants(X, y, hidden, outputs, epochs, batch):
+        def peer(**options):
+            never = {"tol": 0, "n_iter_no_change": epochs, "alpha": 0, "random_state": 0}
+            with warnings.catch_warnings(action="ignore"):
+                return MLPClassifier(hidden, batch_size=batch, **never, **options).fit(X, y)
+
+        untrained = peer(max_iter=1, learning_rate_init=1e-300)
+
+        def ours():
             tg.seed(0)
             net = tg.nn.MLP([X.shape[1], *hidden, outputs])
+            for layer, w, b in zip(net, untrained.coefs_, untrained.intercepts_, strict=True):
+                layer.load_state_dict({"weight": w, "bias": b})
             adam = tg.optim.Adam(net.parameters(), 0.001)
             history = tg.fit(net, X, y, optimizer=adam, epochs=epochs, batch_size=batch)
             p = history.predict(X)
             return np.mean((p > 0.5 if outputs == 1 else p.argmax(1)) == y)
 
-        def theirs(X, y):
-            never = {"tol": 0, "n_iter_no_change": epochs, "alpha": 0, "random_state": 0}
-            net = MLPClassifier(hidden, batch_size=batch, max_iter=epochs, **never)
-            with warnings.catch_warnings(action="ignore"):
-                return net.fit(X, y).score(X, y)
-
-        return {"tinygrad_edu": ours, "scikit-learn": theirs}
+        return {"tinygrad_edu": ours, "scikit-learn": lambda: peer(max_iter=epochs).score(X, y)}
 
     width = int(16 * scale)
     moons = make_moons(200, noise=0.1, random_state=0)
-    jobs = contestants([width, width], 1, 2000, 200)
-    race(f"fit, two moons, 2-{width}-{width}-1, 2,000 epochs", jobs, *moons, agreement=0.02)
+    jobs = contestants(*moons, [width, width], 1, 2000, 200)
+    race(f"fit, two moons, 2-{width}-{width}-1, 2,000 epochs", jobs, agreement=0.02)
     if not (folder := os.environ.get("TINYGRAD_EDU_DATA")):
         print("MNIST was not run: set TINYGRAD_EDU_DATA to the folder that holds mnist_5k.csv.gz")
         return
     table = np.loadtxt(Path(folder, "mnist_5k.csv.gz"), delimiter=",", dtype=int)
     width = int(100 * scale)
-    jobs, digits = contestants([width], 10, 10, 128), (table[:, :-1] / 255, table[:, -1])
-    race(f"fit, 5,000 digits, 784-{width}-10, 10 epochs", jobs, *digits, agreement=0.02)
+    jobs = contestants(table[:, :-1] / 255, table[:, -1], [width], 10, 10, 128)
+    race(f"fit, 5,000 digits, 784-{width}-10, 10 epochs", jobs, agreement=0.02)
 
 
 def commands(scale):

@@ -24,6 +24,7 @@ from sklearn import linear_model
 from sklearn.preprocessing import OneHotEncoder
 
 import tinygrad_edu as tg
+from tinygrad_edu.regression.data.coding import MAX_LEVELS
 
 from .timing import AGREEMENT, ROUNDS, race, seconds_alone, spread_of
 
@@ -106,8 +107,9 @@ def shapes(scale):
     def one_hot(X):
         return sparse.hstack([X[:, :1], OneHotEncoder(drop="first").fit_transform(X[:, 1:])], "csr")
 
-    for levels in (max(int(count * scale), 2) for count in (100, 1_000)):
-        level, x = np.arange(60 * levels) % levels, rng.normal(size=60 * levels)
+    for count in (max(int(count * scale), 2) for count in (100, 1_000)):
+        levels = min(count, MAX_LEVELS)  # past that, only the rows grow
+        level, x = np.arange(60 * count) % levels, rng.normal(size=60 * count)
         y = x + rng.normal(0, 0.4, levels)[level] + rng.logistic(size=len(x)) > 0
         fits = contestants(both, one_hot, categorical=[1])
         race(f"{len(x):,} rows, {levels:,} levels", fits, np.c_[x, level], y, agreement=1e-4)
