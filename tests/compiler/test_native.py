@@ -93,3 +93,39 @@ def test_numpy_multiplies_the_weights_of_each_step_of_a_run(monkeypatch):
     step.run(steps=25)
     each_step = np.eye(40) - 0.002 * x.T @ x
     np.testing.assert_allclose(w.data, np.linalg.matrix_power(each_step, 25) @ start, atol=1e-12)
+
+
+def tangle(seed):
+    """Random ops on earlier results, so that many are used twice, and some are results too."""
+    ways = [
+        lambda a, b: a * b / (1 + a * a),
+        lambda a, b: np.tanh(a) - b,
+        lambda a, b: np.where(a > b, a, np.sin(b)),
+        lambda a, b: a + b.T,
+        lambda a, b: abs(a) - b.sum(0) / 20,
+        lambda a, b: np.maximum(a, b[::-1]),
+        lambda a, b: np.tanh(a @ b / 20),
+        lambda a, b: (a + b[3, 4]).astype(np.float64) / 2,
+    ]
+
+    plan = np.random.default_rng(seed).integers([len(ways), 3, 3, 4], size=(25, 4)).tolist()
+
+    def f(*given):
+        values, results = list(given), []
+        for way, i, j, kept in plan:
+            values.append(ways[way](values[-1 - i], values[-1 - j]))
+            results += values[-1:] * (not kept)
+        return [*results, values[-1]]
+
+    return f
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_ops_that_share_a_loop_give_what_numpy_gives(seed):
+    f, rng = tangle(seed), np.random.default_rng(seed)
+    compiled = tg.jit(f, backend="native")
+    for _ in range(3):
+        given = rng.uniform(-1, 1, (3, 19, 19))
+        for got, wanted in zip(compiled(*given), f(*given), strict=True):
+            np.testing.assert_allclose(got, wanted, rtol=1e-9, atol=1e-12)
+    assert compiled.traces == 2

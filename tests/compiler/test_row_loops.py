@@ -27,9 +27,6 @@ KEYS = {
 @pytest.mark.parametrize("backend", [None, "numpy", "native"])
 @pytest.mark.parametrize("keys", KEYS.values(), ids=KEYS)
 def test_each_piece_sends_its_gradient_to_its_own_place(keys, backend):
-    if backend == "native":
-        pytest.importorskip("llvmlite")
-
     def f(x):  # y is indexed often too, so that even a few pieces of x are collected
         y = 2 * x
         return (
