@@ -2,7 +2,7 @@
 
     python -m benchmarks.steps [neuron small wide scalar tanh letter rnn gpt conv]
 
-The last five are in course_nets.py. Give them other sizes with --width, --rows and --length.
+The last five are in course_nets.py. For other sizes, pass --width, --rows and --length.
 
 All contestants must reach the same parameters before any is timed. They then take turns, each
 running a block of consecutive steps, and each ratio is the median over the rounds. The time of the
@@ -19,7 +19,7 @@ import numpy as np
 
 from . import course_nets, ours, peers
 from .timing import seconds
-from .workloads import WORKLOADS
+from .workloads import WORKLOADS, resized
 
 ROUNDS, BLOCK_SECONDS, FEWEST_STEPS = 9, 0.2, 4
 OURS = {
@@ -128,7 +128,7 @@ def main():
     warm_up()
     for name in asked.names or [*plain, *course_nets.SIZES]:
         if name in plain:
-            report(plain[name], asked.rounds)
+            report(resized(plain[name], asked.width, asked.rows), asked.rounds)
         else:
             width, rows, length = course_nets.SIZES[name]
             sizes = asked.width or width, asked.rows or rows, asked.length or length

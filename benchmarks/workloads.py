@@ -34,3 +34,17 @@ WORKLOADS = [
     _net("wide", [784, 256, 10], 128, np.float32),
     _net("scalar", [2, 16, 16, 1], 100, np.float64),
 ]
+
+
+def resized(work, width, rows):
+    """With other hidden layers, or other rows. The neuron's are then made up."""
+    if not (width or rows):
+        return work
+    rows = rows or len(work.x)
+    if work.name == "neuron":
+        return Workload(
+            work.name, *np.random.default_rng(0).normal(size=(2, rows)), work.params, work.lr
+        )
+    *hidden, last = (len(bias) for bias in work.params[1::2])
+    sizes = [work.x.shape[1], *(width or n for n in hidden), last]
+    return _net(work.name, sizes, rows, work.x.dtype)
