@@ -45,6 +45,16 @@ def _refuse_rare_terms(fitted: FittedCurve, feature: Feature, positions: Array) 
         )
 
 
+def _first_common_level(feature: Feature, rare: list[str]) -> str:
+    """Against a rare reference, the intercept would be fitted to those few rows alone."""
+    if len(rare) == len(feature.levels):
+        raise ValueError(
+            f"Every level of {quoted(feature.name)} has fewer than {RARE_ROWS} rows, so a report "
+            "would give some of them away. Leave that column out, or allow it with --show-rows."
+        )
+    return next(level for level in feature.levels if level not in rare)
+
+
 def with_rare_levels_renamed(
     estimator: Estimator, table: pd.DataFrame, used: Array
 ) -> tuple[pd.DataFrame, Estimator, frozenset[str]]:
@@ -70,16 +80,8 @@ def with_rare_levels_renamed(
         any_rare |= bool(rare)
         if feature.name != fitted.target:
             unnamed |= {f"{feature.name}[{alias}]" for alias in aliases.values()}
-            common = [level for level in feature.levels if level not in aliases]
-            # Against a rare reference, the intercept would be fitted to those few rows alone.
-            if not common and not isinstance(fitted, FittedCurve):
-                raise ValueError(
-                    f"Every level of {quoted(feature.name)} has fewer than {RARE_ROWS} rows, so a "
-                    "report would give some of them away. Leave that column out, or allow it with "
-                    "--show-rows."
-                )
             if not isinstance(fitted, FittedCurve):
-                reference[feature.name] = common[0]
+                reference[feature.name] = _first_common_level(feature, rare)
     if not any_rare:
         return table, estimator, frozenset()
     table = table.copy()
