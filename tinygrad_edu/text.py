@@ -1,5 +1,6 @@
-"""How counts, lists and users' own names are written in messages, pictures and spreadsheets."""
+"""How numbers, lists and users' own names are written in messages, pictures and spreadsheets."""
 
+import math
 import re
 import sys
 import unicodedata
@@ -28,6 +29,66 @@ class DefaultName(str):
 
     def __str__(self) -> str:
         return self  # so that it is still a DefaultName after str()
+
+
+class UniqueNames:
+    """Hands out names: none twice, and none of those in `taken`.
+
+    `pattern` makes a name that is free from one that is not, and a number.
+    """
+
+    def __init__(self, taken: Iterable[str] = (), pattern: str = "{}_{}") -> None:
+        self.taken, self._pattern = set(taken), pattern
+        self._last: dict[tuple[str, str], int] = {}  # so that the n-th "w" does not try n numbers
+
+    def new(self, name: str) -> str:
+        """For "w": w, then w_2, w_3 and so on."""
+        if name in self.taken:
+            return self._next(self._pattern, name, first=2)
+        self.taken.add(name)
+        return name
+
+    def numbered(self, stem: str) -> str:
+        """For "t": t1, then t2 and so on."""
+        return self._next("{}{}", stem, first=1)
+
+    def _next(self, pattern: str, stem: str, first: int) -> str:
+        number = self._last.get((pattern, stem), first)
+        while (name := pattern.format(stem, number)) in self.taken:
+            number += 1
+        self._last[pattern, stem] = number
+        self.taken.add(name)
+        return name
+
+
+def format_number(x: Any, *, digits: int = 4) -> str:
+    """77.14, 0.001234, 7e-10, 1.2e11. Only zero is written 0."""
+    x = float(x)
+    if x == 0:
+        return "0"
+    if not math.isfinite(x):
+        return "NaN" if math.isnan(x) else "∞" if x > 0 else "-∞"
+    if 10**digits - 0.5 <= abs(x) < 1e7:  # 12346 is shorter than 1.235e4
+        return f"{x:.0f}"
+    mantissa, _, exponent = f"{x:.{digits}g}".partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+
+
+def format_array(x: Any, *, shown: int = 3, digits: int = 4) -> str:
+    """[5.1, 6.2, 5.8, …]: about `shown` numbers from the start, and no cost for the others."""
+    x = np.asarray(x)
+    if not x.ndim:
+        return format_number(x, digits=digits)
+    if not x.size:
+        return "[]"
+    if x.size <= shown + 1:  # the dots would be no shorter than what they hide
+        return "[" + ", ".join(format_array(row, shown=shown, digits=digits) for row in x) + "]"
+    if x.ndim == 1:
+        parts = [format_number(number, digits=digits) for number in x[:shown]]
+    else:
+        rows = x[: max(1, shown // x[0].size)]
+        parts = [format_array(row, shown=shown, digits=digits) for row in rows]
+    return "[" + ", ".join(parts) + (", …]" if len(parts) < len(x) else "]")
 
 
 def quoted(value: Any) -> str:

@@ -6,31 +6,12 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
-from tinygrad_edu.symbolic import format_array, format_number, local_derivative_text, operation_text
+from tinygrad_edu.symbolic import local_derivative_text, operation_text
 
 VECTOR = tg.Parameter(np.linspace(1, 2, 7))
 OTHER = tg.Parameter(np.linspace(3, 4, 7))
 MATRIX = tg.Parameter(np.ones((7, 7)))
 cube = tg.Op("cube", lambda x: x**3, lambda g, out, x: g * x * x * 3, elementwise=True)
-
-
-@pytest.mark.parametrize(
-    ("number", "text"),
-    [
-        (-77.142857, "-77.14"), (7e-10, "7e-10"), (1.2e11, "1.2e11"), (0.00012344, "0.0001234"),
-        (9999.7, "10000"), (123456.7, "123457"), (-0.0, "0"), (3, "3"), (-np.inf, "-∞"),
-        (np.nan, "NaN"),
-    ],
-)  # fmt: skip
-def test_numbers_keep_their_significant_digits(number, text):
-    assert format_number(number) == text
-
-
-def test_arrays_show_their_start():
-    assert format_array(np.arange(4)) == "[0, 1, 2, 3]"
-    assert format_array(np.arange(9) / 2) == "[0, 0.5, 1, …]"
-    assert format_array(np.broadcast_to(1, (10**6, 10**6))) == "[[1, 1, 1, …], …]"
-    assert format_array(np.zeros((10**6, 0))) == "[]"
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 """Graphs as formulas: simplified, and written as NumPy, as maths or as LaTeX."""
 
+from ..text import format_array, format_number
 from .local import LocalDerivative, inlined_text, local_derivative_text, operation_text
 from .names import Identifiers
-from .numbers import format_array, format_number
 from .numpy_source import has_literal, literal, spell
 from .precedence import Code, Precedence
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..engine import Op, Options
 from ..engine.ops.axes import ARRAY
+from ..text import format_array, format_number
 from .arrange import AS_FLOAT
 from .arrays import only_reshapes
 from .expression import (
@@ -23,7 +24,6 @@ from .expression import (
     parts,
     swaps_rows_and_columns,
 )
-from .numbers import format_array, format_number
 from .numpy_source import chosen_options, index_text
 from .precedence import Code, Precedence, infix, needed_by_sides
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from ..engine import Tensor
 from ..nn import Module, Sequential
-from ..text import LONGEST_NAME, printable
+from ..text import LONGEST_NAME, UniqueNames, printable
 from ..variable_names import variables_holding
 
 
@@ -47,8 +47,7 @@ class Names:
     ) -> None:
         self._names: dict[Tensor, str] = {}
         self._hosts = hosts
-        self._taken: set[str] = set()
-        self._numbers: Counter[str] = Counter()
+        self._unique = UniqueNames()
         self.aliases: dict[Tensor, list[str]] = {}  # the further names of a shared gradient
         self._titles: dict[int, str] = {}
         paths = self._name_modules(nodes)
@@ -74,8 +73,8 @@ class Names:
                 self._names[loss] = self._new("L")
         for node, name in usual.items():
             if node not in self._names and node is not root:
-                is_free = name not in self._taken
-                self._names[node] = self._new(name) if is_free else self._numbered(name[0])
+                is_free = name not in self._unique.taken
+                self._names[node] = self._new(name) if is_free else self._unique.numbered(name[0])
         loss = root
         for node in nodes:
             loss = seeds.get(node, loss)
@@ -97,10 +96,10 @@ class Names:
             self.aliases[node] = others
             return self._new(first, longest=2 * LONGEST_NAME + 3)
         if node.context.backward:
-            return self._numbered("g")
+            return self._unique.numbered("g")
         if node is root:
             return self._new("out")
-        return self._numbered("v" if node.op else "w" if node.requires_grad else "x")
+        return self._unique.numbered("v" if node.op else "w" if node.requires_grad else "x")
 
     def _name_modules(self, nodes: list[Tensor]) -> dict[Tensor, str]:
         """Give the modules their titles, and return the path of each parameter."""
@@ -113,7 +112,7 @@ class Names:
         for outer in outermost:
             kind = type(outer).__name__
             variable = variables.get(id(outer))
-            label = variable or (self._numbered(kind) if kinds[kind] > 1 else kind)
+            label = variable or (self._unique.numbered(kind) if kinds[kind] > 1 else kind)
             for path, module in outer.named_modules().items():
                 known_as = path or variable
                 title = f"{known_as}: {type(module).__name__}" if known_as else label
@@ -123,16 +122,4 @@ class Names:
         return paths
 
     def _new(self, wanted: str, longest: int = LONGEST_NAME) -> str:
-        name = printable(wanted, longest)
-        if name in self._taken:
-            self._numbers[f"{name}_"] = self._numbers[f"{name}_"] or 1  # the first had no number
-            return self._numbered(f"{name}_")
-        self._taken.add(name)
-        return name
-
-    def _numbered(self, stem: str) -> str:
-        while True:
-            self._numbers[stem] += 1
-            if (name := f"{stem}{self._numbers[stem]}") not in self._taken:
-                self._taken.add(name)
-                return name
+        return self._unique.new(printable(wanted, longest))
