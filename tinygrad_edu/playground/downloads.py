@@ -6,10 +6,11 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from ..files import whole_folder
 
 NPM = ("pyodide@314.0.8", "@viz-js/viz@3.31.0", "codemirror@5.65.21")
 WHEELS = ("numpy==2.6.0", "graphviz==0.21", "tqdm==4.70.2")
@@ -65,20 +66,6 @@ def download_wheels(wanted: Iterable[str], folder: Path) -> None:
     options = ["--only-binary", ":all:", *PYODIDES_PYTHON, "--dest", str(folder)]
     pip = [sys.executable, "-m", "pip", "download", "--quiet", *options, *wanted]
     _run(pip, "pip could not fetch NumPy for the browser. Check the network and pip's settings")
-
-
-@contextmanager
-def whole_folder(folder: Path) -> Iterator[Path]:
-    """A draft, which becomes `folder` only if all goes well."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".writing-", dir=folder.parent) as beside:
-        draft = Path(beside, "draft")
-        draft.mkdir()
-        yield draft
-        if folder.is_dir():
-            shutil.copytree(draft, folder, dirs_exist_ok=True)
-        else:
-            draft.rename(folder)
 
 
 def _from_npm(work: Path, folder: Path) -> None:

@@ -8,13 +8,14 @@ from pathlib import Path
 from string import Template
 from typing import ClassVar
 
+from ..files import whole_folder
 from ..nn.activations import ACTIVATIONS
 from ..teaching.course import Lesson, lessons
 from ..viz.explorer.markup import Html, data, join, static, tag
 from ..viz.explorer.page import SCRIPTS, STYLES, fingerprint
 from . import expression
 from .datasets import DATASETS
-from .downloads import downloads, whole_folder
+from .downloads import downloads
 from .net import OPTIMIZERS
 
 PACKAGE = Path(__file__).parents[1]
