@@ -45,8 +45,8 @@ print(f"By backprop: m = {m:.12f}, c = {c:.12f}")
 # The digits agree because the formulas do. The engine can print the ones that it found.
 
 # %%
-print("∂loss/∂m =", tg.explain(loss, m).formula)
-print("∂loss/∂c =", tg.explain(loss, c).formula)
+print("dloss/dm =", tg.explain(loss, m).formula)
+print("dloss/dc =", tg.explain(loss, c).formula)
 tg.draw(loss, "02_graph.svg")
 
 # %% [markdown]

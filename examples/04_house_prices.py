@@ -43,8 +43,8 @@ tg.draw(model.model_, "04_neuron.svg", input_names=model.terms_)
 with_rooms = tg.LinearRegression().fit(houses, price)
 for name, fitted in [("Without rooms", model), ("With rooms", with_rooms)]:
     print(
-        f"{name}: R² {fitted.score(houses, price):.3f}, "
-        f"area {fitted.coef_[0]:.0f} ± {fitted.stderr_[0]:.0f}"
+        f"{name}: R^2 {fitted.score(houses, price):.3f}, "
+        f"area {fitted.coef_[0]:.0f} +/- {fitted.stderr_[0]:.0f}"
     )
 
 # %% [markdown]

@@ -23,7 +23,7 @@ for odds in (1 / 9, 1, 3):
 people, survived = data.titanic()
 neuron = tg.nn.Neuron(5, "sigmoid", init="zeros")
 loss = tg.nn.binary_cross_entropy(neuron(people), survived)
-print("∂loss/∂weight =", tg.explain(loss, neuron.weight).formula)
+print("dloss/dweight =", tg.explain(loss, neuron.weight).formula)
 
 optimizer = tg.optim.SGD(neuron.parameters(), lr=4)
 history = tg.fit(neuron, people, survived, optimizer=optimizer, epochs=1500, batch_size=len(people))
@@ -35,7 +35,7 @@ print(f"The loss fell from {history.loss[0]:.4f} to {history.final_loss:.4f}")
 
 # %%
 for name, weight in zip(data.TITANIC_FEATURES, neuron.weight.data, strict=True):
-    print(f"{name:>5}: weight {weight:7.4f}, odds × {np.exp(weight):.2f}")
+    print(f"{name:>5}: weight {weight:7.4f}, odds times {np.exp(weight):.2f}")
 tg.draw(neuron, "05_neuron.svg", input_names=data.TITANIC_FEATURES)
 
 # %% [markdown]

@@ -55,7 +55,7 @@ class Hasty(Node):
 
 w, x = Hasty(2), Hasty(3)
 (5 * (w * x + 1)).backward()
-print(f"The gradients of 5·(w·x + 1) are w: {w.grad}, x: {x.grad}")
+print(f"The gradients of 5*(w*x + 1) are w: {w.grad}, x: {x.grad}")
 
 # %% [markdown]
 # But one right answer proves little. `tg.check_engine` tries a class on many small expressions, and

@@ -38,7 +38,7 @@ y = np.array([0, 1, 0])
 loss = -tg.log(p[1])
 loss.backward()
 print("gradient =", logits.grad.round(3))
-print("   p − y =", (p.data - y).round(3))
+print("   p - y =", (p.data - y).round(3))
 
 # %% [markdown]
 # So a step raises the right class's logit by the chance that it missed, and lowers each of the

@@ -14,7 +14,7 @@ from tinygrad_edu.teaching.exercises import exercise, expect, expect_close
 x = tg.Value(2, name="x")
 (slope,) = tg.gradients(x**3, [x])
 (bend,) = tg.gradients(slope, [x])
-print(f"At 2, x³ has slope {slope:g} and second derivative {bend:g}")
+print(f"At 2, x^3 has slope {slope:g} and second derivative {bend:g}")
 tg.draw(slope, "18_gradient_graph.svg")
 
 # %% [markdown]
@@ -70,7 +70,7 @@ covariance = np.linalg.inv(len(people) * tg.hessian(titanic_loss)(p))
 for name, weight, variance in zip(
     data.TITANIC_FEATURES, p[1:], covariance.diagonal()[1:], strict=True
 ):
-    print(f"{name:>5}: {weight:7.4f} ± {np.sqrt(variance):.4f}")
+    print(f"{name:>5}: {weight:7.4f} +/- {np.sqrt(variance):.4f}")
 
 # %% [markdown]
 # **Try it.** A net has a million weights. How large is its Hessian, and what does that tell you

@@ -1,5 +1,7 @@
 """`tinygrad-edu course`, the marking of exercises, and the data that the lessons use."""
 
+import ast
+import io
 import re
 import runpy
 from pathlib import Path
@@ -33,6 +35,21 @@ def test_a_lesson_runs_as_a_script_and_draws_into_the_current_folder(tmp_path, m
     runpy.run_path(str(EXAMPLES / "01_chain_rule.py"))
     assert "Exercise 1b: not started" in capsys.readouterr().out
     assert {path.name for path in tmp_path.iterdir()} == {"01_graph.svg", "01_explorer.html"}
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.name)
+def test_a_lesson_prints_only_what_any_windows_file_can_hold(lesson):
+    calls = [x for x in ast.walk(ast.parse(lesson.solved().source)) if isinstance(x, ast.Call)]
+    printed = [ast.unparse(call) for call in calls if ast.unparse(call.func) == "print"]
+    assert printed and [line for line in printed if not line.isascii()] == []
+
+
+def test_a_verdict_is_spelled_out_where_the_output_has_no_symbols(monkeypatch):
+    pipe = io.TextIOWrapper(io.BytesIO(), "cp1252", newline="", write_through=True)
+    monkeypatch.setattr("sys.stdout", pipe)
+    with exercise("x"):
+        expect_close("slope of x⁴ − 2x", 1, 2)
+    assert b"slope of x^4 - 2x is 1" in pipe.buffer.getvalue()
 
 
 def test_it_writes_valid_notebooks_and_no_solutions(tmp_path):

@@ -28,8 +28,8 @@ EXPECTED = {
     "03": ["Converged: False", "Standardise", "rate is too large", "Converged: True", OPTIMUM],
     "04": [
         (r"Without rooms: \S+ \S+ area (\d+)", 1925, 2075),
-        (r"Without rooms: .*? ± (\d+)", 20, 30),
-        (r"With rooms: .*? ± (\d+)", 100, 200),
+        (r"Without rooms: .*? \+/- (\d+)", 20, 30),
+        (r"With rooms: .*? \+/- (\d+)", 100, 200),
         (r"district\[suburbs\] (-\d+)", -59_000, -41_000),
     ],
     "05": [
@@ -48,7 +48,7 @@ EXPECTED = {
     "07": ["All 10 are right", "the local slope alone", "follows from your earlier slip"],
     "08": ["w: 15, x: 10", "The order of the pass", "learned XOR: 0.00 1.00 1.00 0.00"],
     "09": [
-        "gradient = [ 0.705 -0.741 0.035] p − y = [ 0.705 -0.741 0.035]",
+        "gradient = [ 0.705 -0.741 0.035] p - y = [ 0.705 -0.741 0.035]",
         (r"It reads ([\d.]+)%", 90, 100),
         (r"(\d+)% sure when it is right", 85, 100),
         (r"(\d+)% sure when it is wrong", 0, 75),
@@ -94,7 +94,12 @@ EXPECTED = {
         "at 1 is -0.5",
         (r"fell from \S+ to (\S+)", 0, 0.01),
     ],
-    "18": ["slope 12 and second derivative 12", OPTIMUM, "Step 5: bias 2.0438", "-2.4201 ± 0.1404"],
+    "18": [
+        "slope 12 and second derivative 12",
+        OPTIMUM,
+        "Step 5: bias 2.0438",
+        "-2.4201 +/- 0.1404",
+    ],
     "19": [
         TUTORIAL.replace(",", " and"),
         "new_m = m - lr * d_m",

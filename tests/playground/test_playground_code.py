@@ -1,5 +1,7 @@
 """The Code tab, in a browser."""
 
+import json
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -39,6 +41,16 @@ def test_an_endless_loop_is_stopped_and_the_code_is_still_there(play):
     expect(page.locator(".CodeMirror")).to_contain_text("'edited'")
     play("lesson=own")
     expect(page.locator(".CodeMirror")).to_contain_text("6 * 7")
+
+
+def test_an_edit_from_release_0_2_0_finds_its_cell_though_that_is_spelled_anew(play):
+    page = play("lesson=own")
+    for key in json.loads(Path(__file__).with_name("keys_of_0.2.0.json").read_text("utf-8")):
+        page.evaluate("key => localStorage.setItem(key, 'my work')", key)
+        play(key.split()[1])
+        expect(page.locator(".CodeMirror", has_text="my work")).to_have_count(1)
+        page.evaluate("key => localStorage.removeItem(key)", key)
+        play("lesson=own")
 
 
 def test_a_lesson_shows_pictures_marks_an_answer_and_makes_a_link(play):

@@ -14,6 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..engine import Tensor
+from ..text import for_stdout
 
 Verdict = Literal["passed", "not yet", "not started"]
 verdicts: dict[str, Verdict] = {}  # the latest for each exercise, by its name
@@ -44,7 +45,7 @@ def exercise(name: str, *answers: object) -> Iterator[None]:
     if any(map(_is_blank, answers)):
         verdict, remark = "not started", "Put your answer in place of each `...`."
     verdicts[name] = verdict
-    print(f"Exercise {name}: {verdict}. {remark}".rstrip())
+    print(for_stdout(f"Exercise {name}: {verdict}. {remark}".rstrip()))
 
 
 def expect(condition: object, otherwise: str) -> None:

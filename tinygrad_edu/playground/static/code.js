@@ -66,6 +66,17 @@ export function link() {
   ];
 }
 
+// A cell's key holds its text as release 0.2.0 spelled it, so that edits made then are still found.
+const RESPELLED = [
+  ["dloss/d", "∂loss/∂"],
+  ["odds times {", "odds × {"],
+  ["of 5*(w*x + 1)", "of 5·(w·x + 1)"],
+  ['"   p - y', '"   p − y'],
+  ["2, x^3 has", "2, x³ has"],
+  ["} +/- {", "} ± {"],
+];
+const asFirstSpelled = (text) => RESPELLED.reduce((old, pair) => old.replaceAll(...pair), text);
+
 class Cell {
   constructor(original, given) {
     this.original = original;
@@ -74,7 +85,7 @@ class Cell {
     this.wasStarted = this.hasRun = false;
     // By its text and not its number, so that an edit finds its cell in a later edition too.
     const twins = cells.filter((cell) => cell.original === original).length;
-    const key = `${format(opened)} ${twins} ${lesson === OWN ? "" : original}`;
+    const key = `${format(opened)} ${twins} ${lesson === OWN ? "" : asFirstSpelled(original)}`;
 
     const element = find("template").content.firstElementChild.cloneNode(true);
     find(".cells").append(element);
