@@ -2,14 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-slow lint bench
 .PRECIOUS: $(VENV)/has-%
 
 demo: $(VENV)/has-package
 	$(BIN)/tinygrad-edu demo
 
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto -m "not slow"
+
+test-slow: $(VENV)/has-test
+	$(BIN)/python -m pytest -m slow
 
 lint: $(VENV)/has-lint node_modules
 	$(BIN)/ruff check .
