@@ -78,13 +78,13 @@ def test_a_bad_expression_gets_its_cause(text, values, cause):
 def test_the_script_trains_the_same_net(changes):
     net.start(SETTINGS | changes)
     for epochs in (1, 9, 20):
-        net.current.run.advance(epochs)
+        net.current.advance(epochs)
     script = {}
     exec(net.script()["text"], script)
-    history, run = script["history"], net.current.run
+    history, run = script["history"], net.current.loop.history
     assert len(history.loss) == 30 and history.loss[-1] < history.loss[0]
-    assert_allclose(run.losses, history.loss, rtol=1e-10)
-    assert_allclose(run.held_out_losses, history.validation_loss, rtol=1e-10)
+    assert_allclose(run.loss, history.loss, rtol=1e-10)
+    assert_allclose(run.validation_loss, history.validation_loss, rtol=1e-10)
     for name, value in script["model"].state_dict().items():
         assert_allclose(net.current.model.state_dict()[name], value, rtol=1e-9, atol=1e-12)
     assert len(net.current.frame()["figures"]) == 4
@@ -93,7 +93,7 @@ def test_the_script_trains_the_same_net(changes):
 def test_a_rate_that_is_too_large_diverges_and_is_named():
     changes = {"net": "", "data": "heights", "optimizer": "SGD", "standardise": "no"}
     net.start(SETTINGS | changes | {"rate": "0.035"})
-    net.current.run.advance(1000)
+    net.current.advance(1000)
     assert net.train(1)["diverged"]
     assert "0.035 is above 0.03119" in net.examine()["html"]
 
@@ -121,8 +121,8 @@ def test_a_run_that_overflows_can_still_be_looked_at(data, rate):
 )
 def test_each_weights_derivation_agrees_with_nudging_the_real_net(changes):
     net.start(SETTINGS | changes)
-    run = net.current.run
-    run.advance(3)
+    net.current.advance(3)
+    run = net.current.loop.history
     figure = net.current.frame()["figures"][1]
     keys = re.findall(r'class="([wb]\d[\d_]*)"', figure)
     assert len(keys) == sum(p.size for p in net.current.model.parameters())

@@ -295,20 +295,20 @@ def test_a_history_outlives_changes_to_the_model_and_the_data(line, heights):
 
 def test_memory_is_flat(line):
     """A schedule is asked for its rate at each step, which makes it a place to measure from."""
-    used = np.zeros(3001)
+    used = np.zeros(4501)
 
     def rate(step):
         used[step] = used[step] or tracemalloc.get_traced_memory()[0]
         return 0.01
 
-    x = np.linspace(-1, 1, 3000)
+    x = np.linspace(-1, 1, 4500)  # Python itself keeps the first 2,000 small tuples that are freed
     tracemalloc.start()
     try:
         tg.fit(line, x, x, optimizer=SGD(line.parameters(), rate), epochs=1, batch_size=1)
     finally:
         tracemalloc.stop()
-    assert used[1500] > 0
-    assert used[2999] - used[1500] < 1500 * 8  # less than one pointer for each step
+    assert used[3000] > 0
+    assert used[4499] - used[3000] < 1500 * 8  # less than one pointer for each step
 
 
 @pytest.mark.parametrize("kind", [SGD, tg.optim.Adam, tg.optim.AdamW])

@@ -1,6 +1,9 @@
 """Nothing that a model uses or keeps is lost, and nothing frozen is changed."""
 
 import pickle
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -233,3 +236,20 @@ def test_a_model_may_return_several_results_to_a_loss_that_takes_them(kind):
 def test_a_tuple_has_no_default_loss():
     with pytest.raises(TypeError, match="returns a tuple, so fit needs a loss"):
         tg.fit(nn.GRU(2, 2), X[:, None], Y)
+
+
+def test_four_threads_predict_as_one_does_and_leave_the_model_alone(moons):
+    (X, y), net = moons(), nn.Sequential(nn.Linear(2, 8), nn.BatchNorm(8), nn.MLP([8, 4, 1]))
+    histories = [tg.fit(net, X, y, epochs=5) for _ in range(2)]  # they share the model
+    jobs = [(history, each.parameters) for history in histories for each in history.snapshots] * 20
+    expected = [history.predict(X, parameters) for history, parameters in jobs]
+    weights, filters, interval = net.state_dict(), warnings.filters[:], sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            found = list(pool.map(lambda job: job[0].predict(X, job[1]), jobs))
+    finally:
+        sys.setswitchinterval(interval)
+    np.testing.assert_array_equal(found, expected)
+    np.testing.assert_equal(net.state_dict(), weights)
+    assert warnings.filters == filters

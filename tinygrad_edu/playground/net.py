@@ -2,18 +2,23 @@
 
 import inspect
 import re
+import time
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from .. import nn, optim
+from ..compiler import jit_step
 from ..diagnosis import diagnose
 from ..engine import Array, seed
 from ..symbolic import format_number
 from ..text import counted
 from ..training import History
 from ..training.defaults import Meaning
+from ..training.loop import Loop
+from ..training.objective import Objective
 from ..training.rows import Rows
 from ..viz.explorer.charts import SHORT, ChartFigure
 from ..viz.explorer.markup import Html, tag
@@ -24,7 +29,6 @@ from ..viz.plots.prediction_charts import PredictionCharts
 from ..viz.plots.predictor import Predictor
 from .datasets import DATASETS, dataset
 from .expression import read_rate
-from .live_run import LOSSES, LiveRun
 from .one_weight import derivation
 from .pasted import read_pasted, whole_rows
 
@@ -33,6 +37,11 @@ OPTIMIZERS: dict[str, tuple[type[optim.Optimizer], dict[str, Any]]] = {
     "SGD": (optim.SGD, {}),
     "Momentum": (optim.SGD, {"momentum": 0.9}),
     "RMSprop": (optim.RMSprop, {}),
+}
+LOSSES: dict[Meaning, str] = {
+    "value": "mse",
+    "logit": "binary_cross_entropy_with_logits",
+    "class_logits": "cross_entropy",
 }
 WIDEST = 32
 HELD_OUT, FEWEST_TO_HOLD_OUT = 0.2, 15
@@ -72,10 +81,23 @@ class Net:
         self.model = nn.MLP(self.sizes, self.activation)
         optimizer = kind(self.model.parameters(), **self.options)
         rows, held_out = rows.split(HELD_OUT) if len(rows) >= FEWEST_TO_HOLD_OUT else (rows, None)
-        self.run = LiveRun(self.model, optimizer, rows, held_out, meaning)
+        loss, parameters = getattr(nn, LOSSES[meaning]), self.model.named_parameters()
+        objective = Objective(self.model, loss, {**parameters}, optimizer.params, None, len(rows))
+        objective.numbers_per_row += 3 * sum(self.sizes[1:])
+        step = jit_step(objective, optimizer)
+        record = History(objective, rows, held_out, meaning)
+        self.loop = Loop(record, optimizer, lambda *batch: float(step(*batch)))
+
+    def advance(self, epochs: int, seconds: float = np.inf) -> None:
+        """At least one epoch, however long that takes. Each is one step, on all the rows."""
+        deadline = time.perf_counter() + seconds
+        with self.loop.running():
+            for _ in islice(self.loop.epochs(), epochs):
+                if time.perf_counter() > deadline:
+                    break
 
     def frame(self) -> dict[str, Any]:
-        history = self.run.history()
+        history = self.loop.history
         model, rows = self._predictor(history), history.rows
         shown = model
         if self.table.classes and len(rows.x_names) < 3:  # a drawn point must not seem to be lost
@@ -124,15 +146,15 @@ class Net:
         lines += ["X = (X - X.mean(0)) / X.std(0)"] * self.scales_x
         lines += ["y = (y - y.mean()) / y.std()"] * self.scales_y
         options = "".join(f", {name}={value}" for name, value in self.options.items())
-        kind = type(self.run.optimizer).__name__
+        history = self.loop.history
         lines += [
             f"\ntg.seed({self.seed})",
             f"model = tg.nn.MLP({self.sizes}, {self.activation!r})",
             "history = tg.fit(",
-            f"    model, X, y, loss={LOSSES[self.run.meaning]!r},",
-            f"    optimizer=tg.optim.{kind}(model.parameters(){options}),",
-            f"    epochs={len(self.run.losses) or 100}, batch_size=len(X),",
-            *[f"    validation={HELD_OUT}, early_stopping=False,"] * bool(self.run.held_out),
+            f"    model, X, y, loss={LOSSES[history.meaning]!r},",
+            f"    optimizer=tg.optim.{history.optimizer_name}(model.parameters(){options}),",
+            f"    epochs={len(history.loss) or 100}, batch_size=len(X),",
+            *[f"    validation={HELD_OUT}, early_stopping=False,"] * bool(history.validation_rows),
             ")",
             'print(f"Training loss {history.final_loss:.4g}")',
             "print(tg.diagnose(history))\n",
@@ -200,28 +222,25 @@ def columns(rows: str) -> dict[str, Any]:
 def start(settings: dict[str, str]) -> dict[str, Any]:
     global current
     current = Net(settings)
-    table, run = current.table, current.run
-    about = f"{counted(len(run.rows), 'row')} to train on, "
-    about += f"and {len(run.held_out)} held out." if run.held_out else "too few to hold any out."
-    return current.frame() | {
-        "about": " ".join([about, *table.notes]),
-        "rows": len(run.rows),
-    }
+    rows, held_out = current.loop.history.rows, current.loop.history.validation_rows
+    about = f"{counted(len(rows), 'row')} to train on, "
+    about += f"and {len(held_out)} held out." if held_out else "too few to hold any out."
+    return current.frame() | {"about": " ".join([about, *current.table.notes]), "rows": len(rows)}
 
 
 def train(epochs: int) -> dict[str, Any]:
-    current.run.advance(epochs, FRAME_SECONDS)
+    current.advance(epochs, FRAME_SECONDS)
     return current.frame()
 
 
 def examine() -> dict[str, Any]:
-    findings = diagnose(current.run.history()).findings
+    findings = diagnose(current.loop.history).findings
     said = [tag("p", tag("b", found.what), " ", found.advice) for found in findings]
     return {"html": "".join(said) or tag("p", "Found nothing wrong.")}
 
 
 def derive(weight: str, row: int) -> dict[str, Any]:
-    return {"text": derivation(current.run, weight, row)}
+    return {"text": derivation(current.loop.history, weight, row)}
 
 
 def script() -> dict[str, Any]:

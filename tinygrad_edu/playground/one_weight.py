@@ -7,11 +7,11 @@ import numpy as np
 from ..diagnosis.curvature import gradient_arrays
 from ..engine import Parameter, Tensor
 from ..symbolic import format_number
+from ..training import History
 from ..viz import explain
-from .live_run import LiveRun
 
 
-def derivation(run: LiveRun, key: str, row: int) -> str:
+def derivation(run: History, key: str, row: int) -> str:
     """`key` is as in the figure: w0_1_2 joins input 1 to neuron 2 of layer 0, and b0_2 is a bias.
 
     `row` counts from 1.
@@ -39,7 +39,7 @@ def derivation(run: LiveRun, key: str, row: int) -> str:
     )
 
 
-def row_loss(run: LiveRun, row: int, k: int, j: int, i: int | None = None) -> tuple[Tensor, Tensor]:
+def row_loss(run: History, row: int, k: int, j: int, i: int | None = None) -> tuple[Tensor, Tensor]:
     """The net's own loss, written so that one weight is a variable and all else is a constant."""
     layers: Any = run.objective.model
     arriving = run.rows.x[row]

@@ -1,7 +1,9 @@
 """`fit`: check what was given, choose what was not, and run the loop."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,11 @@ from .. import nn
 from ..engine import Tensor, ancestors, as_tensor, leaves, tracked_ancestors
 from ..nn.module import checked
 from ..optim import Optimizer
+from ..progress import progress_bar
 from ..text import counted
 from . import defaults
-from .history import History
+from .divergence import divergence_error
+from .history import History, snapshot_epochs
 from .loop import Loop
 from .objective import Loss, Objective
 from .rows import Rows, as_rows, hold_out
@@ -82,11 +86,22 @@ def fit(
         optimizer = defaults.optimizer_for(objective, rows, meaning, first_loss, steps)
 
     del first_loss  # its graph may be large
-    history = History(objective, rows, validation_rows, meaning)
+    record = History(objective, rows, validation_rows, meaning)
     sizes = Counter(np.diff([*objective.batch_starts(rows), len(rows)]).tolist())
     plan = {size: count * epochs for size, count in sizes.items()}
     step = step_for(objective, optimizer, plan, early_stopping and validation is not None)
-    Loop(history, optimizer, step, epochs, patience if early_stopping else None).run(progress)
+    recorded = snapshot_epochs(epochs, record.size)
+    loop = Loop(record, optimizer, step, patience if early_stopping else None, recorded)
+    with progress_bar(progress, total=steps, unit=" steps") as bar, loop.running():
+        for epoch in islice(loop.epochs(bar and bar.update), epochs):
+            if bar:
+                bar.postfix = f"epoch {epoch}, loss {record.loss[-1]:.4g}"
+
+    history = loop.history
+    if history.stopped == "diverged":
+        raise divergence_error(history, min(loop.failed_step(), steps))
+    if history.stopped == "interrupted" and progress is not False:
+        print(f"Interrupted. The model keeps its {history.steps:,} steps.", file=sys.stderr)
     return history
 
 

@@ -1,8 +1,9 @@
 """The training loop: steps, grouped into epochs, with a record kept and a watch for trouble."""
 
 import math
-import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,8 @@ import numpy as np
 from ..engine import NonFiniteError, changed
 from ..nn import probing
 from ..optim import Optimizer
-from ..progress import progress_bar
-from .divergence import BlowUp, Watch, divergence_error
-from .history import History, Snapshot, snapshot_epochs
+from .divergence import BlowUp, Watch
+from .history import History, Snapshot
 from .objective import State
 from .rows import Batch
 from .steps import Step
@@ -22,73 +22,84 @@ Checkpoint = tuple[list[Any], list[Any], int, State]
 
 
 class Loop:
+    """It trains for as long as its caller asks for epochs, and can go on after a pause.
+
+        with loop.running():
+            for epoch in loop.epochs():
+                if epoch == 100:
+                    break
+        print(loop.history)
+
+    `record` is a new History, to write in. A snapshot is kept of each epoch in `recorded`.
+    """
+
     def __init__(
-        self, history: History, optimizer: Optimizer, step: Step, epochs: int, patience: int | None
-    ) -> None:
-        self.history, self.objective, self.optimizer = history, history.objective, optimizer
-        self.step, self.epochs, self.patience = step, epochs, patience
-        self.batch_starts = self.objective.batch_starts(history.rows)
+        self, record: History, optimizer: Optimizer, step: Step, patience: int | None = None,
+        recorded: Container[int] = (),
+    ) -> None:  # fmt: skip
+        self.record, self.objective, self.optimizer = record, record.objective, optimizer
+        self.step, self.patience, self.recorded = step, patience, recorded
+        self.batch_starts = self.objective.batch_starts(record.rows)
         self.steps_per_epoch = len(self.batch_starts)
         self.first_step = optimizer.steps
-        self.watch = Watch(history, decays=bool(getattr(optimizer, "weight_decay", 0)))
+        self.watch = Watch(record, decays=bool(getattr(optimizer, "weight_decay", 0)))
         self.best: Snapshot | None = None
         self.best_loss = math.inf
         # Before and after the latest whole step. Values are never written to, so none is copied.
         self.before = self.after = self._checkpoint()
-        held_out = history.validation_rows
+        held_out = record.validation_rows
         self.validation_parts = [] if held_out is None else list(self.objective.in_parts(held_out))
+        record.snapshots.append(Snapshot(0, self.objective.state()))
+        self.history = self._settle()  # the run as of its latest pause
 
-    def run(self, progress: bool | None) -> None:
-        history = self.history
-        history.snapshots.append(Snapshot(0, self.objective.state()))
-        showing = progress_bar(progress, total=self.epochs * self.steps_per_epoch, unit=" steps")
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Training mode. Ctrl-C, or a run that blows up, ends the block and goes on record."""
+        record = self.record
         quiet = np.errstate(all="ignore")  # NumPy need not report an overflow, as the watch does
         try:
-            with showing as bar, self.objective.training(), changed(tracking=True), quiet:
-                self._train(bar)
+            with self.objective.training(), changed(tracking=True), quiet:
+                yield
                 self._check_last_step()
         except KeyboardInterrupt:
-            history.stopped = "interrupted"
+            record.stopped = "interrupted"
         except (NonFiniteError, BlowUp) as error:
-            history.stopped, history.failure = "diverged", str(error)
-            history.blew_up = isinstance(error, BlowUp)
+            record.stopped, record.failure = "diverged", str(error)
+            record.blew_up = isinstance(error, BlowUp)
         finally:
-            self._finish()
-        if history.stopped == "diverged":
-            raise divergence_error(history, self._failed_step())
-        if history.stopped == "interrupted" and progress is not False:
-            print(f"Interrupted. The model keeps its {history.steps:,} steps.", file=sys.stderr)
+            self.history = self._settle()
 
-    def _train(self, bar: Any) -> None:
-        history, watch, step = self.history, self.watch, self.step
-        checkpoint, losses = self._checkpoint, history.loss
-        whole = [(1.0, history.rows.batch())] if self.steps_per_epoch == 1 else None
-        recorded = snapshot_epochs(self.epochs, history.size)
-
-        for epoch in range(1, self.epochs + 1):
+    def epochs(self, after_step: Callable[[], object] | None = None) -> Iterator[int]:
+        """Train, and yield the number of each epoch as it ends."""
+        record, watch, losses = self.record, self.watch, self.record.loss
+        whole = [(1.0, record.rows.batch())] if self.steps_per_epoch == 1 else None
+        while record.stopped == "finished":
             mean = 0.0
             for share, batch in whole or self._shuffled_batches():
-                loss = step(*batch)
-                self.before, self.after = self.after, checkpoint()
+                loss = self.step(*batch)
+                self.before, self.after = self.after, self._checkpoint()
                 mean += share * loss
                 if loss > watch.ceiling:
                     watch.new_high(loss)
-                if bar is not None:
-                    bar.update()
+                if after_step:
+                    after_step()
 
             losses.append(mean)
+            epoch = len(losses)
             if mean > losses[0]:
                 watch.above_start()
-            if epoch in recorded:
-                history.snapshots.append(Snapshot(epoch, self.objective.state()))
-            if bar is not None:
-                bar.postfix = f"epoch {epoch}, loss {mean:.4g}"
+            if epoch in self.recorded:
+                record.snapshots.append(Snapshot(epoch, self.objective.state()))
             if self.validation_parts and self._out_of_patience(epoch):
-                history.stopped = "early"
-                return
+                record.stopped = "early"
+            yield epoch
+
+    def failed_step(self) -> int:
+        """The latest step, unless it went well and the next one could not compute its loss."""
+        return self._steps_to(self.after) + (_finite(self.after[0]) and not self.record.blew_up)
 
     def _shuffled_batches(self) -> Iterable[tuple[float, Batch]]:
-        rows = self.history.rows
+        rows = self.record.rows
         for batch in rows.shuffled_batches(self.batch_starts):
             yield batch[0].shape[0] / len(rows), batch
 
@@ -98,7 +109,7 @@ class Loop:
                 share * float(self.objective.unpenalised(*batch).value)
                 for share, batch in self.validation_parts
             )
-        self.history.validation_loss.append(loss)
+        self.record.validation_loss.append(loss)
         if loss < self.best_loss:
             self.best, self.best_loss = Snapshot(epoch, self.objective.state()), loss
         if self.patience is None or self.best is None:
@@ -108,13 +119,14 @@ class Loop:
     def _check_last_step(self) -> None:
         """Each step checks the one before it, by computing a loss. Nothing follows the last."""
         with probing(*self.objective.models):
-            loss = self.objective(*self.history.rows.batch(slice(self.objective.batch_size)))
+            loss = self.objective(*self.record.rows.batch(slice(self.objective.batch_size)))
         if not _finite([loss.value, *self.after[0]]):
             raise NonFiniteError("The last step left the loss or a parameter not finite.")
 
-    def _finish(self) -> None:
+    def _settle(self) -> History:
         """However the run ended, leave the model as it was after some whole, finite step."""
-        history, objective, optimizer = self.history, self.objective, self.optimizer
+        # A history remembers what it works out, so each pause needs its own.
+        history, objective, optimizer = copy(self.record), self.objective, self.optimizer
         checkpoint = self.before if history.stopped == "diverged" else self.after
         values, optimizer.states[:], optimizer.steps, buffers = checkpoint
         objective.load(buffers)
@@ -139,15 +151,10 @@ class Loop:
         objective.load(history.kept.parameters)
         for parameter in objective.parameters.values():
             parameter.grad = None
+        return history
 
     def _is_finite(self, snapshot: Snapshot) -> bool:
         return _finite(snapshot.parameters[name] for name in self.objective.parameters)
-
-    def _failed_step(self) -> int:
-        """The latest step, unless it went well and the next one could not compute its loss."""
-        steps = self._steps_to(self.after)
-        went_well = _finite(self.after[0]) and not self.history.blew_up
-        return min(steps + went_well, self.epochs * self.steps_per_epoch)
 
     def _checkpoint(self) -> Checkpoint:
         optimizer = self.optimizer

@@ -1,6 +1,7 @@
 """What training makes small: the loss, as a function of the parameters and a batch of rows."""
 
 import math
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,16 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..diagnosis.curvature import Product, hessian_product
-from ..engine import (
-    Array,
-    BroadcastWarning,
-    DomainError,
-    Tensor,
-    as_tensor,
-    changed,
-    map_tree,
-    ops,
-)
+from ..engine import Array, BroadcastWarning, DomainError, Tensor, as_tensor, changed, map_tree, ops
 from ..nn import Module, probing
 from ..nn.module import buffer_places
 from .rows import Batch, Rows
@@ -29,6 +21,9 @@ State = Mapping[str, Array]  # the value of each parameter and buffer, by name
 # These bound the memory of a pass over all the data.
 ROWS_AT_ONCE = 1024
 NUMBERS_AT_ONCE = 10_000_000
+
+# A look puts other values into the model for a moment, and several histories may share one model.
+_LOOKING = threading.RLock()
 
 
 class Objective:
@@ -134,13 +129,12 @@ class Objective:
     @contextmanager
     def looking(self, state: State) -> Iterator[None]:
         """Run the model at `state` in eval mode, and afterwards leave no trace of it."""
-        present = {name: p.value for name, p in self.parameters.items()}
-        with probing(*self.models), changed(tracking=True):
+        with _LOOKING, probing(*self.models), changed(tracking=True), np.errstate(all="ignore"):
+            present = {name: p.value for name, p in self.parameters.items()}
             try:
                 self.load(state)
-                with np.errstate(all="ignore"), warnings.catch_warnings():
-                    warnings.simplefilter("ignore", BroadcastWarning)  # training gives it
-                    yield
+                with warnings.catch_warnings(action="ignore", category=BroadcastWarning):
+                    yield  # training has given that warning already
             finally:
                 self.load(present)
 
