@@ -4,7 +4,7 @@ To follow a fit, read estimator.py and linear.py, and then the folder solver/.
 """
 
 from .estimator import Estimator
-from .expression import ExpressionRegression
+from .expression_regression import ExpressionRegression
 from .linear import LinearRegression, LogisticRegression
 from .nets import MLPClassifier, MLPRegressor
 from .remarks import FitWarning, NotFittedError

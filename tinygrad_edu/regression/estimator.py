@@ -14,7 +14,10 @@ from ..engine import Array, ops
 from ..tables import Reading
 from ..text import counted, listed, quoted
 from ..training import History
-from .data.coding import Series
+from ..training.rows import Rows
+from ..viz.plots.predictor import Predictor
+from ..viz.plots.roc import roc_points
+from .data.coding import Series, label_of
 from .data.inputs import as_column, as_weights, columns_for
 from .data.targets import coded_target, labels_in
 from .data.training_rows import Training, by_column, prepare
@@ -40,10 +43,17 @@ class Estimator:
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn to predict `y` from the columns of `X`. A row of weight k counts k times."""
-        remarks = Remarks()
-        fitted, history = self._fit(X, y, sample_weight, remarks)
-        for message in remarks.warnings:
-            warnings.warn(message, FitWarning, stacklevel=2)
+        return self._fit_and_keep(X, y, sample_weight, warn=True)
+
+    def fit_quietly(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """The same, with its warnings only in the summary. Python's filter for warnings is shared
+        by all threads, so it is no way to silence one fit."""
+        return self._fit_and_keep(X, y, sample_weight, warn=False)
+
+    def _fit_and_keep(self, X: Any, y: Any, weights: Any, *, warn: bool) -> Self:
+        fitted, history = self._fit(X, y, weights, Remarks())
+        for message in fitted.remarks.warnings if warn else ():
+            warnings.warn(message, FitWarning, stacklevel=3)
         self._fitted, self._history = fitted, history
         return self
 
@@ -109,6 +119,23 @@ class Estimator:
         table = pd.DataFrame(found, np.flatnonzero(known)).reindex(range(len(matrix)))
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else table
 
+    def on_rows(self, X: Any, y: Any, sample_weight: Any = None) -> Predictor:
+        """The model with these rows, for a plot. Rows with gaps are left out."""
+        fitted, x = self.fitted, self.encode(X).astype(float, copy=False)
+        target, weights, known = self._targets(x, X, y, sample_weight, gaps_allowed=True)
+        dates = {feature.name for feature in fitted.coding.features if feature.kind == "date"}
+        names = tuple(term + " (days since 1970)" * (term in dates) for term in self.terms_)
+        targets = coded_target(fitted.classes, target)
+        rows = Rows(x if known.all() else x[known], targets, weights, names, fitted.target)
+        if fitted.classes is None:
+            return Predictor(rows, "value", [lambda x: fitted.outputs(x)[:, 0]])
+        classes = [label_of(value) for value in fitted.classes]
+        if len(classes) > 2:
+            frames = [lambda x: ops.softmax(fitted.outputs(x))]
+            return Predictor(rows, "class_probabilities", frames, given_names=classes)
+        frames = [lambda x: ops.sigmoid(fitted.outputs(x)[:, 0])]
+        return Predictor(rows, "probability", frames, given_names=classes, threshold=self.cut)
+
     def _new_rows(self, X: Any) -> tuple[Array, Array]:
         """The coded rows, and the outputs for them."""
         coding = self.fitted.coding
@@ -131,16 +158,18 @@ class Estimator:
         target, weights, known = self._targets(outputs, X, y, sample_weight)
         return outputs[known], target, weights
 
-    def _targets(self, rows: Array, X: Any, y: Any, weights: Any) -> tuple[Series, Array, Array]:
+    def _targets(
+        self, rows: Array, X: Any, y: Any, weights: Any, gaps_allowed: bool = False
+    ) -> tuple[Series, Array, Array]:
         """The targets and weights of the rows that can be scored, and which rows those are."""
         target, weights = as_column(y, "y", X, len(rows)), as_weights(weights, X, len(rows))
-        if self.fitted.coding.missing == "raise" and target.isna().any():
+        if self.fitted.coding.missing == "raise" and target.isna().any() and not gaps_allowed:
             raise ValueError(
                 'y has a missing value (NaN). Leave it out, or fit with missing="drop".'
             )
         known = target.notna().to_numpy() & ~np.isnan(rows).any(axis=1) & (weights > 0)
         if not known.any():
-            raise ValueError("There is no row without gaps to score.")
+            raise ValueError("There is no row without gaps to score or to plot.")
         return target[known], weights[known], known
 
     @property
@@ -281,7 +310,7 @@ class Classifier(Estimator):
             raise ValueError("A ROC curve is for two classes. Fit one class against the rest.")
         logits, target, weights = self._scored_rows(X, y, sample_weight)
         positive = labels_in(self.classes_, target) == 1
-        false_rates, true_rates, cuts = metrics.roc_points(positive, logits[:, 0], weights)
+        false_rates, true_rates, cuts = roc_points(positive, logits[:, 0], weights)
         return false_rates, true_rates, ops.sigmoid(cuts)
 
 

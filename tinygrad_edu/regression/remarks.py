@@ -1,6 +1,7 @@
 """What a fit has to say, besides its numbers."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 
@@ -18,6 +19,7 @@ class Remarks:
 
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)  # to the user's data
     # For each remark that tells of single rows, what a report says instead. It may be nothing.
     discreet: dict[str, str] = field(default_factory=dict)
 
@@ -29,6 +31,20 @@ class Remarks:
         self.notes.append(text)
         self.discreet |= {} if in_a_report is None else {text: in_a_report}
 
+    def change(self, text: str, *, in_a_report: str | None = None) -> None:
+        self.changes.append(text)
+        self.discreet |= {} if in_a_report is None else {text: in_a_report}
+
+    def after(self, other: "Remarks") -> "Remarks":
+        """Both sets. Our changes are to the whole table, and so were made first."""
+        changes, discreet = self.changes + other.changes, other.discreet | self.discreet
+        return Remarks(other.warnings + self.warnings, other.notes + self.notes, changes, discreet)
+
+    def reworded(self, reword: Callable[[str], str]) -> "Remarks":
+        kinds = self.warnings, self.notes, self.changes
+        warnings, notes, changes = ([*dict.fromkeys(filter(None, map(reword, k)))] for k in kinds)
+        return Remarks(warnings, notes, changes)
+
     def private(self, hidden: str) -> "Remarks":
         """`hidden` marks a rare level. Even unnamed, it must not be said to go with another."""
 
@@ -39,5 +55,4 @@ class Remarks:
             opening, *names = re.split(" ['\"]", text, maxsplit=1)
             return f"{opening} some terms, a rare level among them." if names else ""
 
-        warnings, notes = ([*filter(None, map(safe, told))] for told in (self.warnings, self.notes))
-        return Remarks(warnings, notes)
+        return self.reworded(safe)

@@ -12,7 +12,7 @@ from ..symbolic.parser import Expression
 from .data.coding import Coding, Feature, label_of
 from .data.targets import class_array
 from .estimator import Estimator
-from .expression import ExpressionRegression
+from .expression_regression import ExpressionRegression
 from .linear import LinearRegression, LogisticRegression
 from .nets import MLPClassifier, MLPRegressor
 from .remarks import Remarks
@@ -48,6 +48,7 @@ def to_record(estimator: Any) -> tuple[dict[str, Any], dict[str, Array]]:
         "metrics": fitted.metrics,
         "warnings": fitted.remarks.warnings,
         "notes": fitted.remarks.notes,
+        "changes": fitted.remarks.changes,
     }
     arrays = {name: array for name in ARRAYS if (array := vars(fitted).get(name)) is not None}
     if isinstance(fitted, FittedCurve):
@@ -75,7 +76,7 @@ def from_record(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> Estim
     parts: dict[str, Any] = {
         "coding": Coding(features, record["named"], record["missing"]),
         "classes": record["classes"] and class_array(record["classes"]),
-        "remarks": Remarks(record["warnings"], record["notes"]),
+        "remarks": Remarks(record["warnings"], record["notes"], record.get("changes", [])),
         "metrics": {k: math.nan if v is None else v for k, v in record["metrics"].items()},
         **{name: record[name] for name in PLAIN},
         **{name: arrays[name] for name in ARRAYS if name in arrays},

@@ -1,6 +1,6 @@
 """What `tinygrad-edu fit` does with a whole table. Nothing here prints or writes."""
 
-from .findings import Analysis
+from .analysed_table import Analysis
 from .whole_table import analyse
 
 __all__ = ["Analysis", "analyse"]

@@ -45,7 +45,7 @@ def hold_out(
     for fold in range(count):
         test, trial = folds == fold, estimator.for_other_rows()
         try:
-            trial.fit(X[~test], targets[~test], weights[~test])
+            trial.fit_quietly(X[~test], targets[~test], weights[~test])
         except ValueError as error:
             failed = "There is no held-out score, because a fit to fewer rows failed"
             remarks.note(f"{failed}: {error}", in_a_report=f"{failed}.")

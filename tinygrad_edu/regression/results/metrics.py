@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import Array, ops
+from ...viz.plots.roc import roc_points
 
 Metrics = dict[str, Any]
 
@@ -74,18 +75,6 @@ def likeliest(logits: Array, threshold: float) -> Array:
 def check_threshold(threshold: float, classes: int) -> None:
     if threshold != 0.5 and classes > 2:
         raise ValueError(f"threshold= is for two classes, not {classes}. Use class_weight=.")
-
-
-@np.errstate(invalid="ignore")
-def roc_points(positive: Array, scores: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """The shares of negative and of positive rows that reach each score, from the top down."""
-    order = np.argsort(scores)[::-1]
-    scores, positive, weights = scores[order], positive[order], weights[order]
-    last_of_ties = np.append(scores[1:] != scores[:-1], True)
-    false, true = (
-        np.append(0, np.cumsum(weights * p)[last_of_ties]) for p in (~positive, positive)
-    )
-    return false / false[-1], true / true[-1], np.append(np.inf, scores[last_of_ties])
 
 
 def area_under_curve(positive: Array, scores: Array, weights: Array) -> float:

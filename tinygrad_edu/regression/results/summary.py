@@ -13,6 +13,7 @@ from .metrics import Metrics, precision_and_recall
 from .summary_text import Block, Bullets, Summary, Table
 from .uncertainty import interval, p_values
 
+CHANGES = "What was changed in your data"
 TERMS_IN_EQUATION = 16
 CLASSES_IN_CONFUSION = 20
 METRIC_NAMES = {
@@ -36,6 +37,7 @@ def summarise(
     """`remarks`, if given, replace the fit's own. The terms in `unnamed` are left out."""
     remarks = remarks or fitted.remarks
     parts: dict[str, list[Block]] = {
+        "changes": [Bullets(CHANGES, remarks.changes)] if remarks.changes else [],
         "warnings": [Bullets("Warnings", remarks.warnings)] if remarks.warnings else [],
         "model": [*_model_blocks(fitted, unnamed)],
         "scores": [*_metric_blocks(fitted, held_out)],

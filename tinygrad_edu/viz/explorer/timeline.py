@@ -8,7 +8,7 @@ from ...symbolic import format_number
 from ...text import printable
 from ...training import History
 from ..plots.chart import Axis, Chart, Mark, is_steep
-from ..plots.run import LEAST_RANGE, loss_title
+from ..plots.training_plots import LEAST_RANGE, loss_title
 from .charts import SHORT, ChartFigure
 from .markup import Html, data, filled, join
 

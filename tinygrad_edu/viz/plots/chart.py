@@ -1,6 +1,6 @@
 """What a chart shows, in the data's own units, with no word of how it is drawn.
 
-Matplotlib draws one in style.py. The explorer draws the same as SVG, and there it can move.
+Matplotlib draws one in painting.py. The explorer draws the same as SVG, and there it can move.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ...engine import Array
 
 Kind = Literal["dots", "line", "guide", "spread", "region", "bars", "now"]
+MODEL_COLOUR = 5
 
 
 class Axis(NamedTuple):

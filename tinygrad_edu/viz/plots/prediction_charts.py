@@ -8,7 +8,7 @@ import numpy as np
 from ...engine import Array
 from ...training.rows import Rows
 from . import bins
-from .chart import Axis, Chart, Mark, every_point, span
+from .chart import MODEL_COLOUR, Axis, Chart, Mark, every_point, span
 from .predictor import Predictor
 from .regions import outlines
 
@@ -16,7 +16,6 @@ MOST_CLASSES = 20  # to name or to count in
 MOST_REGIONS = 6
 MOST_OUTPUTS = 10
 MOST_BINS = 25
-MODEL_COLOUR = 5
 UNDECIDED = 1e-3  # chances all this near each other make a boundary of rounding noise
 
 
@@ -185,16 +184,3 @@ class PredictionCharts:
         shown, total = len(self._shown(self.model.rows, dots_each)), len(self.model.rows)
         some = f", for {shown:,} of the {total:,}" * (shown < total)
         return f"Each dot is {'a row' if dots_each == 1 else 'one output of a row'}{some}."
-
-
-def roc_chart(false_rates: Array, true_rates: Array, positive: str, which_rows: str) -> Chart:
-    marks = [
-        Mark("line", [(false_rates, true_rates)], "model", MODEL_COLOUR),
-        Mark("guide", [([0, 1], [0, 1])], "guessing"),
-    ]
-    note = (
-        f"As the threshold falls, more rows of {positive} are found (up), and more of the others "
-        "are taken for them (across). The nearer the top left corner, the better."
-    )
-    across, up = Axis("false positive rate"), Axis("true positive rate")
-    return Chart(f"ROC curve, {which_rows}", across, up, marks, note)

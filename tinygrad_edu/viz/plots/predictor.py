@@ -3,19 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ...engine import Array, ops
+from ...engine import Array
 from ...training import History
 from ...training.defaults import Meaning, takes_indices
 from ...training.objective import State
 from ...training.rows import Rows
-
-if TYPE_CHECKING:
-    from ...regression.estimator import Estimator
 
 
 @dataclass
@@ -39,33 +34,6 @@ class Predictor:
         frames = [partial(history.predict, parameters=state) for state in states]
         smooth = not takes_indices(history.model)
         return cls(history.rows, history.meaning, frames, history.validation_rows, smooth=smooth)
-
-    @classmethod
-    def of_estimator(cls, estimator: "Estimator", X: ArrayLike, y: ArrayLike) -> "Predictor":
-        """Its features are the estimator's terms. Rows with gaps are left out."""
-        from ...regression.data.coding import label_of
-        from ...regression.data.inputs import as_column
-        from ...regression.data.targets import labels_in, numeric_target
-
-        fitted, x = estimator.fitted, estimator.encode(X).astype(float, copy=False)
-        target = as_column(y, "y", X, len(x))
-        known = target.notna().to_numpy() & ~np.isnan(x).any(axis=1)
-        if not known.any():
-            raise ValueError("There is no row without gaps to plot.")
-        x, target = x if known.all() else x[known], target[known]
-        dates = {feature.name for feature in fitted.coding.features if feature.kind == "date"}
-        names = tuple(term + " (days since 1970)" * (term in dates) for term in estimator.terms_)
-        if fitted.classes is None:
-            rows = Rows(x, numeric_target(target), None, names, fitted.target)
-            return cls(rows, "value", [lambda x: fitted.outputs(x)[:, 0]])
-
-        rows = Rows(x, labels_in(fitted.classes, target), None, names, fitted.target)
-        classes = [label_of(value) for value in fitted.classes]
-        if len(classes) > 2:
-            frames = [lambda x: ops.softmax(fitted.outputs(x))]
-            return cls(rows, "class_probabilities", frames, given_names=classes)
-        frames = [lambda x: ops.sigmoid(fitted.outputs(x)[:, 0])]
-        return cls(rows, "probability", frames, given_names=classes, threshold=estimator.cut)
 
     def predict(self, x: Array, frame: int = -1) -> Array:
         return self.frames[frame](x)

@@ -1,1 +1,1 @@
-"""The page that `tinygrad-edu fit --report` writes."""
+"""Moved to regression/report."""

@@ -7,15 +7,15 @@ import numpy as np
 
 from ... import nn
 from ...engine import Array, Parameter, Tensor, changed
-from ...regression.analysis import Analysis
-from ...regression.results.fitted_curve import FittedCurve
 from ...text import counted, printable
 from ...training.rows import Rows
-from ..explorer.markup import Html
-from ..explorer.walk import BATCH, column_labels, walk
-from ..graph.boxes import MAX_BOXES
-from ..plots.predictor import Predictor
-from ..recording import Recording
+from ...viz.explorer.markup import Html
+from ...viz.explorer.walk import BATCH, column_labels, walk
+from ...viz.graph.boxes import MAX_BOXES
+from ...viz.plots.predictor import Predictor
+from ...viz.recording import Recording
+from ..analysis import Analysis
+from ..results.fitted_curve import FittedCurve
 
 
 def example(

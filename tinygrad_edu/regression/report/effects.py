@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...engine import Array
-from ...regression.analysis import Analysis
-from ...regression.data.coding import Feature
 from ...symbolic import format_number
 from ...text import joined, printable
-from ..explorer.markup import Html, tag
-from ..plots.bins import FEWEST_ROWS
-from ..plots.predictor import Predictor
+from ...viz.explorer.markup import Html, tag
+from ...viz.plots.bins import FEWEST_ROWS
+from ...viz.plots.predictor import Predictor
+from ..analysis import Analysis
+from ..data.coding import Feature
 
 MOST_EFFECTS = 10
 MOST_CELLS = 300_000_000  # in all the trials together

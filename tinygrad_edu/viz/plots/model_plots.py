@@ -1,7 +1,7 @@
 """Plots of what a model has learned. Each takes a history, or a fitted estimator with X and y."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,16 +11,23 @@ from ...training import History
 from ...training.rows import Rows
 from .chart import Chart
 from .numbers import Choice, position, two
-from .prediction_charts import MOST_CLASSES, PredictionCharts, roc_chart
+from .painting import BLUE, ORANGE, axes, check_history, label, paint, text
+from .prediction_charts import MOST_CLASSES, PredictionCharts
 from .predictor import Predictor
-from .style import BLUE, ORANGE, axes, check_history, label, paint, text
+from .roc import roc_chart, roc_points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ...regression.estimator import Estimator
 
-Model: TypeAlias = "History | Estimator"
+@runtime_checkable
+class Plottable(Protocol):
+    """A model that keeps no rows, such as an estimator."""
+
+    def on_rows(self, X: ArrayLike, y: ArrayLike) -> Predictor: ...
+
+
+Model: TypeAlias = History | Plottable
 Data: TypeAlias = ArrayLike | None
 MOST_DOTS = 2000
 
@@ -55,8 +62,6 @@ def plot_residuals(
 
 def plot_roc(history: Model, X: Data = None, y: Data = None, *, ax: "Axes | None" = None) -> "Axes":
     """For two classes: how many rows of the second are found, against the false alarms."""
-    from ...regression.results.metrics import roc_points
-
     model = _predictor(history, X, y)
     rows, which = _rows_to_judge(model)
     if len(model.classes) != 2 or len(np.unique(labels := model.labels(rows.y))) != 2:
@@ -97,15 +102,14 @@ def plot_boundary(
 
 
 def _predictor(model: Model, X: Data, y: Data) -> Predictor:
-    if isinstance(model, History) or not hasattr(type(model), "fitted"):
-        check_history(model)
-    if isinstance(model, History):
-        if X is not None or y is not None:
-            raise TypeError("A history holds its own rows, so leave out X and y.")
-        return Predictor.of_run(model)
-    if X is None or y is None:
-        raise TypeError("An estimator keeps no rows, so pass X and y after it.")
-    return Predictor.of_estimator(model, X, y)
+    if isinstance(model, Plottable):
+        if X is None or y is None:
+            raise TypeError("An estimator keeps no rows, so pass X and y after it.")
+        return model.on_rows(X, y)
+    check_history(model)
+    if X is not None or y is not None:
+        raise TypeError("A history holds its own rows, so leave out X and y.")
+    return Predictor.of_run(model)
 
 
 def _paint(chart: Chart, model: Predictor, ax: "Axes | None") -> "Axes":

@@ -10,7 +10,7 @@ from ...text import counted
 from ...training import History
 from .chart import is_steep, span
 from .numbers import Choice, activations, loss_surface
-from .style import BLUE, COLOURS, GREY, ORANGE, RED, axes, check_history, label, text
+from .painting import BLUE, COLOURS, GREY, ORANGE, RED, axes, check_history, label, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,0 +1,167 @@
+"""What an analysis found: as a summary, as JSON, and as numbers for charts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from ...engine import Array
+from ...viz.plots.roc import roc_points
+from ..data.coding import RARE_ROWS, Series
+from ..data.targets import coded_target
+from ..estimator import Estimator
+from ..remarks import Remarks
+from ..results.fitted_curve import FittedCurve
+from ..results.metrics import Metrics
+from ..results.summary import figures, summarise, table_of
+from ..results.summary_text import Summary
+from ..results.uncertainty import p_values
+from ..saved_form import plain
+from .held_out import HeldOut
+from .rare_levels import ALIAS, with_rare_levels_renamed
+
+INFLUENTIAL_ROWS = 5
+
+
+@dataclass
+class Analysis:
+    estimator: Estimator
+    table: pd.DataFrame  # the features and then the target, in all the rows that were offered
+    all_weights: Array
+    left_out: dict[str, str]  # columns, each with the reason
+    remarks: Remarks  # about the table; the fit has its own
+    weights_name: str | None = None  # of the column that gave the weights
+    cross_validation: HeldOut | None = None
+    reword: Callable[[str], str] = str  # for a command, whose options are spelt as flags
+    is_private: bool = False
+    unnamed: frozenset[str] = frozenset()  # the terms of rare levels, in a private analysis
+
+    @cached_property
+    def used(self) -> Array:
+        known = self.table.notna().to_numpy()
+        needed = known[:, -1:] if self.estimator.missing == "mean" else known
+        return needed.all(axis=1) & (self.all_weights > 0)
+
+    @cached_property
+    def X(self) -> pd.DataFrame:
+        return self.table[self.used].iloc[:, :-1]
+
+    @cached_property
+    def y(self) -> Series:
+        return self.table.loc[self.used, self.estimator.fitted.target]
+
+    @property
+    def weights(self) -> Array:
+        return self.all_weights[self.used]
+
+    @cached_property
+    def targets(self) -> Array:
+        """Numbers, or positions among the classes."""
+        return coded_target(self.estimator.fitted.classes, self.y)
+
+    @property
+    def held_out(self) -> Metrics | None:
+        return self.cross_validation.metrics if self.cross_validation else None
+
+    @property
+    def roc(self) -> tuple[Array, Array] | None:
+        """False and true positive rates for two classes, on the held-out rows if there are any."""
+        classes, held = self.estimator.fitted.classes, self.cross_validation
+        if classes is None or len(classes) != 2:
+            return None
+        rows = held.rows if held else slice(None)
+        logits = (
+            held.outputs if held else self.estimator.fitted.outputs(self.estimator.encode(self.X))
+        )
+        return roc_points(self.targets[rows] == 1, logits[:, 0], self.weights[rows])[:2]
+
+    @property
+    def all_remarks(self) -> Remarks:
+        both = self.remarks.after(self.estimator.fitted.remarks)
+        return (both.private(f"[{ALIAS}") if self.is_private else both).reworded(self.reword)
+
+    @property
+    def columns_with_rare_levels(self) -> list[str]:
+        fitted = self.estimator.fitted
+        columns = [self.X[feature.name] for feature in fitted.coding.features if feature.levels]
+        columns += [] if fitted.classes is None else [self.y]
+        return [str(c.name) for c in columns if c.value_counts().between(1, RARE_ROWS - 1).any()]
+
+    def private(self) -> "Analysis":
+        """The same, fit to pass on: it names no rare level, and tells of no single row."""
+        table, estimator, unnamed = with_rare_levels_renamed(self.estimator, self.table, self.used)
+        remarks = replace(self.remarks, notes=list(self.remarks.notes))
+        if estimator is not self.estimator:
+            estimator.fit_quietly(table.iloc[:, :-1], table.iloc[:, -1], self.all_weights)
+            remarks.note(f"Levels and classes with fewer than {RARE_ROWS} rows are not named.")
+        return replace(
+            self, estimator=estimator, table=table, remarks=remarks, is_private=True,
+            unnamed=unnamed,
+        )  # fmt: skip
+
+    @cached_property
+    def influential_rows(self) -> pd.DataFrame:
+        """The rows with the largest Cook's distance, if the model has one."""
+        root = self.estimator.fitted.covariance_root
+        if self.is_private or root is None or root.shape[1] > 1:
+            return pd.DataFrame()
+        if self.estimator.fitted.metrics.get("r2", 0) > 1 - 1e-12:  # the residuals are rounding
+            return pd.DataFrame()
+        rows = self.estimator.influence(self.X, self.y, self.weights).dropna()
+        return rows.nlargest(INFLUENTIAL_ROWS, "cooks_distance")
+
+    def summary(self) -> Summary:
+        rows, more = self.influential_rows, []
+        if len(rows):
+            columns = {"rows that sway the fit most": [f"row {name}" for name in rows.index]}
+            titles = ("residual", "leverage", "Cook's distance")
+            more = [
+                table_of(columns | dict(zip(titles, map(figures, rows.to_numpy().T), strict=True)))
+            ]
+        return summarise(
+            self.estimator.fitted, held_out=self.held_out, remarks=self.all_remarks,
+            unnamed=self.unnamed, influence=more,
+        )  # fmt: skip
+
+    def as_dict(self) -> dict[str, Any]:
+        """In the types of strict JSON. For softmax, coefficients are keyed by class first."""
+        fitted, chances = self.estimator.fitted, None
+        if fitted.coefficients is not None and fitted.stderr is not None:
+            chances = p_values(fitted.coefficients, fitted.stderr, fitted.degrees_of_freedom)
+        result: dict[str, Any] = {
+            "task": fitted.task,
+            "target": fitted.target,
+            "features": fitted.coding.names,
+            "categorical": [feature.name for feature in fitted.coding.features if feature.levels],
+            "left_out": self.left_out,
+            "classes": fitted.classes,
+            "rows_used": fitted.rows_used,
+            "converged": fitted.converged,
+        }
+        if isinstance(fitted, FittedCurve):
+            result["model"] = str(fitted.curve.function)
+        result["intercept"], result["coefficients"] = self._by_term(fitted.coefficients)
+        result["intercept_stderr"], result["stderr"] = self._by_term(fitted.stderr)
+        result["intercept_pvalue"], result["pvalues"] = self._by_term(chances)
+        result |= {
+            "metrics": fitted.metrics | {"held_out": self.held_out},
+            "influential_rows": self.influential_rows.reset_index(names="row").to_dict("records"),
+            "changes": self.all_remarks.changes,
+            "warnings": self.all_remarks.warnings,
+            "notes": self.all_remarks.notes,
+        }
+        return dict(plain(result))
+
+    def _by_term(self, table: Array | None) -> tuple[Any, Any]:
+        fitted = self.estimator.fitted
+        if table is None:
+            return None, {}
+        if isinstance(fitted, FittedCurve):  # its parameters stand in for the terms
+            return None, dict(zip(fitted.coefficient_names, table[:, 0], strict=True))
+        by_term = [dict(zip(fitted.coding.terms, column, strict=True)) for column in table[1:].T]
+        if fitted.classes is None or fitted.task == "logistic":
+            return table[0, 0], by_term[0]
+        classes = list(map(str, fitted.classes))
+        return dict(zip(classes, table[0], strict=True)), dict(zip(classes, by_term, strict=True))
