@@ -5,7 +5,7 @@ import pytest
 
 import tinygrad_edu as tg
 from tinygrad_edu import nn
-from tinygrad_edu.viz.graph.layers import layers_of
+from tinygrad_edu.viz.graph.dense_layers import layers_of
 from tinygrad_edu.viz.graph.neurons import neuron_scene
 
 
@@ -54,9 +54,22 @@ def test_layers_come_in_the_order_of_use():
     with tg.no_grad():
         layers = layers_of(Custom())
     assert [(x.paths[0], x.after) for x in layers] == [
-        ("first.weight", ("tanh",)),
-        ("last.weight", ("sigmoid",)),
+        ("first.weight", ["tanh"]),
+        ("last.weight", ["sigmoid"]),
     ]
+
+
+def test_a_layer_needs_no_linear_module():
+    class ByHand(nn.Module):
+        def __init__(self):
+            self.W, self.b, self.v = map(tg.Parameter, (np.ones((2, 3)), [4, 5, 6], np.ones(3)))
+
+        def forward(self, x):
+            return tg.relu(x @ self.W + self.b) @ self.v
+
+    first, last = layers_of(ByHand())
+    assert (first.paths, first.after, list(first.bias)) == (("W", "b"), ["relu"], [4, 5, 6])
+    assert (last.weight.shape, last.after, list(last.bias)) == ((3, 1), [], [0])
 
 
 def test_drawing_changes_neither_mode_nor_randomness():
@@ -64,7 +77,7 @@ def test_drawing_changes_neither_mode_nor_randomness():
     tg.seed(0)
     expected = net([[1, 2]]).item()
     tg.seed(0)
-    assert layers_of(net)[0].after == ("LayerNorm", "relu")
+    assert layers_of(net)[0].after == ["LayerNorm", "relu"]
     assert net[3].training
     assert net([[1, 2]]).item() == expected
 

@@ -6,8 +6,9 @@ from collections import defaultdict
 import numpy as np
 
 from ..engine import Tensor, ancestors, backpropagate, seed_for
+from ..symbolic.layers import is_weighting, weights_of
 from .findings import Finding
-from .loss_graph import Graph, is_weight, origin
+from .loss_graph import Graph
 from .stuck_units import dead_relus, identical_units, saturated, steepest_slope
 
 VANISHING, EXPLODING = 1e-4, 1e3  # the gradient at the first layer or step, over that at the last
@@ -32,10 +33,9 @@ def _uses_of_weights(graph: Graph) -> dict[Tensor, Sizes]:
     mix in the size of its input, which hides weights that are too large or small in every layer."""
     found = backpropagate(graph.loss, seed_for(graph.loss, None))
     uses: dict[Tensor, Sizes] = defaultdict(dict)
-    for node, _ in graph.made_by(lambda op: op.product):
-        weights = [origin(source) for source in node.inputs if is_weight(source)]
-        if weights and node in found:
-            uses[weights[-1]][node] = float(np.linalg.norm(found[node].astype(np.float64)))
+    for node in graph.nodes:
+        if node in found and is_weighting(node):
+            uses[weights_of(node)[-1]][node] = float(np.linalg.norm(found[node].astype(float)))
     return uses
 
 
@@ -79,7 +79,7 @@ def _through_layers(graph: Graph, uses: dict[Tensor, Sizes]) -> list[Finding]:
         return [Finding("exploding_gradients", first, f"The gradients explode: {flow}", advice)]
     advice = "Start from larger weights (the default init), or use fewer layers."
     for node, op in graph.made_by(lambda op: op.activation == "squash")[1:2]:
-        if (slope := steepest_slope(op, node.options)) < 0.5:
+        if (slope := steepest_slope(node)) < 0.5:
             advice = f"A {op.name}'s slope is at most {slope:g}. Use ReLU or tanh, or fewer layers."
     return [Finding("vanishing_gradients", first, f"The gradients vanish: {flow}", advice)]
 

@@ -1,10 +1,12 @@
 """The graph behind a loss: its layers, and the words for a place in it."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 
-from ..engine import Node, Op, Tensor, ancestors, ops
+from ..engine import Node, Op, Tensor, ancestors
+from ..symbolic.layers import is_matrix_product, is_weight, is_weighting
 from ..variable_names import names_of
 
 
@@ -14,10 +16,9 @@ class Graph:
     def __init__(self, loss: Tensor) -> None:
         self.loss = loss
         self.nodes = ancestors(loss)
-        self._by_op: dict[Op | None, list[int]] = defaultdict(list)
+        self._orders: dict[Op | None, list[int]] = defaultdict(list)
         for node in self.nodes:
-            self._by_op[node.shown_op].append(node.order)
-        self._names: dict[Tensor, str] | None = None  # found when there is something to report
+            self._orders[node.shown_op].append(node.order)
         outermost = {id(m): m for node in self.nodes for m in node.context.modules[:1]}
         self._paths: dict[int, str] = {
             id(module): path
@@ -31,16 +32,12 @@ class Graph:
 
     @cached_property
     def layers(self) -> list[Tensor]:
-        """The weighted sums: matrix products in which a parameter takes part."""
-        products = self.made_by(lambda op: op.product and not op.elementwise)
-        return [node for node, _ in products if any(map(is_weight, node.inputs))]
+        """The matrix product of each layer."""
+        return [node for node in self.nodes if is_matrix_product(node) and is_weighting(node)]
 
     def has_hidden_layers(self) -> bool:
-        """Does some layer's input depend on parameters too? A penalty, w @ w, does not count."""
-        return any(
-            len({origin(t) for t in layer.inputs if isinstance(t, Tensor) and t.requires_grad}) > 1
-            for layer in self.layers
-        )
+        """Does some layer's input depend on parameters too?"""
+        return any(sum(x.requires_grad for x in layer.inputs) > 1 for layer in self.layers)
 
     def unit_axis(self, node: Tensor) -> int:
         """Units lie on the last axis after x @ W, and before that after W @ x or a convolution."""
@@ -49,10 +46,12 @@ class Graph:
             return -1
         return min(node.ndim - 2, 1)
 
+    @cached_property
+    def _names(self) -> dict[Tensor, str]:
+        return names_of(self.nodes)
+
     def name_of(self, node: Tensor) -> str | None:
         """What the user calls it, in `name=` or by a variable, or else what its layer does."""
-        if self._names is None:
-            self._names = names_of(self.nodes)
         return self._names.get(node) or node.name
 
     def place(self, node: Tensor) -> str:
@@ -66,23 +65,9 @@ class Graph:
             modules = near.context.modules if isinstance(near, Node) else ()
             if modules and self._paths.get(id(modules[-1])):
                 return self._paths[id(modules[-1])]
-        alike = self._by_op[node.shown_op]
-        if len(alike) == 1:
-            return f"the {node.shown_op.name}"
-        return f"{node.shown_op.name} {alike.index(node.order) + 1} of {len(alike)}"
-
-
-def origin(node: Tensor) -> Tensor:
-    """The tensor that `node` is a slice, a transpose or a cast of."""
-    while node.op is not None and isinstance(node.inputs[0], Tensor):
-        if not (node.op.rearranges or ops.built_in_name(node.op) == "astype"):
-            break
-        node = node.inputs[0]
-    return node
-
-
-def is_weight(source: object) -> bool:
-    return isinstance(source, Tensor) and source.requires_grad and origin(source).op is None
+        alike = self._orders[node.shown_op]
+        name, number = node.shown_op.name, bisect(alike, node.order)
+        return f"{name} {number} of {len(alike)}" if alike[1:] else f"the {name}"
 
 
 def has_weight_on_left(layer: Tensor) -> bool:

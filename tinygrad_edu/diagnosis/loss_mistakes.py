@@ -16,9 +16,10 @@ from ..engine import (
     seed_for,
     tracked_ancestors,
 )  # fmt: skip
+from ..symbolic.layers import origin
 from ..text import joined
 from .findings import Finding
-from .loss_graph import Graph, origin
+from .loss_graph import Graph
 
 
 def non_finite(graph: Graph) -> list[Finding]:

@@ -5,34 +5,34 @@ from collections import defaultdict
 
 import numpy as np
 
-from ..engine import Array, Op, Options, Tensor
+from ..engine import Tensor
 from ..nn import Neuron
+from ..symbolic.layers import is_weight, origin
+from ..symbolic.slopes import local_slope
 from ..text import joined
 from .findings import Finding
-from .loss_graph import Graph, has_weight_on_left, is_weight, origin
+from .loss_graph import Graph, has_weight_on_left
 
 FLAT = 0.04  # of the activation's steepest slope
 SATURATED = 0.9  # of its values
 
 
-def _slopes(op: Op, x: Array, options: Options) -> Array:
-    """An activation's slope at each element of `x`, from the op's own rule."""
-    out = op.forward(x, **options)
-    return np.abs(op.differentiate(0, np.ones_like(out), out, (x,), options))
-
-
-def steepest_slope(op: Op, options: Options) -> float:
-    return float(_slopes(op, np.linspace(-10, 10, 201), options).max())
+def steepest_slope(activation: Tensor) -> float:
+    assert activation.op is not None
+    x = np.linspace(-10, 10, 201)
+    return float(
+        abs(local_slope(activation, 0, (activation.op(x, **activation.options), [x]))).max()
+    )
 
 
 def dead_relus(graph: Graph) -> list[Finding]:
     found = {}
-    for node, op in graph.made_by(lambda op: op.activation == "rectifier"):
+    for node, _ in graph.made_by(lambda op: op.activation == "rectifier"):
         if node.ndim < 2 and not node.context.modules:  # more likely a hinge loss than a layer
             continue
-        alive = _slopes(op, node.input_values[0], node.options) > 0
-        if node.ndim < 2 and not _is_one_row(node):
-            alive = alive[..., None]
+        alive = abs(local_slope(node, 0)) > 0
+        if node.ndim == 0 or (node.ndim == 1 and isinstance(node.context.modules[-1], Neuron)):
+            alive = alive[..., None]  # these are one neuron's rows, and not a layer's units
         axis = graph.unit_axis(node)
         alive = np.moveaxis(alive, axis, -1).reshape(-1, alive.shape[axis])
         units, dead = alive.shape[1], int((~alive.any(0)).sum())
@@ -50,11 +50,6 @@ def dead_relus(graph: Graph) -> list[Finding]:
     return [Finding("dead_relu", joined(found, 3), what, advice)]
 
 
-def _is_one_row(node: Tensor) -> bool:
-    """For a result with one axis: is that a layer's units, or one neuron's rows?"""
-    return node.ndim == 1 and not isinstance(node.context.modules[-1], Neuron)
-
-
 def saturated(graph: Graph) -> list[Finding]:
     # Cross-entropy undoes the flatness of the sigmoid that it is given.
     losses = graph.made_by(lambda op: op.takes == "probability")
@@ -62,8 +57,7 @@ def saturated(graph: Graph) -> list[Finding]:
     flat = defaultdict(list)  # a recurrent layer has a node for each step
     for node, op in graph.made_by(lambda op: op.activation == "squash"):
         if node not in outputs and node.size > 1:
-            slopes = _slopes(op, node.input_values[0], node.options)
-            share = np.mean(slopes < FLAT * steepest_slope(op, node.options))
+            share = np.mean(abs(local_slope(node, 0)) < FLAT * steepest_slope(node))
             flat[graph.place(node), op.name].append(share)
     found = {
         where: f"{np.mean(shares):.0%} of the {'' if name in where else name + ' '}values"

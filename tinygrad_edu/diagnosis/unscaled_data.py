@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..engine import Array, Tensor
+from ..symbolic.layers import is_weighting, origin
 from ..text import joined
 from .findings import Finding
-from .loss_graph import Graph, has_weight_on_left, is_weight, origin
+from .loss_graph import Graph, has_weight_on_left
 
 LARGE, SMALL = 20.0, 0.01  # typical sizes of an input that is not of order 1
 OFF_CENTRE = 5.0  # standard deviations from 0
@@ -45,10 +46,10 @@ def unscaled_inputs(graph: Graph, names: tuple[str, ...] = ()) -> list[Finding]:
 def _weighted_data(graph: Graph) -> dict[Tensor, Array]:
     """Each untracked tensor that a weight multiplies, with its features on the last axis."""
     data = {}
-    for node, _ in graph.made_by(lambda op: op.product):
+    for node in filter(is_weighting, graph.nodes):
         for source, value in zip(node.inputs, node.input_values, strict=True):
             is_data = isinstance(source, Tensor) and not source.requires_grad and source.ndim
-            if not (is_data and len(value) > 1 and any(map(is_weight, node.inputs))):
+            if not (is_data and len(value) > 1):
                 continue
             whole = origin(source)
             if value.ndim > 2 and has_weight_on_left(node):  # the windows of an image

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...engine import Array, Tensor
-from ...symbolic import format_array, operation_text
-from ...text import for_stdout, joined, printable
+from ...symbolic import operation_text
+from ...text import for_stdout, format_array, joined, printable
 from ...viz.naming import derivative
+from .by_hand import Edge
 from .slips import Kind, Slip
-from .working import Edge
 
 Verdict = Literal["right", "follows", "wrong"]
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...engine import Array, Tensor
 from ...viz.recording import Recording
+from .by_hand import DIGITS, last_place, lies_among, uses_behind, ways_to_work
 from .feedback import Judgement, Verdict
 from .slips import Kind, Slip, repaired, slips_along, unshown_steps
-from .working import DIGITS, last_place, lies_among, uses_behind, ways_to_work
 
 Answers = Mapping[Tensor, Array | None]
 

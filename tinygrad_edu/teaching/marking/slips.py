@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...engine import Array, Tensor, ancestors, summed_axes, unbroadcast
-from .working import Edge, Share, Working
+from .by_hand import Edge, Share, Working
 
 Kind = Literal["sign", "mean", "missing_path", "transposed", "broadcast", "no_upstream", "unknown"]
 
@@ -84,7 +84,7 @@ def _slips_at(node: Tensor, exact: Working) -> Iterator[Slip]:
             and any(map(_is_square, exact.inputs[edge.user]))
         ):
             yield Slip("transposed", node, {edge: _with_inputs_transposed})
-        if (copies := np.shape(exact.rule(edge, exact.gradients[edge.user]))) != node.shape:
+        if (copies := np.shape(exact.slope(edge))) != node.shape:
             for share in (_one_copy(0), _one_copy(-1), _times(node.size / np.prod(copies))):
                 yield Slip("broadcast", node, {edge: share})
             if len(copies) == 2 and copies[0] == copies[1]:
@@ -117,7 +117,7 @@ def _averages_over(edge: Edge, exact: Working) -> int | None:
     scales_sum = before and before.linear and len(user.inputs) == 2 and is_plain
     if not ((user.op.linear and user.op.reduces) or scales_sum):
         return None
-    counts = 1 / np.ravel(exact.rule(edge, np.ones(user.shape)[()]))
+    counts = 1 / np.ravel(exact.slope(edge))
     count = np.round(counts[0])
     return int(count) if 2 <= count < np.inf and np.allclose(counts, count) else None
 

@@ -7,13 +7,15 @@ from importlib.resources import files
 import numpy as np
 
 from ...engine import Array, Tensor
-from ...symbolic import format_array, operation_text
+from ...symbolic import operation_text
+from ...symbolic.slopes import local_slope
+from ...text import format_array
 from ...viz.explorer.markup import Html, join, tag
 from ...viz.explorer.page import fingerprint
 from ...viz.graph.boxes import graph_scene
 from ...viz.graph.picture import svgs
 from ...viz.graph.scene import UPSTREAM, Scene
-from ...viz.graph.slopes import input_names, local_derivative, slope_formula
+from ...viz.graph.slopes import input_names, slope_formula
 from ...viz.naming import derivative
 from ...viz.recording import Recording
 from .problem import LOSS, Copy, Question, Worksheet
@@ -150,7 +152,7 @@ def _backward(recording: Recording, formulas: list[str]) -> Iterable[list[str]]:
             _factor(step.contribution),
         )
         if not (step.node.shape or step.source.shape):
-            numbers = f"{_factor(step.upstream)} × {_factor(local_derivative(step))}"
+            numbers = f"{_factor(step.upstream)} × {_factor(local_slope(*step[:2]))}"
         elif step.node.op.elementwise and step.node.size > step.source.size:
             formula = f"sum({formula})"
         terms[step.source] = [*terms.pop(step.source, []), (formula, numbers)]

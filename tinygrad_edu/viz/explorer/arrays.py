@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...engine import Array, Tensor
-from ...symbolic import format_array, format_number
-from ...text import printable
+from ...text import format_array, format_number, printable
 from ..naming import derivative
 from ..recording import Recording
 from .markup import Html, join, table, tag

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...engine import Array
-from ...symbolic import format_number
-from ...text import printable
+from ...text import format_number, printable
 from ..plots.chart import Axis, Chart, every_point
 from .markup import Html, data, tag
 

@@ -10,10 +10,9 @@ import numpy as np
 
 from ...engine import Array
 from ...nn import Module
-from ...symbolic import format_number
-from ...text import counted, printable
+from ...text import counted, format_number, printable
 from ...training.objective import State
-from ..graph.layers import Layer, layers_of
+from ..graph.dense_layers import Dense, layers_of
 from .charts import Figure
 from .markup import Html, tag
 
@@ -100,7 +99,7 @@ def _strongest(effect: Array, allowed: Sequence[int]) -> list[int]:
     return sorted(sorted(allowed, key=lambda i: -effect[i].max())[:MOST_NEURONS])
 
 
-def _note(layers: list[Layer], shown: list[list[int]]) -> str:
+def _note(layers: list[Dense], shown: list[list[int]]) -> str:
     sizes = [len(layers[0].weight), *(len(layer.bias) for layer in layers)]
     parts = [counted(sizes[0], "input")]
     for size, layer in zip(sizes[1:], layers, strict=True):

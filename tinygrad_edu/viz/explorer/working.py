@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...engine import Array, Step, Tensor, backpropagate, changed, fit_to_input, summed_axes
-from ...symbolic import format_array, format_number, operation_text
-from ...text import printable
+from ...symbolic import operation_text
+from ...symbolic.slopes import local_slope
+from ...text import format_array, format_number, printable
 from ..explain.chain_rule import EXACT, MASKED, ends
 from ..graph.slopes import UPSTREAM, input_names, slope_formula, summed_text
 from ..naming import derivative
@@ -50,9 +51,7 @@ class Working:
         ones = np.ones(node.shape, node.dtype)[()]
         forward_pass = node.output, node.input_values, node.options
         if self.is_simple:
-            slopes = np.broadcast_to(
-                node.op.differentiate(position, ones, *forward_pass), node.shape
-            )
+            slopes = np.broadcast_to(local_slope(node, position), node.shape)
             axes = summed_axes(node.shape, self.source.shape) if self.is_sum else range(node.ndim)
             copies = tuple(slice(None) if axis in axes else 0 for axis in range(node.ndim))
             places = np.arange(node.size).reshape(node.shape)[copies].ravel()

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...engine import Array
-from ...symbolic import format_number
+from ...text import format_number
 from .scene import Box, Chart, Grid, Line
 
 INK, FAINT, PALE = "#1f2933", "#5f6b7a", "#a9b2bd"

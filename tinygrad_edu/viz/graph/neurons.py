@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ...symbolic import format_number
-from ...text import counted, printable
-from .layers import Layer
+from ...text import counted, format_number, printable
+from .dense_layers import Dense
 from .scene import Box, BoxKind, Edge, Line, Role, Scene
 
 MOST_INPUTS = 12  # of a single neuron
@@ -12,7 +11,7 @@ MOST_NEURONS = 8  # of a layer
 MOST_LAYERS = 8
 
 
-def neuron_scene(layers: list[Layer], input_names: list[str] | None = None) -> Scene:
+def neuron_scene(layers: list[Dense], input_names: list[str] | None = None) -> Scene:
     n_inputs = len(layers[0].weight)
     if input_names is not None and (isinstance(input_names, str) or len(input_names) != n_inputs):
         raise ValueError(
@@ -27,7 +26,7 @@ def neuron_scene(layers: list[Layer], input_names: list[str] | None = None) -> S
     return _net(layers, given, largest)
 
 
-def _one_neuron(layer: Layer, names: list[str] | None, largest: float) -> Scene:
+def _one_neuron(layer: Dense, names: list[str] | None, largest: float) -> Scene:
     scene = Scene(legend={"positive": "positive weight", "negative": "negative weight"})
     heights = _column(scene, "input", len(layer.weight), MOST_INPUTS, x=0, gap=62)
     reach = max(230, 1.25 * max(heights.values()))  # so that no line is too steep for its label
@@ -60,7 +59,7 @@ def _one_neuron(layer: Layer, names: list[str] | None, largest: float) -> Scene:
     return scene
 
 
-def _net(layers: list[Layer], names: list[str] | None, largest: float) -> Scene:
+def _net(layers: list[Dense], names: list[str] | None, largest: float) -> Scene:
     scene = Scene(legend={"positive": "positive weight", "negative": "negative weight"})
     sizes = [len(layers[0].weight), *(len(layer.bias) for layer in layers)]
     gap, step = 56, 190
@@ -128,9 +127,7 @@ def _add_input(scene: Scene, i: int, y: float, names: list[str] | None) -> None:
         scene.boxes.append(_box(f"input{i}", "named_input", "value", names[i], 0, y))
 
 
-def _add_caption(
-    scene: Scene, name: str, x: int, y: float, size: str, steps: tuple[str, ...]
-) -> None:
+def _add_caption(scene: Scene, name: str, x: int, y: float, size: str, steps: list[str]) -> None:
     lines = (Line("title", size), Line("detail", printable(", ".join(steps), 30)))
     scene.boxes.append(Box(name, "text", lines, position=(x, y)))
 

@@ -1,13 +1,14 @@
-"""Finding the neurons, layers and time steps of a net that was written without modules for them."""
+"""Grouping ops into neurons, layers and time steps, in a net that has no modules for them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from itertools import groupby, pairwise
 
 from ...engine import Tensor
+from ...symbolic.layers import Layer, is_matrix_product, is_weighting, weights_of
 from ...text import counted
 from ..recording import Recording
-from .pieces import Piece, in_runs, joined, shortened
+from .pieces import Kind, Piece, in_runs, joined, shortened
 
 FEWEST_STEPS = 3
 MOST_CANDIDATES = 8  # weights that are tried as the recurrent one
@@ -16,15 +17,7 @@ MOST_CANDIDATES = 8  # weights that are tried as the recurrent one
 class Patterns:
     def __init__(self, recording: Recording, max_boxes: int) -> None:
         self.inputs, self.max_boxes = recording.inputs, max_boxes
-        users = defaultdict(set)
-        for node in recording.nodes:
-            if node not in recording.rides_with:
-                for source in self.inputs(node):
-                    users[source].add(node)
-        results = set(map(recording.host, recording.results))
-        self.only_user = {
-            x: by.pop() for x, by in users.items() if len(by) == 1 and x not in results
-        }
+        self.layers, self.results = recording.layers, set(map(recording.host, recording.results))
 
     def find(self, piece: Piece) -> None:
         """Group the parts of `piece`, and those of the modules inside it."""
@@ -47,27 +40,10 @@ class Patterns:
             grouped += [self._fold("formula", run)] if are_ops and len(run) > 1 else run
         return grouped
 
-    def _fold(self, kind: str, parts: list[Piece], title: str = "") -> Piece:
-        piece = joined(kind, parts, title)  # type: ignore[arg-type]
+    def _fold(self, kind: Kind, parts: list[Piece], title: str = "") -> Piece:
+        piece = joined(kind, parts, title)
         piece.parts = shortened(parts, self.max_boxes)
         return piece
-
-    def _weights(self, node: Tensor) -> list[Tensor]:
-        """The learned inputs of a node, even if they come by way of a transpose."""
-        found = []
-        for x in self.inputs(node):
-            if x.op and x.op.rearranges and len(x.inputs) == 1:
-                (x,) = self.inputs(x)
-            if x.op is None and x.requires_grad:
-                found.append(x)
-        return found
-
-    def _is_weighting(self, node: Tensor) -> bool:
-        """Such as w * x or x @ W, but not the w * w of a penalty."""
-        if not (node.op and node.op.product and not node.context.backward):
-            return False
-        weights = self._weights(node)
-        return len(weights) == len(set(weights)) > 0
 
     # A recurrent net: one weight multiplies a state, and the next state comes from that product.
 
@@ -75,10 +51,10 @@ class Patterns:
         """`parts` with their loop through time as one piece. Empty if they have none."""
         place = {node: at for at, part in enumerate(parts) for node in part.nodes}
         products = defaultdict(list)
-        for node in filter(self._is_weighting, place):
+        for node in filter(is_weighting, place):
             for state in self.inputs(node):
                 if state in place and state.requires_grad:
-                    products[self._weights(node)[0]].append((state, node))
+                    products[weights_of(node)[-1]].append((state, node))
         for uses in sorted(products.values(), key=len, reverse=True)[:MOST_CANDIDATES]:
             ends = [place[state] + 1 for state, _ in uses]
             in_turn = len(ends) >= FEWEST_STEPS - 1 and all(a < b for a, b in pairwise(ends))
@@ -115,82 +91,66 @@ class Patterns:
         loop.states = [*states, steps[-1].nodes[-1]][: len(steps)]
         return [*parts[: cuts[0]], in_runs(loop), *parts[cuts[-1] :]]
 
-    # A neuron, or in arrays a whole layer of them: a weighted sum, and then perhaps an activation.
+    # A unit is one use of a neuron or, in arrays, of a whole layer of them.
 
     def _with_layers(self, parts: list[Piece]) -> list[Piece]:
         ops = {part.nodes[0]: part for part in parts if part.kind == "node"}
-        top_of = self._units(ops)
-        members = defaultdict(list)
-        for node in filter(top_of.__contains__, ops):
-            members[top_of[node]].append(ops[node])
-        if len(members) < 2 or not any(top.op and top.op.activation for top in members):
+        found = self.layers.among(ops, self.results)[0]
+        units = {layer.nodes[-1]: layer for layer in found if _is_unit(layer)}
+        if len(units) < 2 or not any(top.op and top.op.activation for top in units):
             return parts
+        inner = {node for unit in units.values() for node in unit.nodes[:-1]}
 
         # A unit's depth is the number of units that lead up to it, itself included.
         depths: dict[Tensor, int] = {}
         levels: dict[tuple[int, bool], list[Piece]] = defaultdict(list)
         for part in parts:
-            if (last := part.nodes[-1]) in top_of and last not in members:
+            if part.nodes[-1] in inner:
                 continue
-            is_unit = last in members
-            part = self._fold("use", members[last]) if is_unit else part
+            if unit := units.get(part.nodes[-1]):
+                part = self._fold("use", [ops[node] for node in unit.nodes])
             behind = [depths.get(x, 0) for node in part.nodes for x in self.inputs(node)]
-            depth = max(behind, default=0) + is_unit
+            depth = max(behind, default=0) + bool(unit)
             depths.update(dict.fromkeys(part.nodes, depth))
-            levels[depth, not is_unit].append(part)
+            levels[depth, not unit].append(part)
         grouped: list[Piece] = []
         for (depth, is_other), level in sorted(levels.items()):
-            grouped += level if is_other else self._layers(level, depth)
+            grouped += level if is_other else _neurons(level, units, depth)
         return grouped
 
-    def _units(self, ops: dict[Tensor, Piece]) -> dict[Tensor, Tensor]:
-        """For each op of a unit, its last op. Nothing outside the unit uses the others."""
-        next_in_unit: dict[Tensor, Tensor] = {}
-        sums: set[Tensor] = set()
-        for node, op in ((node, node.op) for node in ops if node.op):
-            own = [x for x in self.inputs(node) if x in ops and self.only_user.get(x) is node]
-            if self._is_weighting(node):
-                sums.add(node)
-                next_in_unit |= {x: node for x in own if x.op and x.op.rearranges}
-            elif (op.symbol == "+" or op.activation) and not sums.isdisjoint(own):
-                next_in_unit |= {x: node for x in own if x in sums}
-                if not op.activation:
-                    sums.add(node)
-        top_of: dict[Tensor, Tensor] = {}
-        for node in reversed(ops):
-            if node in sums and node not in next_in_unit and node.op and not node.op.elementwise:
-                top_of[node] = node  # x @ W alone is a layer too
-            elif node in next_in_unit:
-                top_of[node] = top_of.setdefault(next_in_unit[node], next_in_unit[node])
-        return top_of
 
-    def _layers(self, units: list[Piece], depth: int) -> list[Piece]:
-        """Units with the same weights are one neuron, used on several rows."""
-        uses: dict[Hashable, list[Piece]] = defaultdict(list)
-        for unit in units:
-            unit.weights = {w for node in unit.nodes for w in self._weights(node)}
-            biases = [w for x in unit.nodes if not self._is_weighting(x) for w in self._weights(x)]
-            uses[frozenset(biases or unit.weights)].append(unit)
-        owners = Counter(w for rows in uses.values() for w in {w for x in rows for w in x.weights})
+def _is_unit(layer: Layer) -> bool:
+    """x @ W alone is one, but w * x alone is only a product."""
+    weightings = [*filter(is_weighting, layer.nodes)]
+    return any(is_matrix_product(x) or x is not layer.nodes[-1] for x in weightings)
 
-        neurons = []
-        for number, rows in enumerate(uses.values(), 1):
-            # In a net of Values the inputs are learned leaves too, but the neurons share those.
-            weights = {w for w in set.intersection(*(x.weights for x in rows)) if owners[w] == 1}
-            for row, unit in enumerate(rows, 1):
-                unit.title, unit.weights = f"use {row}", set()
-            neuron = in_runs(joined("use", rows)) if rows[1:] else rows[0]
-            is_scalar = neuron.nodes[-1].size == 1 and all(w.size == 1 for w in weights)
-            neuron.kind, neuron.weights = "neuron" if is_scalar else "layer", weights
-            neuron.title = f"neuron {number}" if is_scalar and len(uses) > 1 else f"layer {depth}"
-            neuron.title += ": 1 neuron" if is_scalar and len(uses) == 1 else ""
-            neuron.title += f", used {len(rows):,} times" if rows[1:] else ""
-            neuron.outputs = [[unit.nodes[-1] for unit in rows]] * is_scalar
-            neurons.append(neuron)
-        if len(neurons) == 1 or any(neuron.kind == "layer" for neuron in neurons):
-            return neurons
-        layer = joined("layer", neurons, f"layer {depth}: {counted(len(neurons), 'neuron')}")
-        layer.weights = {w for neuron in neurons for w in neuron.weights}
-        if len({len(neuron.outputs[0]) for neuron in neurons}) == 1:
-            layer.outputs = [neuron.outputs[0] for neuron in neurons]
-        return [in_runs(layer)]
+
+def _neurons(level: list[Piece], units: dict[Tensor, Layer], depth: int) -> list[Piece]:
+    """Units with the same weights are one neuron, used on several rows."""
+    uses: dict[Hashable, list[Piece]] = defaultdict(list)
+    weights = {unit: {w for node in unit.nodes for w in weights_of(node)} for unit in level}
+    for unit in level:
+        uses[frozenset(units[unit.nodes[-1]].biases or weights[unit])].append(unit)
+    owners = Counter(w for rows in uses.values() for w in {w for x in rows for w in weights[x]})
+
+    neurons = []
+    for number, rows in enumerate(uses.values(), 1):
+        # In a net of Values the inputs are learned leaves too, but the neurons share those.
+        own = {w for w in set.intersection(*(weights[x] for x in rows)) if owners[w] == 1}
+        for row, unit in enumerate(rows, 1):
+            unit.title = f"use {row}"
+        neuron = in_runs(joined("use", rows)) if rows[1:] else rows[0]
+        is_scalar = all(x.size == 1 for x in (neuron.nodes[-1], *own))
+        neuron.kind, neuron.weights = "neuron" if is_scalar else "layer", own
+        neuron.title = f"neuron {number}" if is_scalar and len(uses) > 1 else f"layer {depth}"
+        neuron.title += ": 1 neuron" if is_scalar and len(uses) == 1 else ""
+        neuron.title += f", used {len(rows):,} times" if rows[1:] else ""
+        neuron.outputs = [[unit.nodes[-1] for unit in rows]] * is_scalar
+        neurons.append(neuron)
+    if len(neurons) == 1 or any(neuron.kind == "layer" for neuron in neurons):
+        return neurons
+    layer = joined("layer", neurons, f"layer {depth}: {counted(len(neurons), 'neuron')}")
+    layer.weights = {w for neuron in neurons for w in neuron.weights}
+    if len({len(neuron.outputs[0]) for neuron in neurons}) == 1:
+        layer.outputs = [neuron.outputs[0] for neuron in neurons]
+    return [in_runs(layer)]

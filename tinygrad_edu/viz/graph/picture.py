@@ -15,8 +15,8 @@ from ...text import counted, listed
 from ..recording import Recording
 from .blocks import block_scene
 from .boxes import MAX_BOXES, graph_scene
+from .dense_layers import layers_of
 from .dot import Direction, to_dot
-from .layers import layers_of
 from .layout import render
 from .neurons import neuron_scene
 from .scene import Scene

@@ -5,9 +5,10 @@ import re
 
 import numpy as np
 
-from ...engine import Array, Step, Tensor, fit_to_input, ops, summed_axes
-from ...symbolic import format_array, local_derivative_text
-from ...text import printable
+from ...engine import Array, Step, Tensor, ops, summed_axes
+from ...symbolic import local_derivative_text
+from ...symbolic.slopes import local_slope
+from ...text import format_array, printable
 from ..naming import derivative
 from ..recording import Recording
 from .rows import Row
@@ -31,10 +32,10 @@ def slope_lines(recording: Recording, step: Step, row: Row | None) -> list[Line]
     if row and (node in row.axes or source in row.axes):
         one_number = not row.view(node, node.output).shape
         if one_number and not (node in row.axes and node in row.mixers):
-            slope = row.view(source, row.pull_back(step, _ones(node), guarded=False))
+            slope = row.view(source, row.pull_back(step, np.ones_like(node.output), guarded=False))
             return _times(slope, row.view(source, step.contribution))
     elif not node.shape and not source.shape:
-        return _times(local_derivative(step), step.contribution)
+        return _times(local_slope(node, step.position), step.contribution)
     return formula_lines(recording, step, row)
 
 
@@ -62,20 +63,6 @@ def slope_formula(recording: Recording, node: Tensor, position: int) -> str:
         outside = shorter
     is_one_term = " " not in outside  # only sums and comparisons are written with spaces
     return f"{UPSTREAM} × {text}" if is_one_term else f"{UPSTREAM} × ({text})"
-
-
-@np.errstate(all="ignore")
-def local_derivative(step: Step) -> Array:
-    """The rule's result for a gradient of 1. Dividing by the true one would fail where it is 0."""
-    node = step.node
-    slope = node.op.differentiate(
-        step.position, _ones(node), node.output, node.input_values, node.options
-    )
-    return fit_to_input(slope, node, step.position)
-
-
-def _ones(node: Tensor) -> Array:
-    return np.ones(node.shape, node.dtype)[()]
 
 
 def _times(slope: Array, contribution: Array) -> list[Line]:

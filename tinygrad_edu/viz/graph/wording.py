@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...engine import Array, Step, Tensor
-from ...symbolic import format_number, inlined_text, operation_text
-from ...text import counted, printable
+from ...symbolic import inlined_text, operation_text
+from ...text import counted, format_number, printable
 from ..naming import derivative, is_one_layer
 from ..recording import Recording
 from .pieces import Piece

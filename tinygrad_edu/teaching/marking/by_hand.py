@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...engine import Array, Tensor, ancestors, unbroadcast
+from ...symbolic.slopes import local_slope
 
 DIGITS = 3
 WAYS_TO_ROUND = 16
@@ -95,15 +96,15 @@ class Working:
         user, position = edge
         assert user.shown_op is not None
         op, out, inputs = user.shown_op, self.outputs[user], inputs or self.inputs[user]
-        if op.activation and op.elementwise:
-            g, out, inputs = Tensor(g), Tensor(out), list(map(Tensor, inputs))
-        share = op.differentiate(position, g, out, inputs, user.options)
-        return np.asarray(_as_shown(share) if isinstance(share, Tensor) else share, float)[()]
+        return np.asarray(op.differentiate(position, g, out, inputs, user.options), float)[()]
+
+    def slope(self, edge: Edge) -> Array:
+        return local_slope(*edge, (self.outputs[edge.user], self.inputs[edge.user]))
 
     def unsummed(self, edge: Edge, g: Array) -> Array:
         assert edge.user.op is not None
         if edge.user.op.elementwise or not g.shape:  # people write the local slope down first
-            slope = self.rounded(self.rule(edge, np.ones_like(g)[()]))
+            slope = self.rounded(self.slope(edge))
             return self.rounded(np.where(g == 0, 0.0, g * slope)[()])
         return self.rounded(self.rule(edge, g))
 
@@ -116,16 +117,6 @@ class Working:
             return np.ones(node.shape)[()]
         shares = (altered.get(e, Working.share)(self, e, known[e.user]) for e in self.uses[node])
         return self.rounded(sum(shares, np.zeros(node.shape)[()]))
-
-
-def _as_shown(result: Tensor) -> Array:
-    """Its value by the formula that we show. The sigmoid's rule finds 1 - s from the input, to keep
-    digits, but a person takes it from the s that they wrote down."""
-    values: dict[Tensor, Array] = {}
-    for node in ancestors(result):
-        inputs = [values[x] if isinstance(x, Tensor) else x for x in node.shown_inputs]
-        values[node] = node.shown_op.evaluate(inputs, node.options) if node.shown_op else node.value
-    return values[result]
 
 
 def ways_to_work(uses: Mapping[Tensor, list[Edge]], by_decimals: bool) -> list[Working]:
