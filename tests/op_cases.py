@@ -95,7 +95,7 @@ def own_unary(draw, name):
 
 @case("add", "subtract", "multiply", "divide", "power", "maximum", "minimum", "logical_and")
 @case("less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "logical_or")
-@case("arctan2", "hypot", "logaddexp")
+@case("arctan2", "hypot", "logaddexp", "remainder")
 def binary(draw, name):
     function = getattr(np, name)
     a, b = numbers(draw, *broadcastable(draw, 2))
@@ -238,6 +238,24 @@ def scatter_add(draw, name):
         return np.bincount(np.ravel(places), np.ravel(values), np.prod(shape)).reshape(shape)
 
     return Call(lambda v: tg.scatter_add(v, chosen, shape), reference, numbers(draw, places.shape))
+
+
+@case("at.set", "at.add")
+def at(draw, name):
+    shape = draw(ARRAY_SHAPES)
+    chosen = any_index(draw, shape)
+    picked = np.zeros(shape)[chosen].shape
+    given = draw(st.sampled_from([picked, picked[1:], (), (1,) * len(picked)]))
+
+    def reference(x, value):
+        x = x.copy()
+        (np.add.at if name == "at.add" else np.ndarray.__setitem__)(x, chosen, value)
+        return x
+
+    def function(x, value):
+        return getattr(ops.At(x)[chosen], name[3:])(value)
+
+    return Call(function, reference, numbers(draw, shape, given))
 
 
 @case("matmul")

@@ -19,6 +19,7 @@ from .reductions import *
 from .shapes import *
 from .sliding import *
 from .special_functions import *
+from .updating import *
 
 _HELPERS = (f"{__name__}.axes", f"{__name__}.built_in")
 

@@ -43,6 +43,13 @@ divide = elementwise(
     symbol="/",
     poles=True,
 )
+remainder = elementwise(
+    "remainder",
+    "a % b, which has the sign of b.",
+    np.remainder,
+    lambda g, out, a, b: g,
+    lambda g, out, a, b: -g * np.rint((a - out) / b),
+)
 negative = elementwise(
     "negative", "-x.", operator.neg, lambda g, out, x: -g, symbol="-", linear=True
 )
