@@ -7,7 +7,6 @@ import numpy as np
 
 from ..engine import Array, Parameter, Tensor, as_tensor
 from ..optim import SGD
-from ..symbolic import format_number
 from ..symbolic.parser import (
     CONSTANTS,
     FUNCTIONS,
@@ -17,6 +16,7 @@ from ..symbolic.parser import (
     read_value,
     single_number,
 )  # fmt: skip
+from ..text import format_number
 from ..viz import explain
 from ..viz.explorer.walk import walk
 from ..viz.graph.boxes import MAX_BOXES
@@ -96,5 +96,5 @@ def _computed(text: str, values: Texts, fixed: Collection[str]) -> tuple[Tensor,
 
 
 def _written(value: Array, digits: int) -> str:
-    numbers = ", ".join(f"{x + 0.0:.{digits}g}" for x in np.ravel(value))
+    numbers = ", ".join(format_number(x, digits=digits) for x in np.ravel(value))
     return f"[{numbers}]" if np.ndim(value) else numbers

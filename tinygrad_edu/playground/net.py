@@ -13,8 +13,7 @@ from .. import nn, optim
 from ..compiler import jit_step
 from ..diagnosis import diagnose
 from ..engine import Array, seed
-from ..symbolic import format_number
-from ..text import counted
+from ..text import counted, format_number
 from ..training import History
 from ..training.defaults import Meaning
 from ..training.loop import Loop

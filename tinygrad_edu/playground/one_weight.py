@@ -6,7 +6,7 @@ import numpy as np
 
 from ..diagnosis.curvature import gradient_arrays
 from ..engine import Parameter, Tensor
-from ..symbolic import format_number
+from ..text import format_number
 from ..training import History
 from ..viz import explain
 

@@ -13,7 +13,7 @@ from ..engine import Tensor, ancestors, as_tensor, leaves, tracked_ancestors
 from ..nn.module import checked
 from ..optim import Optimizer
 from ..progress import progress_bar
-from ..text import counted
+from ..text import UniqueNames, counted
 from . import defaults
 from .divergence import divergence_error
 from .history import History, snapshot_epochs
@@ -143,12 +143,9 @@ def _parameters(model: nn.Module, optimizer: Any) -> tuple[dict[str, Tensor], li
             "The model has nothing to learn. Keep each weight in a tg.Parameter, in an attribute "
             "of a module; for a plain function, pass an optimizer that holds its parameters."
         )
-    known = set(parameters.values())
+    known, names = set(parameters.values()), UniqueNames(parameters)
     for p in (p for p in learned if p not in known):  # a function's, or the loss's own
-        name = p.name or f"parameter {len(parameters) + 1}"
-        while name in parameters:
-            name += "'"
-        parameters[name] = p
+        parameters[names.new(p.name or f"parameter {len(parameters) + 1}")] = p
     return parameters, learned
 
 

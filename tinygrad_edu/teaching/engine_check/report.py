@@ -7,8 +7,7 @@ import traceback
 from dataclasses import dataclass, field
 
 from ...engine import NonFiniteError, Value
-from ...symbolic import format_number
-from ...text import for_stdout, joined, printable
+from ...text import for_stdout, format_number, joined, printable
 from .cases import OPERATORS, POINTS, Case, Point, cases, forms_of, inputs_of, program
 from .running import Engine, gradient_of, leaf, refusal, results, value_of
 

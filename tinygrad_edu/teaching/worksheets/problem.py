@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...engine import Array, Shape, Tensor, as_tensor
-from ...symbolic import format_array
 from ...symbolic.parser import evaluate, single_number
+from ...text import format_array
 from ...viz.recording import Recording
 
 RECORD = "worksheet.json"
