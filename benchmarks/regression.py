@@ -15,6 +15,7 @@ ratio is the median over the rounds. Our times include standard errors, and scik
 
 import argparse
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import statsmodels.api as sm
@@ -26,7 +27,7 @@ from sklearn.preprocessing import OneHotEncoder
 import tinygrad_edu as tg
 from tinygrad_edu.regression.data.coding import MAX_LEVELS
 
-from .timing import AGREEMENT, ROUNDS, race, seconds_alone, spread_of
+from .timing import AGREEMENT, race, spread_of, take_turns
 
 FEATURES = 50
 
@@ -142,13 +143,13 @@ def long_table(rows):
     for task, fits in FITS.items():
         y, ours = targets[task], fits["tinygrad_edu"]
         print(f"{task}, {len(X):,} rows of {FEATURES} features")
-        expected, gaps = ours(X, y), {}
-        for name, fit in fits.items():
-            gaps[name] = abs((fit(X, y) - expected) * spread).max() / abs(expected * spread).max()
+        jobs = [partial(fit, X, y) for fit in fits.values()] + [partial(ours, X[:tenth], y[:tenth])]
+        (*results, _), (*times, small) = take_turns(jobs)
+        expected, gaps = results[0], {}
+        for name, result in zip(fits, results, strict=True):
+            gaps[name] = abs((result - expected) * spread).max() / abs(expected * spread).max()
             if not gaps[name] < AGREEMENT:
                 raise SystemExit(f"The coefficients of {name} differ by {gaps[name]:.1e}.")
-        jobs = [*((fit, X, y) for fit in fits.values()), (ours, X[:tenth], y[:tenth])]
-        *times, small = np.transpose([[seconds_alone(*job) for job in jobs] for _ in range(ROUNDS)])
         for name, own in zip(fits, times, strict=True):
             ratio, gap = spread_of(own / times[0]), gaps[name]
             print(f"  {name:13} {np.median(own):5.2f} s  {ratio} × ours, differs by {gap:.0e}")

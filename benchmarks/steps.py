@@ -4,21 +4,22 @@
 
 The last five are in course_nets.py. For other sizes, pass --width, --rows and --length.
 
-All contestants must reach the same parameters before any is timed. They then take turns, each
-running a block of consecutive steps, and each ratio is the median over the rounds. The time of the
-first two calls is that of compiling: we trace the second call too.
+All contestants must reach the same parameters before any is timed. They then take turns, each in a
+process of its own, and run a block of consecutive steps. Each ratio is the median over the rounds.
+The time of the first two calls is that of compiling: we trace the second call too.
 """
 
 import argparse
 import gc
 import statistics
 import time
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
 
 from . import course_nets, ours, peers
-from .timing import seconds
+from .timing import apart, seconds
 from .workloads import WORKLOADS, resized
 
 ROUNDS, BLOCK_SECONDS, FEWEST_STEPS = 9, 0.2, 4
@@ -37,9 +38,13 @@ ARRAY_PEERS = {
 }
 COURSE_PEERS = {"PyTorch": course_nets.pytorch, "jax.jit": course_nets.jax_jit}
 SCALAR_PEERS = {"micrograd": peers.karpathy_micrograd}
+COMPILERS = {
+    name: (OURS | ARRAY_PEERS)[name]
+    for name in ("numpy", "native", "native run", "jax.jit", "lax.scan")
+}
 
 
-def check_agreement(work, contestants):
+def check_agreement(work, reached):
     """Each has taken the same few steps. Compare how far they moved, not where they are."""
     tolerance = 1e-3 if work.params[0].dtype == np.float32 else 1e-9
     # Adam scales up the rounding error in a gradient that is nearly 0, so there no single number
@@ -47,8 +52,8 @@ def check_agreement(work, contestants):
     order = 2 if work.name in course_nets.SIZES else np.inf
     start = np.concatenate([np.ravel(p) for p in work.params])
     moves = {
-        name: np.concatenate([np.ravel(p) for p in params()]) - start
-        for name, (_, params) in contestants.items()
+        name: np.concatenate([np.ravel(p) for p in params]) - start
+        for name, params in reached.items()
     }
     for name, move in moves.items():
         gap = np.linalg.norm(move - moves["eager"], order) / np.linalg.norm(moves["eager"], order)
@@ -56,8 +61,24 @@ def check_agreement(work, contestants):
             raise SystemExit(f"{work.name}: {name} differs from the engine by {gap:.1e}.")
 
 
-def block_size(train):
-    steps = FEWEST_STEPS
+def prepared(name, make, work):
+    if name in COMPILERS:  # load it, so that `work` is not charged for that
+        COMPILERS[name](WORKLOADS[1])[0](1)
+    return make(work)
+
+
+def first_steps(contestant):
+    """The time of the first two, and the parameters after the third."""
+    train, params = contestant
+    first_calls = seconds(train, 1) + seconds(train, 1)
+    train(1)
+    return first_calls, [np.asarray(p) for p in params()]
+
+
+def block_size(contestant):
+    train, steps = contestant[0], FEWEST_STEPS
+    gc.collect()
+    gc.freeze()  # the imported libraries would otherwise slow every full collection
     train(steps)
     while seconds(train, steps) < BLOCK_SECONDS / 2:
         steps *= 2
@@ -65,29 +86,25 @@ def block_size(train):
     return steps
 
 
-def time_per_step(train, steps):
-    gc.collect()  # nobody pays for another's garbage
-    time.sleep(0.15)  # or shares a core with another's idle threads, which spin for a while
-    return seconds(train, steps) / steps
+def time_per_step(contestant, steps):
+    time.sleep(0.15)  # another's idle threads spin for a while
+    return seconds(contestant[0], steps) / steps
 
 
 def report(work, rounds):
     peer_makers = SCALAR_PEERS if work.name == "scalar" else ARRAY_PEERS
     peer_makers = COURSE_PEERS if work.name in course_nets.SIZES else peer_makers
-    contestants = {name: make(work) for name, make in (OURS | peer_makers).items()}
-    first_calls = {}
-    for name, (train, _) in contestants.items():
-        first_calls[name] = seconds(train, 1) + seconds(train, 1)
-        train(1)
-    check_agreement(work, contestants)
-    gc.collect()
-    gc.freeze()  # the imported libraries would otherwise slow every full collection
-
-    blocks = {name: block_size(train) for name, (train, _) in contestants.items()}
-    times = {name: [] for name in contestants}
-    for _ in range(rounds):
-        for name, (train, _) in contestants.items():
-            times[name].append(time_per_step(train, blocks[name]))
+    asks, first_calls, reached = {}, {}, {}
+    with ExitStack() as stack:
+        for name, make in (OURS | peer_makers).items():
+            asks[name] = stack.enter_context(apart(partial(prepared, name, make, work)))
+            first_calls[name], reached[name] = asks[name](first_steps)
+        check_agreement(work, reached)
+        blocks = {name: ask(block_size) for name, ask in asks.items()}
+        times = {name: [] for name in asks}
+        for _ in range(rounds):
+            for name, ask in asks.items():
+                times[name].append(ask(time_per_step, blocks[name]))
 
     print(f"\n{work.name}: times as fast as the peer, median (least to most)\n")
     print("| | µs a step | first two calls |", *(f"{peer} |" for peer in peer_makers))
@@ -109,12 +126,6 @@ def _short(number):
     return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
-def warm_up():
-    """Load both compilers, so that the first workload is not charged for that."""
-    for make in (OURS["native"], peers.jax_jit):
-        make(WORKLOADS[1])[0](1)
-
-
 def main():
     parser = argparse.ArgumentParser(description="Time training steps beside every peer.")
     parser.add_argument("names", nargs="*", help="the workloads to run; all, if none is named")
@@ -125,7 +136,6 @@ def main():
     plain = {work.name: work for work in WORKLOADS}
     if unknown := set(asked.names) - {*plain, *course_nets.SIZES}:
         parser.error(f"There is no workload called {unknown.pop()}.")
-    warm_up()
     for name in asked.names or [*plain, *course_nets.SIZES]:
         if name in plain:
             report(resized(plain[name], asked.width, asked.rows), asked.rounds)
