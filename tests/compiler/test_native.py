@@ -1,9 +1,14 @@
 """What is particular to native code: its own exp, log and tanh, and how much code it writes."""
 
+import ctypes
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 import tinygrad_edu as tg
+from tinygrad_edu.compiler import has_native_code
 from tinygrad_edu.compiler.native import kernel
 
 
@@ -121,7 +126,7 @@ def tangle(seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_ops_that_share_a_loop_give_what_numpy_gives(seed):
+def test_tangles_of_fused_ops_give_what_numpy_gives(seed):
     f, rng = tangle(seed), np.random.default_rng(seed)
     compiled = tg.jit(f, backend="native")
     for _ in range(3):
@@ -129,3 +134,29 @@ def test_ops_that_share_a_loop_give_what_numpy_gives(seed):
         for got, wanted in zip(compiled(*given), f(*given), strict=True):
             np.testing.assert_allclose(got, wanted, rtol=1e-9, atol=1e-12)
     assert compiled.traces == 2
+
+
+@pytest.mark.parametrize("place", ["_HEADER", "_FLAGS", "_TUPLE_ITEMS"])
+@pytest.mark.parametrize("shift", [-8, 8])
+def test_a_wrong_idea_of_pythons_or_numpys_insides_is_noticed(place, shift, monkeypatch):
+    assert has_native_code()
+    monkeypatch.setattr(kernel, place, getattr(kernel, place) + shift)
+    with pytest.raises(ImportError, match='backend="numpy"'):
+        kernel.check_layouts()
+
+
+def test_without_llvmlite_there_is_no_native_code(monkeypatch):
+    for name in [name for name in sys.modules if "compiler.native" in name]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "llvmlite", None)
+    assert not has_native_code()
+
+
+def test_threads_take_turns_even_without_the_interpreters_lock(monkeypatch):
+    monkeypatch.setattr(ctypes, "PYFUNCTYPE", ctypes.CFUNCTYPE)  # which lets go of it for the call
+    f = tg.jit(lambda x: (x @ x @ x).sum(), backend="native")
+    arrays = [np.full((120, 120), float(k)) for k in (1, 2, 3)]
+    f(arrays[0]), f(arrays[0])
+    with ThreadPoolExecutor(3) as pool:
+        found = list(pool.map(lambda x: {f(x) for _ in range(100)}, arrays))
+    assert found == [{120**4 * k**3} for k in (1, 2, 3)]

@@ -200,3 +200,36 @@ def test_mistakes():
         tg.jit_step(w.sum, optimizer).run(steps=0)
     with pytest.raises(ValueError, match='"numpy" or "native"'):
         tg.jit_step(w.sum, optimizer, backend="llvm")
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (40, 50)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_step_that_would_write_nan_is_not_taken(backend, shape, dtype):
+    """w falls by 1 at each step. At 0 the loss is finite, but the rule gives 0 / 0."""
+    start = np.full(shape, 99, dtype)
+    start.flat[-1] = 16
+    other, w = tg.Parameter(0, "other"), tg.Parameter(start, "w")
+    same = tg.Op("same", lambda x: x * 1, lambda g, out, x: g * x / x, elementwise=True)
+    optimizer = optim.SGD([other, w], 1)
+    step = tg.jit_step(lambda: other + same(w).sum(), optimizer, backend=backend)
+    fresh = tg.jit_step(step.__wrapped__, optimizer, backend=backend)
+    for call in (lambda: step.run(steps=100), step, fresh):
+        with pytest.raises(tg.NonFiniteError, match="would leave NaN in 'w'"):
+            call()
+        assert (optimizer.steps, other.item()) == (16, -16)
+        np.testing.assert_array_equal(w.data, start - 16)
+
+
+def test_a_step_that_is_not_compiled_writes_no_nan_either():
+    w, ones = tg.Parameter(0, "w"), iter([1.0])
+    step = tg.jit_step(lambda: (tg.sqrt(w) - tg.sqrt(w)) * next(ones), optim.SGD([w], 1))
+    with pytest.warns(tg.NotCompiledWarning), pytest.raises(tg.NonFiniteError, match="NaN in 'w'"):
+        step()
+    assert w.item() == 0
+
+
+def test_huge_and_infinite_parameters_are_no_nan(backend):
+    w = tg.Parameter(np.float32([1, 3e38, 3e38, np.inf, -np.inf]))
+    step = tg.jit_step(lambda: w[0], optim.SGD([w], 1), backend=backend)
+    step(), step.run(steps=4)
+    assert w.data[0] == -4

@@ -14,6 +14,6 @@ native/                the graph as machine code
 
 from .function import jit
 from .step import jit_step
-from .versions import NotCompiledWarning
+from .versions import NotCompiledWarning, has_native_code
 
-__all__ = ["NotCompiledWarning", "jit", "jit_step"]
+__all__ = ["NotCompiledWarning", "has_native_code", "jit", "jit_step"]

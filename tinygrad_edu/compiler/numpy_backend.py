@@ -13,7 +13,7 @@ from ..engine import Tensor, ops
 from ..engine.ops.axes import count
 from ..symbolic import Code, Identifiers, Precedence, has_literal, literal, spell
 from .exact import Expansions
-from .program import Program
+from .program import Program, if_sound
 
 _LONGEST_INLINE = 50  # characters; a longer expression gets a line and a name of its own
 
@@ -43,24 +43,27 @@ _QUIET.run(np.seterr, all="ignore")
 
 
 class NumPyKernel:
-    """`run` takes the values of the program's inputs, and returns those of its outputs."""
+    """`run` takes the values of the program's inputs, and returns those of its outputs.
+
+    For a training step that must not be taken, it returns None.
+    """
 
     def __init__(self, program: Program) -> None:
         writer = _Writer(program.rewritten(_PLAINER))
         self.source = writer.source()
-        self.carried = program.carried
+        self.carried, self.learned = program.carried, program.learned
         exec(compile(self.source, "<compiled>", "exec"), writer.scope)
         self._function = writer.scope[writer.function_name]
 
     def run(self, values: Sequence[Any]) -> Any:
-        return _QUIET.copy().run(self._function, *values)
+        outputs = _QUIET.copy().run(self._function, *values)
+        return if_sound(outputs, self.learned) if self.learned else outputs
 
     def repeat(self, values: list[Any], steps: int) -> tuple[int, Any]:
-        """Take training steps until a loss is not finite. Return how many, and the last outputs."""
+        """Take training steps until one fails. Return how many, and the last outputs."""
         last = None
         for done in range(steps):
-            outputs = self.run(values)
-            if not abs(outputs[0]) < np.inf:
+            if (outputs := self.run(values)) is None:
                 return done, last
             last = outputs
             values[: self.carried] = outputs[1:]

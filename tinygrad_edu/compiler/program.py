@@ -1,6 +1,8 @@
 """A program: a traced graph with fixed inputs and outputs, ready for a back end."""
 
+import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +24,7 @@ class Program:
     nodes: list[Tensor]  # all that must be computed, in order, with the constants that it needs
     # A training step returns its loss, and then the next values of this many of its first inputs.
     carried: int = 0
+    learned: int = 0  # how many of those are parameters, which come first
 
     @np.errstate(all="ignore")
     def rewritten(self, expansions: Expansions) -> "Program":
@@ -35,6 +38,14 @@ class Program:
         nodes = rewriter.needed_for([*outputs, *effects])
         inputs = dict(zip(rewriter.rewrite(*self.inputs), self.inputs.values(), strict=True))
         return replace(self, inputs=inputs, outputs=outputs, effects=effects, nodes=nodes)
+
+
+def if_sound(outputs: Any, learned: int) -> Any:
+    """The outputs, or None for a training step with no finite loss or with a NaN in a parameter."""
+    for x in outputs[1 : learned + 1]:
+        if math.isnan(np.vdot(x, x) if x.shape else x):  # one pass, which makes no array
+            return None
+    return outputs if not learned or math.isfinite(outputs[0]) else None
 
 
 def masks_of(node: Tensor) -> list[Tensor]:

@@ -1,6 +1,5 @@
 """`jit_step`: the forward pass, the backward pass and the update, compiled as one."""
 
-import math
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +17,7 @@ from ..engine import (
     ancestors,
     as_tensor,
     check_backward,
+    describe_non_finite,
     gradients,
     ops,
     refuse_while_tracing,
@@ -46,8 +46,7 @@ class CompiledStep(Compiled):
     def __call__(self, *args: Any, **options: Any) -> Any:
         """Do one update, and return the loss from before it."""
         version, values = self._prepare(args, options)
-        outputs = version.kernel.run(values)
-        if not abs(outputs[0]) < math.inf:
+        if (outputs := version.kernel.run(values)) is None:
             self._explain_failure(version, args, options)
         self._commit(version, outputs, 1)
         return outputs[0]
@@ -98,10 +97,18 @@ class CompiledStep(Compiled):
     def _explain_failure(self, version: Version, args: Any, options: dict[str, Any]) -> NoReturn:
         """The graph of the step that failed can say where, and why."""
         if isinstance(version.kernel, AlreadyRun):
-            check_backward(version.kernel.program.outputs[0], None)
+            program = version.kernel.program
         else:
-            check_backward(self._follow(Arguments(args, options), Survey([])).outputs[0], None)
-        raise NonFiniteError("The loss is not finite, for some random draws. Lower the rate.")
+            program = self._finish(self._follow(Arguments(args, options), Survey([]))).program
+        loss, *following = program.outputs[: program.learned + 1]
+        check_backward(loss, None)
+        for name, new in zip(program.inputs.values(), following, strict=False):
+            if np.isnan(new.value).any():
+                raise NonFiniteError(
+                    f"The loss is finite, but this step would leave NaN in {name!r}, so it was not "
+                    f"taken. Look at the gradient. {describe_non_finite(new)}"
+                )
+        raise NonFiniteError("The step is not finite, for some random draws. Lower the rate.")
 
     def _survey(self, given: Arguments) -> Survey:
         # Apart, so that a `steps` that the loss names is not taken for the optimiser's.
@@ -165,6 +172,7 @@ class CompiledStep(Compiled):
             (list(params), keys),
             own=own | {lr: ("lr", partial(_rate, optimizer))},
             carried=len(names),
+            learned=len(params),
         )
 
 

@@ -145,6 +145,7 @@ class Tracer:
         *,
         own: dict[Tensor, tuple[str, Reader]],
         carried: int = 0,
+        learned: int = 0,
     ) -> Traced:
         """`own` are the caller's inputs. Its last outputs replace the first `carried` of them."""
         call, written = self.call, self._written
@@ -170,7 +171,7 @@ class Tracer:
         }
         program = Program(
             self.name, names, outputs, effects, [x for x in nodes if x not in names],
-            carried and carried + len(written),
+            carried and carried + len(written), learned,
         )  # fmt: skip
         buffers = [(owner, name) for owner, name, _ in written.values()]
         return Traced(program, readers, buffers, details, self._conditions(nodes, outside, names))

@@ -15,9 +15,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
-
-import numpy as np
 
 from ..engine import Tensor, TraceError, generator
 from ..nn import Module
@@ -25,7 +24,7 @@ from .arguments import Arguments, StandIns
 from .conditions import Admit, Condition, admission, first_broken
 from .meaning import loosened, refuse_if_arrays_differ
 from .numpy_backend import NumPyKernel
-from .program import Program
+from .program import Program, if_sound
 from .survey import Survey
 from .trace import Traced, Tracer
 
@@ -64,12 +63,12 @@ class AlreadyRun:
     def source(self) -> str:
         return NumPyKernel(self.program).source
 
-    def run(self, values: list[Any]) -> list[Any]:
-        return [x.value.copy() for x in self.program.outputs]
+    def run(self, values: list[Any]) -> Any:
+        return if_sound([x.value.copy() for x in self.program.outputs], self.program.learned)
 
     def repeat(self, values: list[Any], steps: int) -> tuple[int, Any]:
         outputs = self.run(values)
-        return int(np.isfinite(outputs[0])), outputs
+        return int(outputs is not None), outputs
 
 
 @contextmanager
@@ -271,6 +270,15 @@ class Compiled:
 
 
 _INCONSISTENT = "it did different things at two calls, though nothing that it names had changed"
+
+
+def has_native_code() -> bool:
+    """Whether backend="native" works here: llvmlite loads, and the checks of kernel.py pass."""
+    try:
+        import_module(".native", __package__)
+    except (ImportError, OSError, RuntimeError):
+        return False
+    return True
 
 
 def store(buffers: list[tuple[Module, str]], outputs: Any) -> None:

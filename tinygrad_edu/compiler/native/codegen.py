@@ -1,7 +1,6 @@
 """Give each node its memory, and write the code that fills it."""
 
 import ctypes
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -37,14 +36,12 @@ class Generator:
         for task in memory.recycling(tasks, self.fused):
             if isinstance(task, list):
                 self._tape(task)
-            elif isinstance(task, tuple):
-                self._elementwise(task)
             elif task.op is None:
                 self.views[task] = memory.fixed(np.array(task.value, order="C"))
             elif not task.size:
                 self.views[task] = memory.fixed(np.empty(task.shape, task.dtype))
             elif is_elementwise(task):
-                self._elementwise([task])
+                self._elementwise(task)
             elif task.op in (take, add_at):
                 getattr(self, f"_{task.op.name}")(task)
             else:
@@ -62,20 +59,14 @@ class Generator:
         full = (x for x in arrays if x.shape == node.shape and all(x.strides))
         return next(full, None) if node.ndim > 1 else None
 
-    def _elementwise(self, nodes: Sequence[Tensor]) -> None:
-        jobs = []
-        for node in nodes:
-            operands: list[Any] = []
-            formula = formula_of(node, self.fused, operands)
-            out = self.memory.allot(node, self._widest(node, operands))
-            jobs.append((out, formula, self._sources(operands)))
-        loops.fill(self.module, *jobs[-1], first=jobs[:-1])
+    def _elementwise(self, node: Tensor) -> None:
+        operands: list[Any] = []
+        formula = formula_of(node, self.fused, operands)
+        self._fill(self.memory.allot(node, self._widest(node, operands)), formula, operands)
 
     def _fill(self, out: View, formula: Any, operands: list[Any], **how: Any) -> None:
-        loops.fill(self.module, out, formula, self._sources(operands), **how)
-
-    def _sources(self, operands: list[Any]) -> list[Any]:
-        return [self.views[x] if isinstance(x, Tensor) else x for x in operands]
+        sources = [self.views[x] if isinstance(x, Tensor) else x for x in operands]
+        loops.fill(self.module, out, formula, sources, **how)
 
     def _copy(self, out: View, x: Any, **how: Any) -> None:
         operands: list[Any] = []

@@ -1,22 +1,23 @@
 """The call from Python into native code, and the loop over training steps."""
 
 import ctypes
+import sys
 from collections import Counter
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import starmap
 from threading import RLock
 from typing import Any
 
 import numpy as np
 
-from ...engine import Tensor, TraceError, changed, ops
+from ...engine import Tensor, TraceError, ancestors, changed, ops
 from ..numpy_backend import NumPyKernel
 from ..program import Program, masks_of
 from .codegen import Generator
 from .llvm import Function, compile_module
 from .lowering import LOWERINGS
-from .module import Module
+from .module import Module, address_of
 
 # An array keeps the address of its data, and a NumPy scalar its value, just after the header
 # that every Python object has. Reading them there saves a microsecond for each argument.
@@ -24,7 +25,34 @@ _HEADER = object.__basicsize__
 _FLAGS = _HEADER + 6 * 8  # an array's; the lowest bit says that it is in row order
 _TUPLE_ITEMS = tuple.__basicsize__
 _SLOW_TO_WRITE = 500  # nodes; the source of a larger program waits until it is wanted
-_STRIDED = -1  # the answer to an array that is not
+_STRIDED = -1  # the answer to an array that is not in row order
+
+
+def check_layouts() -> None:
+    """Neither Python nor NumPy promises those places, so look before native code relies on them."""
+
+    def holds(thing: Any, offset: int, expected: Any) -> bool:
+        inside = offset + expected.nbytes <= thing.__sizeof__()
+        return bool(
+            inside and ctypes.string_at(id(thing) + offset, expected.nbytes) == expected.tobytes()
+        )
+
+    table = np.ones((2, 3))
+    scalars = np.float64(0.1), np.float32(0.1), np.int64(-7), np.uint8(7), np.True_
+    if not (
+        (sys.implementation.name, sys.maxsize, sys.byteorder) == ("cpython", 2**63 - 1, "little")
+        and holds(scalars, _TUPLE_ITEMS, np.uint64([id(x) for x in scalars]))
+        and holds(table, _HEADER, np.uint64(address_of(table)))
+        and all(holds(x, _FLAGS, np.int32(x.flags.num)) for x in (table, table.T))
+        and all(holds(x, _HEADER, x) for x in scalars)
+    ):
+        raise ImportError(
+            "This build of Python or NumPy does not keep its numbers where native code looks for "
+            'them. Use backend="numpy".'
+        )
+
+
+check_layouts()
 
 
 class NativeKernel:
@@ -35,7 +63,7 @@ class NativeKernel:
         self._self_evident = _shows_all_in_source(program)
         if len(program.nodes) < _SLOW_TO_WRITE:
             _ = self._reference  # now, so as not to keep the trace's arrays
-        program = _with_loss_check(program).rewritten(LOWERINGS)
+        program = _with_step_check(program).rewritten(LOWERINGS)
         for node in program.nodes:
             if node.dtype.char == "e":
                 raise TraceError("Native code has no float16. Convert the input to float32 first.")
@@ -45,20 +73,12 @@ class NativeKernel:
 
         generated = Generator(program)
         module, memory = generated.module, generated.memory
-        entry = _entry(
-            module,
-            program,
-            module.fixed(module.table),
-            self._holders,
-            places,
-        )
+        entry = _entry(module, program, self._holders, places)
         self._kept_alive = module.kept_alive, memory.own
         self._engine = compile_module(f"{module.assembly()}\n{entry}")
-        # It keeps the interpreter's lock, so two threads never share the scratch memory.
         signature = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_int64)
         self._entry: Any = signature(self._engine.get_function_address("entry"))
-        if module.calls_python:  # which lets go of that lock
-            self._entry = partial(_in_turn, RLock(), self._entry)
+        self._lock = RLock()  # all calls share one table and one set of scratch memory
 
     @cached_property
     def _reference(self) -> NumPyKernel:
@@ -77,7 +97,8 @@ class NativeKernel:
 
     def run(self, values: list[Any]) -> Any:
         holders = [*starmap(np.empty, self._holders)]
-        done = self._entry((*values, *holders, *holders), 1)
+        with self._lock:
+            done = self._entry((*values, *holders, *holders), 1)
         if done == _STRIDED:
             return self.run(_in_row_order(values))
         return self._outputs(holders) if done else self._reference.run(values)
@@ -85,7 +106,8 @@ class NativeKernel:
     def repeat(self, values: list[Any], steps: int) -> tuple[int, Any]:
         """Take training steps until a check fails. Return how many, and the last outputs."""
         odd, even = ([*starmap(np.empty, self._holders)] for _ in range(2))
-        done = self._entry((*_in_row_order(values), *odd, *even), steps)
+        with self._lock:
+            done = self._entry((*_in_row_order(values), *odd, *even), steps)
         if not done:
             return self._reference.repeat(values, 1)
         return done, self._outputs(odd if done % 2 else even)
@@ -107,27 +129,28 @@ def _shows_all_in_source(program: Program) -> bool:
     return all(x.op and x.op.built_in and not masks_of(x) for x in op_nodes)
 
 
-def _in_turn(lock: Any, entry: Any, arguments: Any, steps: int) -> Any:
-    with lock:
-        return entry(arguments, steps)
-
-
 def _in_row_order(values: list[Any]) -> list[Any]:
     return [np.ascontiguousarray(x) if x.shape else x for x in values]
 
 
-def _with_loss_check(program: Program) -> Program:
-    if not program.carried:
+def _with_step_check(program: Program) -> Program:
+    """What `if_sound` asks of a training step, as part of the program."""
+    if not program.learned:
         return program
-    loss = program.outputs[0]
-    with changed(tracking=True):
-        bad = ops.logical_not(finite := ops.isfinite(loss))
+    loss, *following = given = program.outputs[: program.learned + 1]
+    with changed(tracking=True), np.errstate(all="ignore"):
+        sums = [x.sum() if x.shape else x for x in following]
+        for i in range(0, 2 * len(following) - 2, 2):  # in pairs, which a tape does in long runs
+            sums.append(sums[i] + sums[i + 1])
+        bad = ops.logical_not(ops.isfinite(loss)) | ops.isnan(sums[-1])
     # Made by hand, since running the check now would refuse a first loss that is not finite.
     values = (bad.value, loss.value)
     check = Tensor.from_record(
         ops.refuse, (bad, loss), {"message": ""}, values, np.False_, False, bad.context
     )
-    nodes = [*program.nodes, finite, bad, check]
+    old = set(given)
+    added = ancestors(check, follow=lambda x: () if x in old else x.inputs)
+    nodes = [*program.nodes, *added]
     return replace(program, effects=[*program.effects, check], nodes=nodes)
 
 
@@ -149,9 +172,9 @@ def _output_holders(program: Program) -> tuple[list[Any], list[tuple[int, int | 
     return holders, places
 
 
-def _entry(module: Module, program: Program, table: str, holders: list[Any], places: Any) -> str:
+def _entry(module: Module, program: Program, holders: list[Any], places: Any) -> str:
     """entry((*inputs, *holders, *spare holders), steps), which returns the steps completed."""
-    n_in, n_out = len(program.inputs), len(program.outputs)
+    n_in, n_out, table = len(program.inputs), len(program.outputs), module.fixed(module.table)
     plan = [(i, bool(x.shape), 0) for i, x in enumerate(program.inputs)]
     for first in (n_in, n_in + len(holders)):
         plan += [(first + h, True, (i or 0) * holders[h][1].itemsize) for h, i in places]

@@ -16,7 +16,7 @@ except ImportError as error:
         'backend="native" needs llvmlite. Install it with `pip install llvmlite`, '
         'or use backend="numpy".'
     ) from error
-
+binding.check_jit_execution()  # some systems let no program run code that it has written
 
 _BYTE = np.dtype(np.uint8)
 

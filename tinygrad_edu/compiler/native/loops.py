@@ -1,7 +1,7 @@
 """A formula over strided arrays. One axis is taken a whole vector at a time."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -21,41 +21,21 @@ class _Plan(NamedTuple):
     dtypes: tuple[np.dtype[Any], ...]  # of the arrays
     formula: Formula
     operands: tuple[Any, ...]  # a constant's type and bytes, or an array's number
-    combine: str | None
-    onto: bool
-    in_order: bool
-    first: tuple[tuple[int, Formula], ...] = ()  # other arrays to fill, whose operands come first
+    combine: str | None = None  # how to join the values that meet where the output is broadcast
+    onto: bool = False  # they also join what it holds, as in out += formula
+    in_order: bool = False  # each element may need the one before it
 
 
-def fill(
-    module: Module,
-    out: View,
-    formula: Formula,
-    sources: list[Any],
-    *,
-    combine: str | None = None,
-    onto: bool = False,
-    in_order: bool = False,
-    first: Sequence[tuple[View, Formula, list[Any]]] = (),
-) -> None:
-    """out = formula, where `sources` are the views and constants that the formula reads.
-
-    combine: how to join the values that meet where `out` is broadcast, as in a sum.
-    onto: they also join what `out` holds, as in out += formula.
-    in_order: each element may need the one before it.
-    first: other arrays of the same shape to fill in the same loop, which `formula` may read.
-    """
+def fill(module: Module, out: View, formula: Formula, sources: list[Any], **how: Any) -> None:
+    """out = formula, which reads `sources`: views and constants. `how` is the rest of a _Plan."""
     if out.array.size:
-        sources = [*(x for _, _, earlier in first for x in earlier), *sources]
-        named = [out, *(target for target, _, _ in first), *sources]
-        distinct = {id(x): x for x in named if isinstance(x, View)}
+        distinct = {id(x): x for x in (out, *sources) if isinstance(x, View)}
         views, number = list(distinct.values()), {key: i for i, key in enumerate(distinct)}
         axes, dtypes = axes_of(out.array.shape, views), tuple(x.array.dtype for x in views)
         operands = (
             number[id(x)] if isinstance(x, View) else (x.dtype, x.tobytes()) for x in sources
         )
-        before = tuple((number[id(target)], earlier) for target, earlier, _ in first)
-        plan = _Plan(axes, dtypes, formula, tuple(operands), combine, onto, in_order, before)
+        plan = _Plan(axes, dtypes, formula, tuple(operands), **how)
         if out.array.size <= _ONE_PLACE:
             _write(module.step, list(map(module.address, views)), plan)
         else:
@@ -97,12 +77,10 @@ def _write(f: Function, addresses: list[str], plan: _Plan) -> None:
 
 def _value(f: Function, addresses: list[str], across: Axis, plan: _Plan) -> str:
     arrays = list(zip(addresses, plan.dtypes, across.strides, strict=True))
-    values = (  # each is loaded only when it is wanted, as it may have just been stored
+    values = (
         f.load(*arrays[x]) if isinstance(x, int) else f.constant(np.frombuffer(x[1], x[0])[0])
         for x in plan.operands
     )
-    for target, formula in plan.first:
-        f.store(evaluate(f, formula, values), *arrays[target])
     return evaluate(f, plan.formula, values)
 
 
@@ -114,8 +92,7 @@ def _vectors(f: Function, axis: Axis, at: list[str]) -> Iterator[tuple[list[str]
 
 def _vector_axis(plan: _Plan) -> tuple[Axis, int]:
     """The axis along which vectors cost least, and their number of lanes."""
-    formulas = [plan.formula, *(formula for _, formula in plan.first)]
-    if not plan.axes or plan.in_order or any(map(one_at_a_time, formulas)):
+    if not plan.axes or plan.in_order or one_at_a_time(plan.formula):
         return Axis(1, (0,) * len(plan.dtypes)), 1
     floats = [dtype.itemsize for dtype in plan.dtypes if dtype.kind == "f"]
     most = vector_bytes() // (min(floats) if floats else 8)
@@ -183,7 +160,7 @@ def each_row(module: Module, matrix: View, rows: View, picked: View, adding: boo
         target, source = (matrix, picked) if adding else (picked, matrix)
         dtype, strides = matrix.array.dtype, (target.array.strides[-1], source.array.strides[-1])
         row = (Axis(picked.array.shape[-1], strides),) * (picked.array.shape[-1] > 1)
-        plan = _Plan(row, (dtype, dtype), dtype, (1,), "add" if adding else None, adding, False)
+        plan = _Plan(row, (dtype, dtype), dtype, (1,), "add" if adding else None, adding)
         views = [rows, picked.at((..., 0)), matrix.at((0, 0))]
         axes = axes_of(rows.array.shape, views)
         module.call(_write_rows, views, axes, matrix.array.strides[0], plan)

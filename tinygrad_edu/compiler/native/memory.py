@@ -64,7 +64,7 @@ class Memory:
     def recycling(self, tasks: list[Any], fused: set[Tensor]) -> Iterator[Any]:
         """Each task in turn. After each, scratch that no later one reads is free for reuse."""
         last_read = self.last_read
-        made = [task if isinstance(task, list | tuple) else [task] for task in tasks]
+        made = [task if isinstance(task, list) else [task] for task in tasks]
         for time, nodes in enumerate(made):
             last_read |= dict.fromkeys(set(read_by(nodes, fused)).difference(nodes), time)
         last_read |= dict.fromkeys(self._as_output, len(tasks))

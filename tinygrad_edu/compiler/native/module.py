@@ -85,7 +85,6 @@ class Module:
         self.declarations: set[str] = set()
         self.kept_alive: list[Any] = []  # whatever has its address in the code
         self.table = np.zeros(slots_in_table + 1, np.uint64)  # the last stays 0
-        self.calls_python = False
         self._step = Function(self.declarations)
         self._slots_in_table = slots_in_table
         self._numbers: dict[Hashable, int] = {}  # of the functions in `_definitions`
@@ -148,7 +147,6 @@ class Module:
         finders = list(map(self._finder, views))
         function = np.errstate(all="ignore")(lambda: job(*(find() for find in finders)))
         self.kept_alive.append(function)
-        self.calls_python = True
         f, api = self.step, ctypes.pythonapi
         call, release = (
             _pointer(ctypes.cast(entry, ctypes.c_void_p).value or 0)

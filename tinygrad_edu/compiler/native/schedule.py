@@ -11,8 +11,6 @@ from .lowering import REDUCTIONS
 
 _SCALARS_FOR_A_TAPE = 300
 _DEEPEST_FORMULA = 20
-_IN_ONE_LOOP = 6
-
 
 _ELEMENTWISE = {ops.BUILT_IN[name] for name in ELEMENTWISE}
 _REDUCTIONS = {ops.BUILT_IN[name] for name in REDUCTIONS}
@@ -25,7 +23,7 @@ def is_elementwise(node: Tensor) -> bool:
 def schedule(program: Program) -> tuple[list[Any], set[Tensor]]:
     """The tasks in order, and the fused nodes.
 
-    A task is a node, a tuple of nodes that share a loop, or a list of nodes for a tape.
+    A task is a node, or a list of nodes for a tape.
     """
     nodes = program.nodes
     scalars = {node for node in nodes if node.op in _ELEMENTWISE and not node.output.shape}
@@ -39,7 +37,7 @@ def schedule(program: Program) -> tuple[list[Any], set[Tensor]]:
     tasks: list[Any] = []
     for stage, stored in sorted(by_stage.items()):
         tasks += [stored] if stage % 2 and len(stored) > 10 else stored
-    return tasks if taped else _sharing_loops(tasks, fused), fused
+    return tasks, fused
 
 
 def read_by(nodes: Iterable[Tensor], fused: set[Tensor]) -> list[Any]:
@@ -49,28 +47,6 @@ def read_by(nodes: Iterable[Tensor], fused: set[Tensor]) -> list[Any]:
         if x in fused:
             inputs += x.inputs
     return [x for x in inputs if x not in fused]
-
-
-def _sharing_loops(nodes: list[Tensor], fused: set[Tensor]) -> list[Any]:
-    """An elementwise node waits until it is read. If its reader is another of the same shape, one
-    loop does both, and each element is still in the cache when it is used."""
-    tasks: list[Any] = []
-    waiting: dict[Tensor, tuple[Tensor, ...]] = {}
-    for node in nodes:
-        joins, group = is_elementwise(node) and node.size > 0, tuple[Tensor, ...]()
-        for x in read_by([node], fused):
-            earlier = waiting.get(x, ())
-            for member in earlier:
-                del waiting[member]
-            if joins and earlier and x.shape == node.shape and len(group + earlier) < _IN_ONE_LOOP:
-                group += earlier
-            elif earlier:
-                tasks.append(earlier)
-        if joins:
-            waiting |= dict.fromkeys((*group, node), (*group, node))
-        else:
-            tasks.append(node)
-    return [*tasks, *dict.fromkeys(waiting.values())]
 
 
 def _stages(nodes: list[Tensor], scalars: set[Tensor]) -> dict[Tensor, int]:
