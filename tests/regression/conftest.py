@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from tinygrad_edu.cli import main
+from tinygrad_edu.regression.solver.problem import Problem
 
 
 @pytest.fixture
@@ -35,6 +36,19 @@ def houses(rng):
 @pytest.fixture
 def X(houses):
     return houses[["area", "town", "garden", "sold"]]
+
+
+@pytest.fixture
+def hessians(monkeypatch):
+    """The weights at which the solver has formed a Hessian."""
+    places, at = [], Problem.at
+
+    def counted(problem, weights, with_hessian=True):
+        places.extend([weights] * with_hessian)
+        return at(problem, weights, with_hessian=with_hessian)
+
+    monkeypatch.setattr(Problem, "at", counted)
+    return places
 
 
 class Outcome(NamedTuple):

@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 
 import tinygrad_edu as tg
 from tinygrad_edu.regression import FitWarning
-from tinygrad_edu.regression.solver import gauss_newton, starts
+from tinygrad_edu.regression.solver import starts
 from tinygrad_edu.symbolic.parser import evaluate
 
 Model = tg.ExpressionRegression
@@ -104,10 +104,9 @@ def test_the_real_tables(data_dir):
     )
 
 
-def test_a_long_table_gives_the_same_fit_through_a_sample_and_blocks(decay, monkeypatch):
+def test_a_long_table_gives_the_same_fit_through_a_sample(decay, monkeypatch):
     whole = Model(DECAY).fit(decay, decay["y"])
     monkeypatch.setattr(starts, "ROWS_FOR_APPROACH", 10)
-    monkeypatch.setattr(gauss_newton, "BLOCK_ROWS", 29)  # the last block has 2 rows
     parts = Model(DECAY).fit(decay, decay["y"])
     assert parts.params_ == pytest.approx(whole.params_, rel=1e-8)
     assert parts.params_stderr_ == pytest.approx(whole.params_stderr_, rel=1e-8)

@@ -172,13 +172,13 @@ def test_wide_data_needs_no_hessian(rng):
 
 
 @pytest.mark.parametrize("estimator", [tg.LinearRegression, tg.LogisticRegression])
-def test_a_long_table_is_not_copied_and_is_read_few_times(rng, monkeypatch, estimator):
+def test_a_long_table_is_not_copied_and_is_read_few_times(rng, hessians, estimator):
     X = rng.normal(size=(100_000, 25))
     y = X[:, 0] + rng.logistic(size=len(X)) > 0
-    passes, at = [], Problem.at
-    monkeypatch.setattr(Problem, "at", lambda p, w: passes.append(len(p.targets)) or at(p, w))
+    estimator().fit(X[:500], y[:500])  # imports are not the fit's memory
+    hessians.clear()
     assert peak_memory(lambda: estimator().fit(X, y)) < 0.75 * X.nbytes
-    assert passes.count(len(X)) <= (2 if estimator is tg.LinearRegression else 4)
+    assert len(hessians) <= (2 if estimator is tg.LinearRegression else 6)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f2", "i8", "u1", "Int64", object])
@@ -219,7 +219,7 @@ def test_the_chain_rule_written_by_hand_is_the_engines(rng, loss, outputs):
     problem = Problem(design, loss, y, outputs, 0.1)
     point = problem.at(weights)
     assert_allclose(point.gradient, tg.grad(whole)(weights))
-    assert_allclose(problem.rough(weights)[1], point.gradient)
+    assert_allclose(problem.at(weights, with_hessian=False).gradient, point.gradient)
     assert_allclose(point.hessian, tg.hessian(whole)(weights).reshape(weights.size, -1), atol=1e-14)
 
 

@@ -41,22 +41,20 @@ def test_weights_are_counts_as_in_statsmodels(rng, intercept, rows):
 
 
 @pytest.mark.parametrize("offset", [0, 1e9, 1e15])
-@pytest.mark.parametrize(("classes", "l2"), [(2, 0), (2, 0.1), (3, 0)])
-def test_a_long_tables_quick_start_changes_no_answer(rng, monkeypatch, offset, classes, l2):
-    X, y = sample(rng, 40_000, classes)
+@pytest.mark.parametrize("l2", [0, 0.1])
+def test_the_quick_start_for_many_classes_changes_no_answer(rng, monkeypatch, offset, l2):
+    X, y = sample(rng, 4000, 3)
     X = X.round() + offset
-    quick = tg.LogisticRegression(l2=l2).fit(X, y)
-    monkeypatch.setattr(newton, "ROWS_PER_WEIGHT", len(X))
     from_zero = tg.LogisticRegression(l2=l2).fit(X, y)
+    monkeypatch.setattr(newton, "CHEAP_HESSIAN", 0)
+    quick = tg.LogisticRegression(l2=l2).fit(X, y)
     assert quick.converged_
     assert_allclose(quick.coef_, from_zero.coef_, rtol=1e-10)
     assert_allclose(quick.stderr_, from_zero.stderr_, rtol=1e-7)
 
 
-@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("unseen", ["rare level", "period", "outlier"])
-def test_a_long_table_with_something_that_its_sample_lacks(seed, unseen):
-    rng = np.random.default_rng(seed)
+def test_a_long_table_with_an_awkward_column(rng, unseen):
     X, row = rng.normal(size=(60_000, 2)), np.arange(60_000)
     y = X[:, 0] + rng.logistic(size=len(X)) > 0
     if unseen == "outlier":
@@ -236,17 +234,15 @@ def test_many_levels_that_repeat_or_separate_are_still_named(rng):
     assert np.flatnonzero(np.isnan(model.stderr_)).tolist() == [8]
 
 
-def test_many_classes_need_one_hessian(rng, monkeypatch):
+def test_many_classes_need_one_hessian(rng, hessians):
     X, y = sample(rng, 2000, 9, columns=2)
     X, y = (
         np.c_[X, rng.normal(size=(2000, 12))],
         np.where(rng.random(2000) < 0.3, np.arange(2000) % 9, y),
     )
-    passes, at = [], problem.Problem.at
-    monkeypatch.setattr(problem.Problem, "at", lambda p, w: passes.append(w) or at(p, w))
     model = tg.LogisticRegression().fit(X, y)
     peer = sm.MNLogit(y, sm.add_constant(X)).fit(disp=0)
-    assert len(passes) == 1
+    assert len(hessians) == 1
     assert_allclose(model.coef_[1:], peer.params.T[:, 1:], rtol=1e-8)
     assert_allclose(model.stderr_[1:], peer.bse.T[:, 1:], rtol=1e-7)
 

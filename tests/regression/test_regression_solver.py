@@ -7,20 +7,14 @@ from numpy.testing import assert_allclose
 from sklearn import linear_model
 
 import tinygrad_edu as tg
-from tinygrad_edu.regression.solver import many_classes
-from tinygrad_edu.regression.solver.cholesky import Cholesky, CholeskyWithLevels
-from tinygrad_edu.regression.solver.problem import Problem
-from tinygrad_edu.regression.solver.row_losses import RowDerivatives, log_loss
+from tinygrad_edu.regression.solver.cholesky import Cholesky
 
 
 @pytest.mark.parametrize("others", [0, 3, 250])
-@pytest.mark.parametrize("factor", [Cholesky, CholeskyWithLevels])
-def test_a_factored_matrix_solves_as_numpy_does(rng, factor, others):
+def test_a_factored_matrix_solves_as_numpy_does(rng, others):
     table = np.c_[rng.normal(size=(600, others)), np.eye(6)[np.arange(600) % 6]]
-    table = np.roll(table, -(others // 2), axis=1)  # so that the levels lie in the middle
     matrix, vector = table.T @ table, rng.normal(size=(others + 6, 1))
-    first = others - others // 2
-    found = factor(matrix) if factor is Cholesky else factor(matrix, slice(first, first + 6))
+    found = Cholesky(matrix)
     assert_allclose(found.solve(vector), np.linalg.solve(matrix, vector), atol=1e-13)
     assert_allclose(found.inverse_root @ found.inverse_root.T, np.linalg.inv(matrix), atol=1e-13)
     least = np.linalg.eigvalsh(matrix)[0]
@@ -32,7 +26,6 @@ def test_a_factored_matrix_solves_as_numpy_does(rng, factor, others):
 def test_a_flat_direction_is_noticed(flat):
     matrix = np.diag([1, flat, 1.0])
     assert not Cholesky(matrix).well_conditioned
-    assert not CholeskyWithLevels(matrix, slice(1, 3)).well_conditioned
     assert not Cholesky(np.ones((2, 2)) + flat * np.eye(2)).well_conditioned
 
 
@@ -47,27 +40,14 @@ def test_two_columns_of_many_levels_agree_with_statsmodels(rng, intercept):
     assert_allclose(model.stderr_, peer.bse[int(intercept) :], rtol=1e-7)
 
 
-def test_the_softmax_loss_in_simple_ops_is_the_op(rng):
-    sums, labels = rng.normal(size=(7, 4)) * [1, 1, 30, 900], rng.integers(4, size=7)
-    ours = RowDerivatives(log_loss, sums, labels)
-    of_op = RowDerivatives(lambda z, y: tg.ops.softmax_log_loss(z, y)[:, None], sums, labels)
-    assert_allclose(ours.losses, of_op.losses)
-    assert_allclose(ours.slopes, of_op.slopes, atol=1e-15)
-    assert_allclose(ours.curvatures(), of_op.curvatures(), atol=1e-15)
-
-
-@pytest.mark.parametrize("most_terms", [0, 150])
 @pytest.mark.parametrize("columns", [4, 25])
 @pytest.mark.filterwarnings("ignore:'C' was deprecated")  # by scikit-learn 1.10; 1.9 has no other
-def test_rare_classes_need_one_hessian_too(rng, monkeypatch, columns, most_terms):
+def test_rare_classes_need_one_hessian_too(rng, hessians, columns):
     X = rng.normal(size=(4000, columns))
     y = (X @ rng.normal(0, 0.3, (columns, 15)) + rng.gumbel(size=(4000, 15))).argmax(1)
     y[:3] = 15, 16, 16
-    passes, at = [], Problem.at
-    monkeypatch.setattr(Problem, "at", lambda p, w: passes.append(w) or at(p, w))
-    monkeypatch.setattr(many_classes, "MOST_TERMS", most_terms)
     model = tg.LogisticRegression(l2=0.01).fit(X, y)
     Z = (X - X.mean(0)) / X.std(0)
     peer = linear_model.LogisticRegression(C=1 / 80, solver="newton-cg", tol=1e-12).fit(Z, y)
-    assert len(passes) == 1
+    assert len(hessians) == 1
     assert_allclose(model.predict_proba(X), peer.predict_proba(Z), atol=1e-8)

@@ -11,7 +11,7 @@ from ...engine import Array
 from ...text import joined, listed, quoted
 from ..data.coding import Coding
 from ..remarks import Remarks
-from .cholesky import factored
+from .cholesky import Cholesky
 from .design_matrix import EPSILON, Design, row_blocks
 from .newton import Solution, solve
 from .problem import MAX_HESSIAN, Problem
@@ -31,7 +31,7 @@ def choose_basis(design: Design, l2: float, precision: Array) -> dict[int, list[
     """
     lead = int(design.intercept)
     penalty = np.diag(np.r_[np.zeros(lead), np.full(design.width - lead, l2)])
-    if factored(design.gram + penalty if l2 else design.gram, design).well_conditioned:
+    if Cholesky(design.gram + penalty).well_conditioned:
         return {}
     from scipy.linalg import qr_delete, solve_triangular
 

@@ -3,7 +3,6 @@
 A block fits in the processor's cache, and the table is never copied whole.
 """
 
-import copy
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import combinations_with_replacement, compress
@@ -66,37 +65,24 @@ class Design:
         block *= np.concatenate([[1] * lead, self.factor])
         return block
 
-    def blocks(self, cells_per_row: int = 1) -> Iterator[tuple[slice, Array]]:
-        """Each block of rows, in the solver's basis. The caller needs so many cells for a row."""
-        sparse = self.is_sparse and self.basis is None
+    def blocks(
+        self, cells_per_row: int = 1, *, in_basis: bool = True
+    ) -> Iterator[tuple[slice, Array]]:
+        """Each standardised block of rows. The caller needs so many cells for a row."""
+        basis = self.basis if in_basis else None
+        sparse = self.is_sparse and basis is None
         for rows in row_blocks(len(self.shares), max(1 if sparse else self.width, cells_per_row)):
-            if rows.start == 0 and rows.stop >= len(self.shares):
-                block = self._whole
-            else:
-                block = self._whole[rows] if sparse else self.standardised(rows)
-            yield rows, block if self.basis is None else block @ self.basis
+            block = self._sparse[rows] if sparse else self.standardised(rows)
+            yield rows, block if basis is None else block @ basis
 
     @cached_property
-    def _whole(self) -> Array:
-        """The standardised table, which is kept only if it is sparse or a single block."""
-        if not self.is_sparse:
-            return self.standardised(slice(None))
-        from scipy.sparse import csr_array
+    def _sparse(self) -> Array:
+        from scipy.sparse import csr_array, hstack
 
-        rows, lead = len(self.shares), int(self.intercept)
-        values, places = (x.reshape(rows, -1) for x in (self.matrix.data, self.matrix.indices))
-        values = np.c_[np.ones((rows, lead)), (values - self.centre[places]) * self.factor[places]]
-        places = np.c_[np.zeros((rows, lead), places.dtype), places + lead]
-        starts = np.arange(0, values.size + 1, values.shape[1])
-        return csr_array((values.ravel(), places.ravel(), starts), (rows, self.width))
-
-    @cached_property
-    def most_levels(self) -> slice:
-        """In a sparse table, the terms of the column that has the most."""
-        places = self._whole.indices.reshape(len(self.shares), -1).T.copy()
-        first, last = places.min(axis=1), places.max(axis=1)
-        widest = np.argmax(last - first)
-        return slice(first[widest], last[widest] + 1)
+        table = self.matrix.copy()
+        table.data = (table.data - self.centre[table.indices]) * self.factor[table.indices]
+        ones = csr_array(np.ones((len(self.shares), int(self.intercept))))
+        return hstack([ones, table], format="csr")
 
     @property
     def rank(self) -> int:
@@ -105,15 +91,8 @@ class Design:
     @cached_property
     def gram(self) -> Array:
         """The mean product of each pair of standardised columns."""
-        if self.is_sparse:
-            return weighted_products(self._whole, self.shares[:, None, None])
-        parts = row_blocks(len(self.shares), self.width)
-        if np.ptp(self.shares) == 0:
-            return self.shares[0] * sum(block.T @ block for block in map(self.standardised, parts))
-        return sum(
-            weighted_products(self.standardised(rows), self.shares[rows, None, None])
-            for rows in parts
-        )
+        blocks, shares = self.blocks(in_basis=False), self.shares[:, None, None]
+        return sum(weighted_products(block, shares[rows]) for rows, block in blocks)
 
     def to_standard(self, weights: Array) -> Array:
         return weights if self.basis is None else self.basis @ weights
@@ -129,13 +108,6 @@ class Design:
         """Weights for each of the user's units, and the sum that a row at the centre gives."""
         bias = standard[0] if self.intercept else np.zeros(standard.shape[1])
         return standard[int(self.intercept) :] * self.factor[:, None], bias
-
-    def sample(self, rows: slice) -> "Design":
-        """Some of the rows, standardised as the whole is."""
-        part = copy.copy(self)
-        part.matrix, part.shares = self.matrix[rows], self.shares[rows] / self.shares[rows].sum()
-        vars(part).pop("_whole", None)
-        return part
 
 
 def design_for(training: Training, remarks: Remarks, *, intercept: bool = True) -> Design:
@@ -154,9 +126,7 @@ def weighted_products(block: Array, curvatures: Array) -> Array:
     """
     width, outputs = block.shape[1], curvatures.shape[1]
     dense = isinstance(block, np.ndarray)
-    if outputs == 1 and not dense:
-        return _sparse_products(block, curvatures[:, 0, 0])
-    if outputs == 1:
+    if dense and outputs == 1:
         block = block * np.sqrt(curvatures[:, 0])
         return block.T @ block  # NumPy sees the symmetry, and does half the work
     products = np.empty((width, outputs, width, outputs))
@@ -170,24 +140,10 @@ def weighted_products(block: Array, curvatures: Array) -> Array:
         products[i, b, j, a] = products[j, b, i, a] = half
     else:
         for one, other in combinations_with_replacement(range(outputs), 2):
-            bends = curvatures[:, one, other]
-            part = block.T @ (block * bends[:, None]) if dense else _sparse_products(block, bends)
+            part = block.T @ (block * curvatures[:, one, other, None])
+            part = part if dense else part.toarray()
             products[:, one, :, other] = products[:, other, :, one] = part
     return products.reshape(width * outputs, -1)
-
-
-def _sparse_products(block: Array, curvatures: Array) -> Array:
-    """Each row stores one number for each of the user's columns. Only a level's place varies."""
-    width = block.shape[1]
-    values, places = (x.reshape(len(curvatures), -1).T for x in (block.data, block.indices))
-    varies = np.array([np.ptp(column) > 0 for column in places])
-    products, fixed = np.zeros((width, width)), places[~varies, 0]
-    products[:, fixed] = block.T @ (values[~varies] * curvatures).T
-    products[fixed] = products[:, fixed].T
-    values, places = values[varies], places[varies].astype(int)
-    for bent, starts in zip(values * curvatures, places * width, strict=True):
-        np.add.at(products.ravel(), (starts + places).ravel(), (bent * values).ravel())
-    return products
 
 
 def _sparse_mean_and_deviation(

@@ -7,7 +7,7 @@ only half the digits. Plain steps judge by the slope, and settle the rest.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from ...engine import Array, Numeric, ops
 from .curves import Curve, with_jacobian
 from .row_losses import RowDerivatives, log_loss
 
-BLOCK_ROWS = 32_000  # few enough for the graph of a block to stay in the processor's cache
 MAX_STEPS = 100
 TANGLED = 1e-12  # a direction that moves the outputs this much less than another moves nothing
 
@@ -95,41 +94,26 @@ class CurveProblem:
     @np.errstate(all="ignore")
     def at(self, parameters: Array) -> Point | None:
         """One pass over the rows. None if the expression is undefined in any."""
-        count = len(parameters)
-        triangles: list[Array] = [np.zeros((count + 1, count + 1))]
-        loss, squares = 0.0, np.zeros(count)
-        for start in range(0, len(self.targets), BLOCK_ROWS):
-            rows = slice(start, start + BLOCK_ROWS)
-            matrix, targets, shares = self.matrix[rows], self.targets[rows], self.shares[rows]
-            outputs, slopes = with_jacobian(
-                lambda copies, matrix=matrix: self.curve.output(copies, matrix),  # type: ignore[misc]
-                parameters, len(targets),
-            )  # fmt: skip
-            squares += shares @ slopes**2 if self.curve.probability else 0
-            if self.curve.probability:
-                # To second order, a row's log loss is a squared error weighted by its curvature.
-                found = RowDerivatives(log_loss, outputs[:, None], targets)
-                pulls, loss = found.slopes[:, 0], loss + 2 * shares @ found.losses[:, 0]
-                bends = np.maximum(found.curvatures()[:, 0, 0], 1e-10 * np.abs(pulls) + 1e-300)
-                errors, shares = pulls / bends, shares * bends
-            else:
-                errors = outputs - targets
-                loss += shares @ errors**2
-            if not np.isfinite(loss):
-                return None
-            table = np.vstack([slopes.T, errors])
-            table *= np.sqrt(shares)
-            triangles.append(np.linalg.qr(table.T, mode="r"))
-        triangle: Array = np.linalg.qr(np.vstack(triangles), mode="r")
-        reach = np.sqrt(squares if self.curve.probability else np.sum(triangle[:, :-1] ** 2, 0))
-        if not np.isfinite(reach).all() or not np.isfinite(triangle).all():
+        shares, of_classes = self.shares, self.curve.probability
+        output = partial(self.curve.output, matrix=self.matrix)
+        outputs, slopes = with_jacobian(output, parameters, len(shares))
+        reach = np.sqrt(shares @ slopes**2)
+        if of_classes:
+            # To second order, a row's log loss is a squared error weighted by its curvature.
+            found = RowDerivatives(log_loss, outputs[:, None], self.targets)
+            pulls, loss = found.slopes[:, 0], 2 * shares @ found.losses[:, 0]
+            bends = np.maximum(found.curvatures()[:, 0, 0], 1e-10 * np.abs(pulls) + 1e-300)
+            errors, shares = pulls / bends, shares * bends
+        else:
+            errors = outputs - self.targets
+            loss = shares @ errors**2
+        table = np.c_[slopes, errors] * np.sqrt(shares)[:, None]
+        square = np.zeros((table.shape[1],) * 2)  # so that R is square, however few the rows
+        triangle = np.linalg.qr(np.vstack([square, table]), mode="r")
+        if not all(np.isfinite(part).all() for part in (loss, reach, triangle)):
             return None
-        rounding = 4e-16 * (self._size + reach @ np.abs(parameters))
-        return Point(parameters, loss, triangle, reach, rounding, self.curve.probability)
-
-    @cached_property
-    def _size(self) -> float:
-        return float(np.sqrt(self.shares @ self.targets**2))
+        rounding = 4e-16 * (np.sqrt(self.shares @ self.targets**2) + reach @ np.abs(parameters))
+        return Point(parameters, loss, triangle, reach, rounding, of_classes)
 
 
 @np.errstate(all="ignore")
@@ -155,9 +139,6 @@ def settle(problem: CurveProblem, parameters: Array) -> Point | None:
     for _ in range(MAX_STEPS):
         if point is None or point.gain <= 1e-13 * point.loss**0.5:
             break
-        # The last step is so small that there is no need to read the rows again after it.
-        if point.converged and np.all(np.abs(point.step) <= 1e-9 * np.abs(point.parameters)):
-            return replace(point, parameters=point.parameters + point.step)
         noise = 2 * point.rounding * point.loss**0.5 + 1e-14 * point.loss
         for halvings in range(3 if point.converged else 12):
             trial = problem.at(point.parameters + point.step / 2**halvings)

@@ -1,13 +1,12 @@
 """Newton's method: step to where the loss would be least, if its curvature stayed as it is here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...engine import Array
 from ...training.quasi_newton import quasi_newton
-from .many_classes import start_for_many_classes
 from .problem import MAX_HESSIAN, Point, Problem
 from .row_losses import squared_error
 
@@ -15,7 +14,6 @@ MAX_STEPS = 200
 TOLERANCE = 1e-8  # for the last step, which leaves an error of about its own square
 NO_GAIN = 1e-12
 CHEAP_HESSIAN = 2e7  # multiplications; up to here, Newton's method needs no help to start
-ROWS_PER_WEIGHT = 20  # enough for a sample of the rows to give a good start
 
 
 @dataclass
@@ -34,20 +32,19 @@ def solve(
     problem: Problem,
     *,
     start: Array | None = None,
-    tolerance: float = TOLERANCE,
     hopeless: Callable[[Point], bool] = lambda point: False,
 ) -> Solution:
     """Step until the weights stop moving, or until it is plain that they never will."""
-    if start is None and (near := _quick_start(problem, tolerance)) is not None:
-        solution = solve(problem, start=near, tolerance=tolerance, hopeless=hopeless)
-        if solution.converged:  # the loss is convex; but a sample can mislead, so else start afresh
+    if start is None and (near := _start_for_many_classes(problem)) is not None:
+        solution = solve(problem, start=near, hopeless=hopeless)
+        if solution.converged:  # or else start afresh: separation is judged by Newton's own path
             return solution
     point = problem.at(np.zeros((problem.design.rank, problem.outputs)) if start is None else start)
     last_size = np.inf
     for _ in range(MAX_STEPS):
         step = _newton_step(problem, point)
         size = np.abs(step).max(initial=0)
-        if size <= tolerance * (1 + np.abs(point.weights).max(initial=0)):
+        if size <= TOLERANCE * (1 + np.abs(point.weights).max(initial=0)):
             return Solution(point, step, converged=True)
         # Steps that gain nothing and do not shrink are on their way to infinity.
         gain = -np.sum(point.gradient * step)
@@ -60,22 +57,24 @@ def solve(
     return Solution(point, step, converged=False)
 
 
-def _quick_start(problem: Problem, tolerance: float) -> Array | None:
-    """Where a Hessian is dear, come near the minimum with a rough one."""
-    design = problem.design
-    rows = slice(None, None, 17)  # a prime, which few tables have as a period
-    count = design.rank * problem.outputs
-    if problem.loss is squared_error or not count:
+def _start_for_many_classes(problem: Problem) -> Array | None:
+    """Softmax has a Hessian that is dear. L-BFGS comes so near that it is formed only once.
+
+    As a guess at it, this takes all rows and classes to curve alike. A poor guess costs steps,
+    and changes no result.
+    """
+    design, shape = problem.design, (problem.design.rank, problem.outputs)
+    is_cheap = len(problem.targets) * np.prod(shape, dtype=float) ** 2 < CHEAP_HESSIAN
+    if problem.outputs == 1 or is_cheap or design.width > MAX_HESSIAN:
         return None
-    if len(problem.targets[rows]) >= max(ROWS_PER_WEIGHT * count, 2_000) and not problem.wide:
-        # In a long table, a sample's fit and its Hessian are nearly the table's own.
-        sample = replace(problem, design=design.sample(rows), targets=problem.targets[rows])
-        if (near := solve(sample, tolerance=1e-3)).converged:
-            return quasi_newton(problem.rough, near.weights, near.point.cholesky.solve, tolerance)
-    is_dear = len(problem.targets) * count**2 >= CHEAP_HESSIAN
-    if problem.outputs > 1 and is_dear and design.width <= MAX_HESSIAN:
-        return start_for_many_classes(problem, tolerance / 10)
-    return None
+
+    def loss_and_gradient(weights: Array) -> tuple[float, Array]:
+        point = problem.at(weights, with_hessian=False)
+        return point.loss, point.gradient
+
+    guess = design.in_basis(design.gram) / problem.outputs + 2 * problem.l2 * np.eye(design.rank)
+    inverse = np.linalg.pinv(guess, hermitian=True)
+    return quasi_newton(loss_and_gradient, np.zeros(shape), inverse.__matmul__, TOLERANCE / 10)
 
 
 def _downhill(problem: Problem, point: Point, step: Array) -> Point | None:

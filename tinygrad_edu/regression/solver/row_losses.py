@@ -21,9 +21,7 @@ def squared_error(sums: Any, targets: Array) -> Any:
 def log_loss(sums: Any, labels: Array) -> Any:
     if sums.shape[1] == 1:
         return ops.log_loss_of_logit(sums, labels[:, None].astype(float))
-    # This is ops.softmax_log_loss, in simple ops. Their rules reuse exp, where its rule repeats it.
-    logits = sums.T - sums.T.detach().max(0)
-    return (np.log(np.exp(logits).sum(0)) - logits[labels, np.arange(len(labels))])[:, None]
+    return ops.softmax_log_loss(sums, labels)[:, None]
 
 
 @cache
