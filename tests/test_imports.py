@@ -25,9 +25,9 @@ ORDER = [
     "compiler",
     "diagnosis",
     "training",
+    "viz",
     "regression",
     "saving",
-    "viz",
     "teaching",
     "playground",
     "cli",
@@ -79,6 +79,11 @@ def test_the_framework_needs_only_numpy():
 def test_only_the_engine_imports_its_details():
     outside = [module for module in MODULES if not module.startswith("tinygrad_edu.engine")]
     assert [(a, b) for a in outside for b in imports_of(a) if ".engine.details" in b] == []
+
+
+def test_pictures_know_nothing_of_tables():
+    pictures = [module for module in MODULES if module.startswith("tinygrad_edu.viz")]
+    assert [(a, b) for a in pictures for b in imports_of(a) if ".tables" in b] == []
 
 
 def test_no_cycles():

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..regression.analysis import Analysis, analyse
 from ..regression.data.names import columns_of
+from ..regression.report import report
 from ..regression.results.fitted_curve import FittedCurve
 from ..saving import save
 from ..symbolic.parser import read_value
@@ -20,7 +21,6 @@ from ..tables import StrayCellWarning, find_column, read_table, readings_of
 from ..text import listed, quoted
 from ..viz.explorer.page import check_ending
 from ..viz.graph.picture import draw, format_of
-from ..viz.report.page import report
 from .tabular import (
     READING,
     add_reading_flags,

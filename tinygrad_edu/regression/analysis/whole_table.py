@@ -11,12 +11,12 @@ from ..data.coding import kind_of
 from ..data.inputs import as_weights
 from ..data.names import columns_of
 from ..estimator import Estimator
-from ..expression import ExpressionRegression
+from ..expression_regression import ExpressionRegression
 from ..linear import LinearRegression, LogisticRegression
 from ..nets import MLPClassifier, MLPRegressor
 from ..remarks import FitWarning, Remarks
+from .analysed_table import Analysis
 from .column_choice import choose_levels, choose_task, reason_to_leave_out, review_columns
-from .findings import Analysis
 from .held_out import hold_out
 from .rare_levels import common_references
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...engine import Array
-from ...symbolic import format_number
-from ...text import joined, printable
+from ...text import format_number, joined, printable
 from ...viz.explorer.markup import Html, tag
 from ...viz.plots.bins import FEWEST_ROWS
 from ...viz.plots.predictor import Predictor

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...symbolic import format_number
-from ...text import printable
+from ...text import format_number, printable
 from ...training import History
 from ..plots.chart import Axis, Chart, Mark, is_steep
 from ..plots.training_plots import LEAST_RANGE, loss_title

@@ -1,1 +1,0 @@
-from .analysed_table import Analysis as Analysis

@@ -1,1 +1,0 @@
-from .expression_regression import ExpressionRegression as ExpressionRegression

@@ -1,1 +1,0 @@
-from ...regression.report import report as report
