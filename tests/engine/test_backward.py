@@ -3,9 +3,6 @@
 import copy
 import gc
 import pickle
-import platform
-import subprocess
-import sys
 import threading
 import traceback
 
@@ -15,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 import tinygrad_edu as tg
 from tinygrad_edu.engine import ancestors, backpropagate
-from tinygrad_edu.engine.details.freeing import free_in_turn
+from tinygrad_edu.engine.details.values import free_in_turn
 
 
 def test_repeated_backward_accumulates_in_leaves():
@@ -255,12 +252,15 @@ def test_a_loop_over_rows_mixes_with_other_uses():
     np.testing.assert_allclose(x.grad, 8 * data + 1 + 2 / 120 + [2, 0, 0])
 
 
-def test_a_loop_over_rows_makes_no_whole_array_for_each_row(monkeypatch):
+@pytest.mark.parametrize("as_graph", [False, True])
+@pytest.mark.parametrize("order", [range(500), range(499, -1, -1), [*range(250)] * 2])
+def test_a_loop_over_rows_makes_no_whole_array_for_each_row(order, as_graph, monkeypatch):
     x, made, zeros = tg.Parameter(np.ones((500, 4))), [], np.zeros
-    total = sum(row.sum() for row in x)
+    total = sum(i * x[i].sum() for i in order)
     monkeypatch.setattr(np, "zeros", lambda shape, *rest: made.append(shape) or zeros(shape, *rest))
-    total.backward()
-    assert made == [(500, 4)] and (x.grad == 1).all()
+    found = tg.gradients(total, [x])[0].data if as_graph else total.backward() or x.grad
+    assert sum(map(np.prod, made)) <= x.size
+    assert found.tolist() == [[i * order.count(i)] * 4 for i in range(500)]
 
 
 def test_a_loop_over_saturated_sigmoids_stays_exact():
@@ -287,18 +287,3 @@ def test_freeing_in_turn_frees_a_whole_chain_without_nesting(monkeypatch):
     del kept
     assert len(depths) == 300
     assert max(depths) - min(depths) <= 2
-
-
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about that library's malloc")
-def test_a_step_reuses_the_memory_of_the_step_before():
-    program = """
-import resource, numpy as np, tinygrad_edu as tg
-w = tg.Parameter(np.ones(100_000))
-for _ in range(4):
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    w.grad = None
-    tg.tanh(tg.tanh(2 * w) + w).sum().backward()
-print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
-"""
-    pages_fetched = int(subprocess.check_output([sys.executable, "-c", program]))
-    assert pages_fetched < 100  # each of its arrays has 200

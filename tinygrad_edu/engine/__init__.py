@@ -7,19 +7,20 @@ from . import ops
 from .backward import ancestors, unbroadcast
 from .derivatives import grad, gradients, hessian, jacobian, jvp, value_and_grad
 from .details.calling import DomainError
-from .details.context import Trace, TraceError, changed, current, no_grad, refuse_while_tracing
-from .details.errors import (
-    NonFiniteError, check_backward, describe_non_finite, first_non_finite, seed_for,
+from .details.checks import (
+    BroadcastWarning, NonFiniteError, check_backward, describe_non_finite, first_non_finite,
+    seed_for,
+)  # fmt: skip
+from .details.context import (
+    Trace, TraceError, changed, current, generator, no_grad, refuse_while_tracing, seed, seeded,
 )  # fmt: skip
 from .details.logits import logit_of
-from .details.randomness import generator, seed
-from .details.recording import BroadcastWarning
 from .details.safeguards import Step, backpropagate, fit_to_input, summed_axes, tracked_ancestors
-from .details.trees import is_branch, leaves, map_tree
 from .details.values import NUMBERS, Array, Numeric, Shape, same_values, to_array
 from .gradcheck import gradcheck
 from .op import Node, Op, Options, next_order
 from .tensor import Parameter, Tensor, Value, as_tensor
+from .trees import is_branch, leaves, map_tree
 
 __all__ = [
     "NUMBERS", "Array", "BroadcastWarning", "DomainError", "Node", "NonFiniteError", "Numeric",
@@ -27,6 +28,6 @@ __all__ = [
     "ancestors", "as_tensor", "backpropagate", "changed", "check_backward", "current",
     "describe_non_finite", "first_non_finite", "fit_to_input", "generator", "grad", "gradcheck",
     "gradients", "hessian", "is_branch", "jacobian", "jvp", "leaves", "logit_of", "map_tree",
-    "next_order", "no_grad", "ops", "refuse_while_tracing", "same_values", "seed",
-    "seed_for", "summed_axes", "to_array", "tracked_ancestors", "unbroadcast", "value_and_grad",
+    "next_order", "no_grad", "ops", "refuse_while_tracing", "same_values", "seed", "seed_for",
+    "seeded", "summed_axes", "to_array", "tracked_ancestors", "unbroadcast", "value_and_grad",
 ]  # fmt: skip

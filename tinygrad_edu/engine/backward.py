@@ -12,6 +12,7 @@ from .details.values import Numeric, Shape
 from .op import Node
 
 N = TypeVar("N", bound=Node)
+Link = Callable[[Node, int, Numeric], Numeric]  # a function like `pass_back`
 _order = attrgetter("order")  # the function that gives node.order
 
 
@@ -41,29 +42,28 @@ def pass_back(node: Node, position: int, g: Numeric) -> Numeric:
     value = node.input_values[position]
     if share.shape != value.shape:
         share = unbroadcast(share, value.shape)
-    return share if share.dtype is value.dtype else share.astype(value.dtype)
+    return share if share.dtype == value.dtype else share.astype(value.dtype)
 
 
-def backward_pass(
-    nodes: list[Node], seed: Numeric, pass_back: Callable[[Node, int, Numeric], Numeric] = pass_back
-) -> dict[Node, Numeric]:
+def backward_pass(nodes: list[Node], seed: Numeric, link: Link = pass_back) -> dict[Node, Numeric]:
     """The gradient of each tracked node. `nodes` is `ancestors(loss)`, and `seed` is normally 1.
 
-    `pass_back` is the function above, unless a caller has one that does more, such as recording
-    each step for a derivation.
+    `link` is `pass_back`, or a function that calls it and does something more, such as noting each
+    step for a derivation.
     """
     loss = nodes[-1]
     gradients = {loss: seed}
     # Go from the newest node to the oldest. Everything that uses a node is newer than that node,
     # so by the time that we reach it, it has received every share of its gradient.
     for node in reversed(nodes):
-        if node.op is None or node not in gradients:
+        op = node.op
+        if op is None or node not in gradients:
             continue  # it is a leaf, or no gradient has reached it
         g = gradients[node]
         for position, source in enumerate(node.inputs):
             # Skip plain numbers, untracked tensors, and inputs that have no rule.
-            if isinstance(source, Node) and source.requires_grad and node.op.rule_for(position):
-                share = pass_back(node, position, g)
+            if isinstance(source, Node) and source.requires_grad and op.rule_for(position):
+                share = link(node, position, g)
                 # A node that is used twice gets two shares, and they add up. That is how x * x
                 # gets 2x: x is both of its inputs, and each of the two rules gives g * x.
                 gradients[source] = gradients[source] + share if source in gradients else share

@@ -8,13 +8,13 @@ import numpy as np
 
 from . import ops
 from .backward import ancestors
+from .details.checks import seed_for
 from .details.context import changed, current
-from .details.errors import seed_for
 from .details.safeguards import any_nan, backpropagate, tracked_ancestors
-from .details.trees import leaves, leaves_like, map_tree, refill
 from .details.values import Array
 from .op import Node, next_order
 from .tensor import Tensor, as_tensor
+from .trees import leaves, leaves_like, map_tree, refill
 
 Function = Callable[..., Any]
 Argnums = int | tuple[int, ...]

@@ -4,13 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .details.context import changed
-from .details.randomness import generator
+from .details.context import changed, generator
 from .details.safeguards import backpropagate, tracked_ancestors
-from .details.trees import leaves, map_tree
 from .details.values import Array, Numeric
 from .op import next_order
 from .tensor import Tensor, as_tensor
+from .trees import leaves, map_tree
 
 _UPSTREAM = -2.0  # not 1, with which a rule that forgets g would pass
 

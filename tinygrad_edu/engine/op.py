@@ -1,8 +1,8 @@
 """An op is one step of a computation, with its derivatives. A node records one call of an op.
 
 This is the first of the three files at the heart of the engine. Read tensor.py next, and then
-backward.py. What they import from details/ adds checks, conveniences and speed, and changes nothing
-about the method. You can skip it: a comment tells you what each such call does.
+backward.py. What they import from details/ adds checks and conveniences, and changes nothing about
+the method. You can skip it: a name or a comment tells you what each such call does.
 """
 
 import itertools
@@ -12,8 +12,7 @@ from typing import Any
 from .details import calling
 from .details.context import Context
 from .details.facts import Facts
-from .details.storage import Stored
-from .details.values import Array, Numeric
+from .details.values import Array, Numeric, Stored
 
 Rule = Callable[..., Numeric]
 Options = Mapping[str, Any]  # the keywords of a call, such as {"axis": 0}
@@ -67,7 +66,7 @@ class Op(Facts):
         """Run the forward function on NumPy values."""
         try:
             return calling.as_result(self, self.forward(*values, **options))
-        except ValueError as error:
+        except ValueError as error:  # NumPy's own message seldom says which shapes were at fault
             raise calling.with_shapes(error, self, values) from None
 
     def rule_for(self, position: int) -> Rule | None:
@@ -77,11 +76,17 @@ class Op(Facts):
         self, position: int, g: Numeric, out: Numeric, inputs: Sequence[Numeric], options: Options
     ) -> Numeric:
         """Run the rule for the input at `position`: 0 for the first input, 1 for the second."""
-        rule = self.rules[0 if self.variadic else position]
-        assert rule is not None
-        if self.variadic:
-            return rule(g, out, inputs, position, **options)
-        return rule(g, out, *inputs, **options)
+        rules: Any = self.rules
+        try:
+            if self.variadic:
+                share = rules[0](g, out, inputs, position, **options)
+            else:
+                share = rules[position](g, out, *inputs, **options)
+        except TypeError as error:
+            calling.explain_rules(error, self)
+            raise
+        # Our own rules are tested. What a user's rule returns is checked here.
+        return share if self.built_in else calling.as_share(share, self, position, inputs[position])
 
 
 class Node(Stored):
@@ -90,8 +95,8 @@ class Node(Stored):
     With x = Value(3), the node y = 2 * x has op multiply, inputs (2, x), input_values (2, 3) and
     output 6. A node that no op made, such as x, is a leaf, and has no output.
 
-    `Stored` gives every node `.value`, the number or array that it holds now, and also `.data`,
-    through which a user may change that value.
+    `Stored` gives every node `.value`, the number or read-only array that it holds now, and also
+    `.data`, through which a user may change that value.
     """
 
     # Listing the fields in advance makes a node smaller, and quicker to make.

@@ -4,69 +4,100 @@ Writing `x * y` computes the product at once, as NumPy would. It also makes a no
 to x and y. So by the time that you have a loss, you also have the graph that led to it.
 """
 
-from functools import partial
-from typing import Self
+from operator import attrgetter
+from typing import Any, Self
 
 from . import ops
-from .details import recording
+from .details import checks
+from .details.calling import first_tensor
 from .details.context import current
-from .details.conveniences import Conveniences
-from .details.errors import check_backward
+from .details.numpy_api import ArrayLike
 from .details.safeguards import backpropagate
-from .details.shortcuts import operator_methods
-from .details.values import NUMBERS, Numeric, to_array
+from .details.values import NUMBERS, Array, Numeric, to_array
 from .op import Node, Op, Options
 
+_NO_OPTIONS: Options = {}
 
-class Tensor(Conveniences, Node):
+
+class Tensor(ArrayLike):
     """Numbers that remember how they were computed, so that gradients can flow back to them.
 
     `data` is a number, a list, an array or a pandas Series, and is copied.
+
+    A tensor is a `Node`. `ArrayLike` adds what NumPy's arrays have, such as `.sum()` and `x[0]`.
     """
 
-    __slots__ = ()
+    __slots__ = ("_logit", "_made_from", "gradient_of")  # see the end of the class
 
     def __init__(self, data: object, requires_grad: bool = False, name: str | None = None) -> None:
         # A leaf: it has a value, but no op and no inputs.
-        Node.__init__(self, None, (), {}, (), None, requires_grad, current.get())
+        Node.__init__(self, None, (), _NO_OPTIONS, (), None, requires_grad, current.get())
         self.assign(to_array(data, floating=requires_grad))  # this sets `.value`
         if name is not None:
             self.named(name)
-        recording.notice_leaf(self, data)  # for the compiler
+        checks.notice_leaf(self, data)
 
-    # a * b calls __mul__, and 2 * b calls __rmul__. Each method below is short for one like this:
-    #     def __mul__(self, other):
-    #         return self._record(ops.multiply, (self, other), {})
-    __add__, __radd__ = operator_methods(ops.add)
-    __sub__, __rsub__ = operator_methods(ops.subtract)
-    __mul__, __rmul__ = operator_methods(ops.multiply)
-    __truediv__, __rtruediv__ = operator_methods(ops.divide)
-    __pow__, __rpow__ = operator_methods(ops.power)
-    __matmul__, __rmatmul__ = operator_methods(ops.matmul)
+    # Python turns x * y into x.__mul__(y). For 2 * x, where the left side knows nothing of
+    # tensors, it calls x.__rmul__(2). The other operators go the same way.
+
+    def __mul__(self, other: Numeric) -> Numeric:
+        return self._record(ops.multiply, (self, other))
+
+    def __rmul__(self, other: Numeric) -> Numeric:
+        return self._record(ops.multiply, (other, self))
+
+    def __add__(self, other: Numeric) -> Numeric:
+        return self._record(ops.add, (self, other))
+
+    def __radd__(self, other: Numeric) -> Numeric:
+        return self._record(ops.add, (other, self))
+
+    def __sub__(self, other: Numeric) -> Numeric:
+        return self._record(ops.subtract, (self, other))
+
+    def __rsub__(self, other: Numeric) -> Numeric:
+        return self._record(ops.subtract, (other, self))
+
+    def __truediv__(self, other: Numeric) -> Numeric:
+        return self._record(ops.divide, (self, other))
+
+    def __rtruediv__(self, other: Numeric) -> Numeric:
+        return self._record(ops.divide, (other, self))
+
+    def __pow__(self, other: Numeric) -> Numeric:
+        return self._record(ops.power, (self, other))
+
+    def __rpow__(self, other: Numeric) -> Numeric:
+        return self._record(ops.power, (other, self))
+
+    def __matmul__(self, other: Numeric) -> Numeric:
+        return self._record(ops.matmul, (self, other))
+
+    def __rmatmul__(self, other: Numeric) -> Numeric:
+        return self._record(ops.matmul, (other, self))
 
     @staticmethod
-    def _record(op: Op, inputs: tuple[Numeric, ...], options: Options) -> "Tensor":
+    def _record(op: Op, inputs: tuple[Numeric, ...], options: Options = _NO_OPTIONS) -> "Tensor":
         """The forward pass of one op: compute its output, and remember how."""
         sources, values, tracked = [], [], False
         for x in inputs:
             if isinstance(x, Tensor):
-                value = x.value
+                values.append(x.value)
                 tracked = tracked or x.requires_grad
             elif op.elementwise and isinstance(x, NUMBERS):
-                value = x  # the 2 in 2 * x needs no node
+                values.append(x)  # the 2 in 2 * x needs no node
             else:
                 x = as_tensor(x)  # an array or a list becomes one
-                value = x.value
+                values.append(x.value)
                 tracked = tracked or x.requires_grad
             sources.append(x)
-            values.append(value)
 
         output = op.evaluate(values, options)
         tracked = tracked and op.differentiable  # what depends on a tracked tensor is tracked too
         context = current.get()  # where we are: in which layer, and whether inside no_grad
         node = object.__new__(Tensor)  # a blank one, since Tensor(...) would make a leaf
         Node.__init__(node, op, tuple(sources), options, tuple(values), output, tracked, context)
-        return recording.finish(node)  # for no_grad, the compiler and some warnings
+        return checks.finish(node)  # for no_grad, the compiler and some warnings
 
     def backward(self, gradient: object = None) -> None:
         """Find the gradient of this tensor with respect to every tracked tensor behind it.
@@ -76,8 +107,8 @@ class Tensor(Conveniences, Node):
 
         For a tensor y of several numbers, y.backward(v) is short for (y * v).sum().backward().
         """
-        seed = check_backward(self, gradient)  # normally 1, since d(loss)/d(loss) = 1
-        # This is backward_pass(ancestors(self), seed) of backward.py, with some checks round it.
+        seed = checks.check_backward(self, gradient)  # normally 1, since d(loss)/d(loss) = 1
+        # This calls backward_pass(ancestors(self), seed) of backward.py, with checks round it.
         gradients = backpropagate(self, seed)
         for node, found in gradients.items():
             if node.op is not None:
@@ -89,16 +120,42 @@ class Tensor(Conveniences, Node):
 
     def detach(self) -> "Tensor":
         """The same value, cut off from the graph: no gradient flows back through it."""
-        return self._record(ops.detach, (self,), {})
+        return self._record(ops.detach, (self,))
 
     def named(self, name: str) -> Self:
         """Label this node for pictures and derivations, and return it."""
         self.name = str(name)
         return self
 
+    label = property(attrgetter("name"), named, doc="micrograd's word for `name`.")
 
-# details/ makes blank tensors too, and cannot import this class.
-Tensor._blank = staticmethod(partial(object.__new__, Tensor))
+    # The rest of the class is for pictures, derivations, losses and the compiler. You can skip it.
+
+    _logit: Array | None  # see details/logits.py
+    gradient_of: list[Numeric]  # set by `gradients`: the nodes whose gradient this is
+
+    @staticmethod
+    def from_record(*record: Any) -> Numeric:
+        """A tensor that is made without running its op. The arguments are those of `Node`."""
+        node = object.__new__(Tensor)
+        Node.__init__(node, *record)
+        return node
+
+    @property
+    def made_from(self) -> object:
+        """The very array or short list that an untracked leaf was copied from, while it lives."""
+        return self._made_from() if hasattr(self, "_made_from") else None
+
+    @property
+    def shown_op(self) -> Op | None:
+        """The op as a person would write it, in place of a twin that keeps more digits."""
+        return self.op and (self.op.twin_of or self.op)
+
+    @property
+    def shown_inputs(self) -> tuple[Numeric, ...]:
+        """The inputs of `shown_op`."""
+        twin = self.op and self.op.twin_of
+        return self.inputs[: len(twin.rules)] if twin else self.inputs
 
 
 class Parameter(Tensor):
@@ -119,12 +176,16 @@ class Value(Tensor):
     def __init__(self, number: object, name: str | None = None, *, label: str | None = None):
         super().__init__(number, requires_grad=True, name=label if name is None else name)
         if self.shape:
-            recording.refuse_array_as_value(self)
+            raise ValueError(
+                f"A Value is one number, but was given shape {self.shape}. "
+                "For more, use Tensor(data, requires_grad=True)."
+            )
 
 
 def as_tensor(data: object) -> Tensor:
     """`data` itself if it is a tensor. A list of tensors is stacked, and all else is a new leaf."""
     if isinstance(data, Tensor):
         return data
-    stacked: Tensor | None = recording.stacked(data)
-    return Tensor(data) if stacked is None else stacked
+    if isinstance(data, list | tuple) and first_tensor((data,)) is not None:
+        return ops.stack(data)  # type: ignore[no-any-return]
+    return Tensor(data)

@@ -1,27 +1,30 @@
-"""What happens round a call of an op: its inputs are converted, and its errors are explained."""
+"""What happens round a call of an op, or of its rule: conversions, and errors that explain."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from .facts import Facts
-from .storage import Stored
-from .values import NUMBERS, Array, Numeric, to_array
+from .values import NUMBERS, Array, Numeric, Stored, to_array
 
+F = TypeVar("F", bound=Callable[..., Numeric])
 _NUMPY, _NUMPY_NUMBERS = (np.ndarray, np.generic), NUMBERS[2:]
+_KEYWORDS = {"dim": "axis=", "keepdim": "keepdims=", "unbiased": "ddof=", "correction": "ddof="}
 
 
 class DomainError(ValueError):
     """Raised by a forward function that has its own explanation of a bad input."""
 
 
-class _Signature(Protocol):
-    name: str
-    variadic: bool
+class Call(NamedTuple):
+    """All that `pass_back` reads of a node. A careful pass hands it one of these, made to suit."""
 
-    @property
-    def rules(self) -> Sequence[object]: ...
+    op: Any
+    options: Mapping[str, Any]
+    output: Numeric
+    input_values: Sequence[Numeric]
 
 
 def check_functions(forward: object, rules: Sequence[object]) -> None:
@@ -29,7 +32,7 @@ def check_functions(forward: object, rules: Sequence[object]) -> None:
         raise TypeError("Op(name, forward, *rules) takes a name and then functions.")
 
 
-def check_count(op: _Signature, inputs: Sequence[Numeric]) -> None:
+def check_count(op: Any, inputs: Sequence[Numeric]) -> None:
     if len(inputs) != len(op.rules) and op.rules and not op.variadic:
         raise TypeError(
             f"{op.name} takes {len(op.rules)} input(s), one for each of its rules, but was "
@@ -60,7 +63,8 @@ def as_numpy(op: Facts, inputs: Sequence[Numeric]) -> Sequence[Array]:
 
 def as_result(op: Facts, output: Numeric) -> Array:
     if type(output) is np.ndarray:
-        return output if output.ndim else output[()]
+        # A user's function may keep the array that it returns, and write to it again.
+        return output[()] if not output.ndim else output if op.built_in else output.copy()
     if isinstance(output, Stored):
         raise TypeError(f"{op.name} was given a tensor as an option. Pass it as an input.")
     return output if isinstance(output, _NUMPY_NUMBERS) else to_array(output)
@@ -92,3 +96,43 @@ def with_shapes(error: ValueError, op: Facts, values: Sequence[Array]) -> ValueE
         f"{op.name} failed on shape {shapes}: {str(error).strip().rstrip('.')}. "
         "Check the .shape of its inputs, and its options."
     )
+
+
+def as_share(share: Numeric, op: Facts, position: int, given: Numeric) -> Numeric:
+    """Check what a user's rule returned for the input `given`."""
+    if share is None:
+        raise TypeError(
+            f"The rule for input {position} of {op} returned None. Return the gradient, "
+            "or give None in place of the rule if that input has no gradient."
+        )
+    share, shape = share if hasattr(share, "dtype") else to_array(share), np.shape(given)
+    sizes = zip(reversed(share.shape), reversed(shape), strict=False)
+    if share.ndim < len(shape) or any(wanted not in (got, 1) for got, wanted in sizes):
+        raise ValueError(
+            f"The rule for input {position} of {op} returned shape {share.shape}, but that input "
+            f"has shape {shape}. A rule returns one number for each element of its input."
+        )
+    return share
+
+
+def explain_rules(error: TypeError, op: Facts) -> None:
+    error.add_note(
+        f"This arose in a rule of {op}. A rule takes (g, out, *inputs), and may use "
+        "only operators, other ops, and the NumPy functions that work on tensors."
+    )
+
+
+def numpy_keywords(function: F) -> F:
+    """For a function that takes an axis, so that PyTorch's keywords get our spelling."""
+
+    @wraps(function)
+    def checked(*args: Any, **options: Any) -> Numeric:
+        for key in options:
+            if key in _KEYWORDS:
+                raise TypeError(
+                    f"{function.__name__} takes NumPy's keywords. Write {_KEYWORDS[key]} in place "
+                    f"of {key}=."
+                )
+        return function(*args, **options)
+
+    return cast(F, checked)

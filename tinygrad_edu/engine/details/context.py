@@ -1,12 +1,15 @@
 """The circumstances in which ops run. Each thread has its own, and each node keeps its own."""
 
 import inspect
+import os
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
+
+import numpy as np
 
 
 @dataclass
@@ -17,6 +20,8 @@ class Trace:
     leaves: list[tuple[Any, Any]] = field(default_factory=list)  # each with the data it copied
     # The buffers that were assigned to: for (id(module), name), the module, name and old buffer.
     writes: dict[tuple[int, str], tuple[Any, str, Any]] = field(default_factory=dict)
+    # Each tensor whose numbers were read outside an op, and how. Compiled code cannot repeat that.
+    reads: list[tuple[Any, str]] = field(default_factory=list)
     is_rewrite: bool = False  # the compiler is writing ops of its own, which need no checks
 
 
@@ -28,15 +33,15 @@ class Context:
     backward: bool = False  # True while a backward pass builds a gradient graph
     trace: Trace | None = None  # set while the compiler follows a function
     differentiating: bool = False  # True inside a function that `grad` or its kin is calling
+    generator: "np.random.Generator | None" = None  # set inside `seeded`
     modules: tuple[Any, ...] = ()  # the modules being called, outermost first
 
     def inside(self, module: Any) -> "Context":
-        modules = (*self.modules, module)
-        return Context(self.tracking, self.backward, self.trace, self.differentiating, modules)
+        settings = self.tracking, self.backward, self.trace, self.differentiating, self.generator
+        return Context(*settings, (*self.modules, module))
 
 
-ORDINARY = Context()
-current = ContextVar("context", default=ORDINARY)
+current = ContextVar("context", default=Context())  # noqa: B039 (it is never changed in place)
 
 
 @contextmanager
@@ -88,3 +93,42 @@ def refuse_while_tracing(action: str, remedy: str = "") -> None:
             f"A compiled function cannot use {action}: the value seen on the first call would be "
             f"frozen into every later one. {remedy or 'Return the tensor, and look at it outside.'}"
         )
+
+
+def note_read(tensor: Any, how: str) -> None:
+    if (trace := current.get().trace) is not None:
+        trace.reads.append((tensor, how))
+
+
+def generator() -> "np.random.Generator":
+    """The source of random numbers, for initialisation, shuffling and dropout."""
+    return current.get().generator or _shared_generator()
+
+
+def seed(n: int | None) -> None:
+    """Make initialisation, shuffling and dropout repeat from run to run."""
+    global _is_seeded
+    _restart(generator(), n)
+    if current.get().generator is None:
+        _is_seeded = n is not None
+
+
+def seeded(n: int | None) -> AbstractContextManager[None]:
+    """A block that draws what it would after `seed(n)`, but from a generator of its own."""
+    return changed(generator=np.random.default_rng(n))
+
+
+_is_seeded = False
+
+
+@cache
+def _shared_generator() -> "np.random.Generator":
+    shared = np.random.default_rng()
+    if hasattr(os, "register_at_fork"):  # or forked workers would all draw the same numbers
+        os.register_at_fork(after_in_child=lambda: _is_seeded or _restart(shared, None))
+    return shared
+
+
+def _restart(source: "np.random.Generator", n: int | None) -> None:
+    # In place, since compiled code holds on to the generator.
+    source.bit_generator.state = np.random.default_rng(n).bit_generator.state

@@ -6,7 +6,7 @@ Every fact is optional. An op that states none still works in all of them.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from .values import Numeric
 
@@ -29,7 +29,7 @@ class Facts:
 
     # Where 0 × ∞ can arise. See masks.py.
     chooses: bool = False  # it ignores some elements of an input, so their slope is exactly 0
-    poles: bool = False  # its slope can be infinite or NaN, as that of sqrt is at 0
+    poles: bool = False  # its slope can be infinite or NaN, as sqrt's is; assumed of a user's op
 
     # Its part in a net.
     activation: Literal["rectifier", "squash", "softmax"] | None = None
@@ -46,7 +46,7 @@ class Facts:
     defaults: Mapping[str, object] = field(default_factory=dict)  # options that go without saying
     textbook: Callable[..., Numeric] | None = None  # its definition in ordinary ops, for people
     # The op that this one equals, but for rounding. Its further inputs only give it more digits.
-    twin_of: "Facts | None" = None
+    twin_of: Any = None
     remedy: str = "Keep its input in range, scale the data or lower the rate."  # if not finite
 
     # For native code, where `forward` is not itself made of ops.

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from .. import ops
 from ..backward import ancestors
 from ..op import Node
-from .for_tools import ForTools
+from .calling import Call
+from .masks import Record
 from .values import Array, Numeric, same_values
 
 
@@ -34,7 +35,7 @@ def _moved_inputs(node: Node) -> tuple[Numeric, ...]:
     return () if node.dtype.kind != "f" else node.inputs[:1] if op.indexed else node.inputs
 
 
-def logit_of(p: ForTools) -> Numeric | None:
+def logit_of(p: Numeric) -> Numeric | None:
     """The z of p = sigmoid(z), reshaped as p has been. None if p is not a sigmoid's result."""
     path = [p] if p.op is ops.sigmoid else ancestors(p, follow=_moved_inputs)
     for node in path:
@@ -52,9 +53,8 @@ def logit_of(p: ForTools) -> Numeric | None:
     return logits[p]
 
 
-def remember_logit(node: ForTools) -> None:
+def remember_logit(node: Numeric) -> None:
     """Keep the logit of a node that is about to lose its record, as under no_grad."""
-    assert node.op is not None
     if node.op is ops.sigmoid:
         node._logit = node.input_values[0]
     elif node.op.linear and _may_be_a_probability(node.inputs[0]):
@@ -67,23 +67,21 @@ def _may_be_a_probability(x: Numeric) -> bool:
 
 
 class ExactSigmoids:
-    """Carries p - y from each log loss back to its sigmoid, in one backward pass."""
+    """Wraps `edge`, an ordinary link of the chain, to carry p - y back to each sigmoid."""
 
-    def __init__(self, losses: list[Node]) -> None:
-        self.on_the_way = set(ancestors(*(x.inputs[0] for x in losses), follow=_moved_inputs))
+    def __init__(self, nodes: list[Node], edge: Callable[..., Numeric], record: Record) -> None:
+        self.edge, self.record = edge, record
+        predictions = [x.inputs[0] for x in nodes if x.op is ops.log_loss_of_sigmoid]
+        self.on_the_way = set(ancestors(*predictions, follow=_moved_inputs))
         self.exact: dict[Node, Numeric] = {}  # for those nodes, what is meant for the logit
         self.rest: dict[Node, Numeric] = {}  # and the part of their gradient from other ops
 
-    def pass_back(
-        self,
-        node: Node,
-        position: int,
-        g: Numeric,
-        edge: Callable[[Node, int, Numeric], Numeric],  # an ordinary link of the chain
-        to_logit: Callable[[Node, Numeric], Numeric],  # what a log loss owes to its logit
-    ) -> Numeric:
+    def __call__(self, node: Node, position: int, g: Numeric) -> Numeric:
+        edge = self.edge
         if node.op is ops.log_loss_of_sigmoid and position == 0:
-            share, exact, rest = edge(node, 0, g), to_logit(node, g), None
+            _, y, logit = self.record(node).input_values
+            of_logit = Call(ops.log_loss_of_logit, {}, self.record(node).output, (logit, y))
+            share, exact, rest = edge(node, 0, g), edge(node, 0, g, of_logit), None
         elif node not in self.exact:
             share = rest = edge(node, position, g)
             exact = None

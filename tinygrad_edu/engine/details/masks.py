@@ -9,19 +9,20 @@ chooses sends back a mask of the elements that it used, and the ops behind it gi
 The masks are found by running the ops' own rules on 1s and 0s.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import ops
 from ..backward import unbroadcast
-from ..op import Node
+from ..op import Node, Op
 from ..ops.axes import realign
+from .calling import Call
 from .values import NUMBERS, Numeric
 
-# A node's output and inputs: as arrays or, when the gradient is built as a graph, as tensors.
-Record = Callable[[Node], tuple[Numeric, Sequence[Numeric]]]
+# Gives a node's record: in arrays or, when the gradient is built as a graph, in tensors.
+Record = Callable[[Any], Any]
 
 
 class Mask(NamedTuple):
@@ -29,6 +30,16 @@ class Mask(NamedTuple):
     # The user picked these elements, so the others may hold anything, and every op must mind the
     # mask. The mask of a flat side, such as relu's, matters only at a pole.
     picked: bool
+
+
+class _MaskedOp(NamedTuple):
+    """An op whose rule gives 0 outside a mask, before `pass_back` adds up broadcast elements."""
+
+    op: Op
+    live: Numeric
+
+    def differentiate(self, *arguments: Any) -> Numeric:
+        return np.where(self.live, self.op.differentiate(*arguments), 0)
 
 
 class Masks:
@@ -80,7 +91,7 @@ class Masks:
         if op.linear and source.op is None:
             return None
         if op is ops.where:
-            condition = self.record(node)[1][0]
+            condition = self.record(node).input_values[0]
             if np.result_type(node.input_values[0]) != np.bool_:
                 condition = condition != 0
             chosen = condition if position == 1 else np.logical_not(condition)
@@ -91,7 +102,7 @@ class Masks:
             if picks or source in self.near_pole or (node in self.past_pole and not op.linear):
                 live = self._by_rule(node, position, mask)
                 if op.elementwise:  # a NaN that reaches the output is real
-                    nan = np.isnan(self.record(node)[0])
+                    nan = np.isnan(self.record(node).output)
                     live = live | (nan if mask is None else nan & mask.live)
                 return Mask(live, picks or (mask is not None and mask.picked))
 
@@ -113,32 +124,29 @@ class Masks:
     def _by_rule(self, node: Node, position: int, mask: Mask | None) -> Numeric:
         """The elements of an input that the op's own rule sends anything to."""
         assert node.op is not None
-        out, inputs = self.record(node)
+        out, inputs = self.record(node).output, self.record(node).input_values
         if node.op.product:
             inputs = [np.ones(x.shape, node.dtype) for x in inputs]
         g = np.broadcast_to(np.True_ if mask is None else mask.live, node.shape).astype(node.dtype)
         return node.op.differentiate(position, g, out, inputs, node.options) != 0
 
-    def clean_inputs(self, node: Node, inputs: Sequence[Numeric]) -> Sequence[Numeric]:
-        """A product mixes rows, so the NaNs of a row that was dropped must not enter its rule."""
-        if node.op is None or not node.op.product or node.op.elementwise:
-            return inputs
-        masks = (self.on_edge.get((node, position)) for position in range(len(inputs)))
-        return [
-            x if live is None else np.where(_fit(live, node, x), x, 0)
-            for x, live in zip(inputs, masks, strict=True)
-        ]
-
-    def clean(self, share: Numeric, node: Node, position: int) -> Numeric:
-        live = self.on_edge.get((node, position))
-        return share if live is None else np.where(live, share, 0)
+    def applied(self, call: Any, node: Node, position: int) -> Call:
+        """`call`, the record of `node`, as `pass_back` should see it for one input."""
+        inputs, live = call.input_values, self.on_edge.get((node, position))
+        if call.op.product and not call.op.elementwise:
+            # A product mixes rows, so the NaNs of a row that was dropped must not enter its rule.
+            pairs = [(x, self.on_edge.get((node, i))) for i, x in enumerate(inputs)]
+            inputs = [x if m is None else np.where(_fit(m, node, x), x, 0) for x, m in pairs]
+        op = call.op if live is None else _MaskedOp(call.op, live)
+        return Call(op, call.options, call.output, inputs)
 
 
 def _has_pole(node: Node) -> bool:
-    if node.op is None or not node.op.poles:
-        return False
+    assert node.op is not None
+    if not node.op.built_in:
+        return True  # for all that we know
     last = node.inputs[-1]
-    return not (isinstance(last, NUMBERS) and last >= 1)  # x / 2 and x ** 2 have none
+    return node.op.poles and not (isinstance(last, NUMBERS) and last >= 1)  # unlike x ** 2
 
 
 def _of_seed(seed: Numeric) -> Mask | None:

@@ -1,26 +1,31 @@
 """The backward pass of backward.py, with a net under it.
 
-Nearly every pass is the plain one. A pass that needs more runs the same loop, with a more careful
-`pass_back`: one that checks a user's rules, works on tensors, and uses masks.py and logits.py.
+Every pass runs `backward_pass`, and every share comes from `pass_back`. Most passes need no more.
+The others wrap `pass_back`: to hand it tensors, to apply masks.py or logits.py, to report each
+step, or to take many rows of an array together.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
-from typing import NamedTuple, TypeVar
+from collections import Counter
+from collections.abc import Callable, Container, Iterable
+from functools import cache, cached_property, reduce
+from operator import add
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from .. import ops
-from ..backward import ancestors, backward_pass, pass_back, unbroadcast
-from ..op import Node, Op
-from . import rows
+from ..backward import Link, ancestors, backward_pass, pass_back, unbroadcast
+from ..op import Node
+from ..ops.axes import ARRAY, along
+from .calling import Call
 from .context import current
 from .logits import ExactSigmoids, as_recorded
 from .masks import Masks, Record
-from .values import Array, Numeric, Shape, to_array
+from .values import Numeric, Shape
 
 N = TypeVar("N", bound=Node)
-_ORDINARY = set[Op | None](ops.BUILT_IN.values()) - {ops.where, ops.log_loss_of_sigmoid}
+_INDEX = ops.BUILT_IN["index"]
+_MANY_ROWS = 16
 
 
 class Step(NamedTuple):
@@ -57,129 +62,139 @@ def backpropagate(
             (ends if node.op is None or node.order <= since else nodes).append(node)
     if not nodes:
         return {root: seed}
+    for end in ends:
+        if end.dtype.kind != "f":
+            raise TypeError(
+                f"A tensor of {end.dtype} cannot hold a gradient. Pass requires_grad=True when "
+                "you make it, and it becomes float64."
+            )
 
-    used = [node.op for node in nodes]
-    as_graph = isinstance(seed, Node)
-    many_rows = not report and used.count(rows.INDEX) >= rows.MANY
-
-    def run(careful: "_CarefulPass | None") -> "dict[Node, Numeric]":
-        if many_rows:
-            exact = careful.sigmoids.on_the_way if careful and careful.sigmoids else ()
-            return rows.pass_over_rows(nodes, seed, careful or pass_back, exact)
-        return backward_pass(nodes, seed, careful or pass_back)
-
-    careful = None
-    if report or as_graph or not _ORDINARY.issuperset(used):
-        tracing = current.get().trace is not None  # then the pass must be ready for any values
-        careful = _CarefulPass(nodes, seed, thorough=tracing, keep_steps=bool(report))
-    gradients = run(careful)
-    if not (careful and careful.thorough) and any_nan(map(gradients.get, ends)):
-        careful = _CarefulPass(nodes, seed, thorough=True, keep_steps=bool(report))
-        gradients = run(careful)
-    if report and careful:
-        for step in careful.steps:
-            report(step)
+    tracing = current.get().trace is not None  # then the pass must be ready for any values
+    gradients, steps = _wrapped_pass(nodes, seed, thorough=tracing, keep_steps=bool(report))
+    if not tracing and any_nan(map(gradients.get, ends)):  # it may be a 0 × ∞ that masks remove
+        gradients, steps = _wrapped_pass(nodes, seed, thorough=True, keep_steps=bool(report))
+    for step in steps:
+        report(step)  # type: ignore[misc]
     return gradients
+
+
+def _wrapped_pass(
+    nodes: list[Node], seed: Numeric, thorough: bool, keep_steps: bool
+) -> tuple[dict[Node, Numeric], list[Step]]:
+    """`backward_pass`, with `pass_back` inside as many wrappers as this graph needs."""
+    used, as_graph = [node.op for node in nodes], isinstance(seed, Node)
+    kinds = set(used)
+    record: Record = cache(_in_tensors) if as_graph else lambda node: node
+    masks = Masks(nodes, seed, record, thorough) if thorough or ops.where in kinds else None
+
+    def edge(node: Node, position: int, g: Numeric, call: Any = None) -> Numeric:
+        call = call or record(node)
+        return pass_back(masks.applied(call, node, position) if masks else call, position, g)  # type: ignore[arg-type]
+
+    sigmoids = ExactSigmoids(nodes, edge, record) if ops.log_loss_of_sigmoid in kinds else None
+    link: Link = sigmoids or (edge if masks or as_graph else pass_back)
+    steps: list[Step] = []
+
+    def reported(node: Node, position: int, g: Numeric) -> Numeric:
+        steps.append(Step(node, position, g, link(node, position, g)))
+        return steps[-1].contribution
+
+    if not keep_steps and _INDEX in kinds and used.count(_INDEX) >= _MANY_ROWS:
+        return _over_rows(nodes, seed, link, record, sigmoids.on_the_way if sigmoids else ()), []
+    return backward_pass(nodes, seed, reported if keep_steps else link), steps
+
+
+def _in_tensors(node: Node) -> Call:
+    """The node's record, with tensors for arrays. Rules then build the gradient as a graph."""
+    inputs = tuple(map(as_recorded, node.inputs, node.input_values))
+    return Call(node.op, node.options, as_recorded(node, node.output), inputs)
 
 
 def any_nan(gradients: Iterable[Numeric | None]) -> bool:
     for gradient in gradients:
         if type(gradient) is not np.float64 and gradient is not None:
-            values = gradient.value if isinstance(gradient, Node) else gradient
-            _refuse_whole_numbers(values)
-            flat = values.ravel("K")
+            flat = (gradient.value if isinstance(gradient, Node) else gradient).ravel("K")
             gradient = flat.dot(flat)  # the quickest way to look at every element
         if gradient != gradient:
             return True
     return False
 
 
-class _CarefulPass:
-    """Stands in for `pass_back`, for one backward pass."""
+def _over_rows(
+    nodes: list[Node], seed: Numeric, link: Link, record: Record, except_for: Container[Node]
+) -> dict[Node, Numeric]:
+    """Keeps a loop over rows, `for row in x`, from taking quadratic time going backward.
 
-    def __init__(self, nodes: list[Node], seed: Numeric, thorough: bool, keep_steps: bool) -> None:
-        self.thorough, self._keep_steps = thorough, keep_steps
-        self.steps: list[Step] = []
-        self._record: Record = cache(_as_tensors) if isinstance(seed, Node) else _as_arrays
-        chooses = thorough or any(node.op is ops.where for node in nodes)
-        self._masks = Masks(nodes, seed, self._record, thorough) if chooses else None
-        losses = [node for node in nodes if node.op is ops.log_loss_of_sigmoid]
-        self.sigmoids = ExactSigmoids(losses) if losses else None
+    The share of x's gradient from one row is all zeros but for that row. A thousand rows would make
+    a thousand such arrays, each as large as x. So the rows wait, and pass back as one op.
+    """
+    uses = Counter(x.inputs[0] for x in nodes if x.op is _INDEX and x.input_values[0].shape)
+    waiting = {x: _Shares(link, record) for x, n in uses.items() if n > 1 and x not in except_for}
 
-    def __call__(self, node: Node, position: int, g: Numeric) -> Numeric:
-        if self.sigmoids is None:
-            share = self.edge(node, position, g)
+    def collect(node: Node, position: int, g: Numeric) -> Numeric:
+        g = g.total if type(g) is _Shares else g
+        shares = waiting.get(node.inputs[position])
+        if shares is None:
+            return link(node, position, g)
+        if node.op is _INDEX:
+            shares.rows.append((node, g))
         else:
-            share = self.sigmoids.pass_back(node, position, g, self.edge, self.to_logit)
-        if self._keep_steps:
-            self.steps.append(Step(node, position, g, share))
-        return share
+            share = link(node, position, g)
+            shares.rest = [shares.rest[0] + share] if shares.rest else [share]
+        return shares
 
-    def edge(self, node: Node, position: int, g: Numeric) -> Numeric:
-        assert node.op is not None
-        out, inputs = self._record(node)
-        if self._masks:
-            inputs = self._masks.clean_inputs(node, inputs)
-        try:
-            share = node.op.differentiate(position, g, out, inputs, node.options)
-        except TypeError as error:
-            error.add_note(
-                f"This arose in a rule of {node.op}. A rule takes (g, out, *inputs), and may use "
-                "only operators, other ops, and the NumPy functions that work on tensors."
-            )
-            raise
-        return self._finished(share, node, position)
-
-    def to_logit(self, loss: Node, g: Numeric) -> Numeric:
-        out, (_, y, logit) = self._record(loss)
-        return self._finished(
-            ops.log_loss_of_logit.differentiate(0, g, out, (logit, y), {}), loss, 0
-        )
-
-    def _finished(self, share: Numeric, node: Node, position: int) -> Numeric:
-        if self._masks and share is not None:
-            share = self._masks.clean(share, node, position)
-        return fit_to_input(share, node, position)
+    found = backward_pass(nodes, seed, collect)
+    return found | {x: shares.total for x, shares in waiting.items() if x in found}
 
 
-def _as_arrays(node: Node) -> tuple[Array, Sequence[Array]]:
-    return node.output, node.input_values
+class _Shares:
+    """Stands for the gradient of one array, until all of its shares have come."""
+
+    def __init__(self, link: Link, record: Record) -> None:
+        self.link, self.record = link, record
+        self.rows: list[tuple[Any, Numeric]] = []  # each row, with its own gradient
+        self.rest: list[Numeric] = []  # the sum of the shares from other ops, if there are any
+
+    def __add__(self, other: Self) -> Self:
+        return self  # it has been given both
+
+    @cached_property
+    def total(self) -> Numeric:
+        return reduce(add, [*(self._from_rows() if self.rows else ()), *self.rest])
+
+    def _from_rows(self) -> list[Numeric]:
+        x = self.rows[0][0].input_values[0]
+        if (joined := _side_by_side(self.rows[::-1], x.shape)) is not None:
+            return [pass_back(Call(ops.identity, {}, x, (x,)), 0, joined)]  # type: ignore[arg-type]
+        if len(self.rows) < _MANY_ROWS:
+            return [self.link(row, 0, g) for row, g in self.rows]
+        # Together, the rows are x.ravel()[places].
+        numbers, calls = np.arange(x.size).reshape(x.shape), [self.record(r) for r, _ in self.rows]
+        places = [_INDEX(numbers, *call.input_values[1:], **call.options) for call in calls]
+        inputs = x.ravel(), ops.concatenate(places, axis=None)
+        g = ops.concatenate([g for _, g in self.rows], axis=None)
+        return [pass_back(Call(_INDEX, {"key": (ARRAY,)}, None, inputs), 0, g).reshape(x.shape)]  # type: ignore[arg-type]
 
 
-def _as_tensors(node: Node) -> tuple[Numeric, Sequence[Numeric]]:
-    """Rules that are run on tensors build the gradient as a graph."""
-    return as_recorded(node, node.output), tuple(map(as_recorded, node.inputs, node.input_values))
+def _side_by_side(rows: list[tuple[Node, Numeric]], shape: Shape) -> Numeric | None:
+    """The rows' gradients joined, if the rows or slices cover one axis once, in order."""
+    keys, gradients = [row.options["key"] for row, _ in rows], [g for _, g in rows]
+    axis = len(keys[0]) - 1
+    if not 0 <= axis < len(shape):
+        return None
+    if len(keys) == shape[axis] and keys == [along(axis, i) for i in range(shape[axis])]:
+        return ops.stack(gradients, axis)
+    size = shape[axis] // len(keys)
+    even = [along(axis, slice(i * size, (i + 1) * size)) for i in range(len(keys))]
+    fits = keys == even and size * len(keys) == shape[axis]
+    return ops.concatenate(gradients, axis) if fits else None
 
 
 def fit_to_input(share: Numeric, node: Node, position: int) -> Numeric:
-    """Check a rule's result, and give it the shape and type of the input that it belongs to."""
+    """For a tool that runs a rule by itself: its result, in the input's shape and type."""
     value = node.input_values[position]
-    if share is None:
-        raise TypeError(
-            f"The rule for input {position} of {node.op} returned None. Return the gradient, "
-            "or give None in place of the rule if that input has no gradient."
-        )
-    if not hasattr(share, "dtype"):  # a plain number or a list
-        share = to_array(share)
-    if share.shape != value.shape:
-        sizes = zip(reversed(share.shape), reversed(value.shape), strict=False)
-        if share.ndim < value.ndim or any(wanted not in (got, 1) for got, wanted in sizes):
-            raise ValueError(
-                f"The rule for input {position} of {node.op} returned shape {share.shape}, but "
-                f"that input has shape {value.shape}. A rule returns one number for each element "
-                "of its input."
-            )
-        share = unbroadcast(share, value.shape)
-    _refuse_whole_numbers(value)
+    share = share if share.shape == value.shape else unbroadcast(share, value.shape)
     return share if share.dtype == value.dtype else share.astype(value.dtype)
-
-
-def _refuse_whole_numbers(value: Array) -> None:
-    if value.dtype.kind != "f":
-        raise TypeError(
-            f"A tensor of {value.dtype} cannot hold a gradient. Pass requires_grad=True when "
-            "you make it, and it becomes float64."
-        )
 
 
 def summed_axes(shape: Shape, onto: Shape) -> Shape:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..details.pytorch_habits import numpy_keywords
+from ..details.calling import numpy_keywords
 from ..details.values import Numeric
 from .axes import Axes, along, as_operand, count, listed
 from .built_in import BuiltIn

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..details.pytorch_habits import numpy_keywords
-from ..details.randomness import generator
+from ..details.calling import numpy_keywords
+from ..details.context import generator
 from ..details.values import Array, Numeric, as_floats
 from ..op import Op
 from .axes import Axes, as_axes, realign

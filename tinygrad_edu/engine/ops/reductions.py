@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..details.pytorch_habits import numpy_keywords
+from ..details.calling import numpy_keywords
 from ..details.values import Array, Numeric, as_floats
 from ..op import Node, Rule
 from .axes import Axes, along, as_axes, as_operand, count, listed, realign

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..details.pytorch_habits import numpy_keywords
+from ..details.calling import numpy_keywords
 from ..details.values import Array, Numeric
 from .axes import Axes, along, as_axes, as_operand
 from .built_in import BuiltIn, elementwise

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .values import NUMBERS
+from .details.values import NUMBERS
 
 
 def is_branch(x: Any) -> bool:
