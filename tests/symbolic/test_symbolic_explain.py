@@ -83,7 +83,7 @@ def test_a_neuron(activation, loss, for_weight, for_bias):
     [
         nn.binary_cross_entropy,
         lambda p, y: -(y * np.log(p) + (1 - y) * np.log(1 - p)).mean(),
-        lambda p, y: (-y * np.log(p) - (1 - y) * np.log(1 - p)).sum() / len(y),
+        lambda p, y: (-y * np.log(p) - (1 - y) * np.log(1 - p)).mean(),
     ],
 )
 def test_cross_entropy_comes_down_to_p_minus_y_however_it_is_written(sigmoid, loss):

@@ -65,7 +65,7 @@ def test_examples_in_columns_and_a_sigmoid_by_hand():
     W1, b1, W2 = weights(4, 3), weights(4, 1), weights(1, 4)
     A1 = 1 / (1 + np.exp(-(W1 @ X + b1)))
     A2 = 1 / (1 + np.exp(-(W2 @ A1)))
-    loss = -1 / 8 * np.sum(Y * np.log(A2) + (1 - Y) * np.log(1 - A2))
+    loss = -np.mean(Y * np.log(A2) + (1 - Y) * np.log(1 - A2))
     expected = {"δ₂ = (A₂ − Y)/n", "δ₁ = (W₂ᵀ δ₂) ⊙ A₁ ⊙ (1 − A₁)", "∂L/∂W₁ = δ₁ Xᵀ"}
     assert expected <= set(lines_of(loss, W1))
 
@@ -104,8 +104,8 @@ def shifted(z):
 def test_a_softmax_and_log_loss_by_hand_reach_p_minus_y(log_p):
     z, labels = weights(6, 3), np.array([0, 2, 1, 1, 0, 2])
     y = np.eye(3)[labels]
-    for loss in (-(y * log_p(z)).sum() / 6, -(y * log_p(z)).sum(1).mean()):
-        assert tg.explain(loss, z).formula == "(tg.softmax(z) - y) / len(y)"
+    for loss, count in [(-(y * log_p(z)).sum() / 6, 6), (-(y * log_p(z)).sum(1).mean(), "len(y)")]:
+        assert tg.explain(loss, z).formula == f"(tg.softmax(z) - y) / {count}"
     loss = -log_p(z)[np.arange(6), labels].mean()
     assert lines_of(loss, z)[-2].endswith("= (softmax(z) − one_hot(labels))/n")
 
@@ -159,8 +159,8 @@ def recurrent(x, y, W, b):
 
 LOSSES = [
     lambda x, y, W, b: nn.mse(np.tanh(np.tanh(x @ W + b) @ W) @ W, y),
-    lambda x, y, W, b: ((x @ W + b - y) ** 2).sum() / len(x),
-    lambda x, y, W, b: 1 / (2 * len(x)) * ((x @ W + b - y) ** 2).sum() + (W**2).mean(),
+    lambda x, y, W, b: ((x @ W + b - y) ** 2).sum() / 4,
+    lambda x, y, W, b: 1 / 10 * ((x @ W + b - y) ** 2).sum() + (W**2).mean(),
     lambda x, y, W, b: ((x @ W + b - y) ** 2 / 4).sum(1).mean(),
     lambda x, y, W, b: ((W @ x.T + b[:, None] - y.T) ** 2).mean(),
     lambda x, y, W, b: (x @ W + b).mean(),
@@ -178,7 +178,7 @@ LOSSES = [
     ),
     lambda x, y, W, b: np.sin((x @ W + b).ravel()).mean(),
     lambda x, y, W, b: (x @ W + b).ravel().sum() ** 2,
-    lambda x, y, W, b: tg.norm(x @ W + b - y) ** 2 / len(x),
+    lambda x, y, W, b: tg.norm(x @ W + b - y) ** 2 / 5,
     lambda x, y, W, b: np.sin(np.cumsum(x @ W + b, 0) * np.flip(y, 0)).mean(),
     recurrent,
 ]

@@ -2,8 +2,7 @@
 
 from ..text import format_array, format_number
 from .local import LocalDerivative, inlined_text, local_derivative_text, operation_text
-from .names import Identifiers
-from .numpy_source import has_literal, literal, spell
+from .numpy_source import Identifiers, has_literal, literal, spell
 from .precedence import Code, Precedence
 
 __all__ = [

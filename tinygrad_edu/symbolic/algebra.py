@@ -6,14 +6,15 @@ graph is simplified in time that grows with its size.
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from fractions import Fraction
-from functools import lru_cache
 from typing import Any, TypeGuard
 
-from .expression import Expr, Number, Pool, Product, Scalar, Sum, Symbol
+from ..engine import Op, Options, Shape
+from .expression import Call, Expr, Number, Product, Scalar, Sum, Symbol
 
 _SHORT = 8
-ONE = Fraction(1)  # arithmetic on fractions is slow, and most of it would be by this one
+ONE = Fraction(1)
 _LARGEST = 2**53  # up to here, floats hold whole numbers exactly
 
 Factors = dict[Expr, int]
@@ -22,44 +23,47 @@ Terms = dict[Expr, Scalar]
 
 def exact(x: Any) -> Scalar:
     """0.1 as 1/10, and the float 1/3 as a third. Any other with many digits stays a float."""
-    if type(x) is not Fraction:
-        return _of_float(float(x))
-    return x if x.denominator <= 10**6 and abs(x.numerator) <= _LARGEST else float(x)
-
-
-@lru_cache(maxsize=1024)
-def _of_float(x: float) -> Scalar:
-    if not math.isfinite(x):
+    if type(x) is Fraction:
+        return x if x.denominator <= 10**6 and abs(x.numerator) <= _LARGEST else float(x)
+    if not math.isfinite(x := float(x)):
         return x
-    if x == 1:
-        return ONE
     simple = Fraction(x).limit_denominator(100)
     return exact(simple if float(simple) == x else Fraction(repr(x)))
 
 
 def _moderate(x: Scalar) -> Scalar:
     """In a long chain, the 2s of each step could overflow together though no gradient does."""
-    if x is ONE:
-        return x
     if x and not 1 / _LARGEST <= abs(float(x)) <= _LARGEST:
         raise OverflowError("This coefficient is better left where it was.")
     return exact(x)
 
 
-def _times(a: Scalar, b: Scalar) -> Scalar:
-    return b if a is ONE else a if b is ONE else a * b
+class Algebra:
+    """Makes each expression only once, so that `is` tells whether two are the same.
 
-
-def _plus(so_far: Scalar | None, b: Scalar) -> Scalar:
-    return b if so_far is None else so_far + b
-
-
-class Algebra(Pool):
-    """Its methods raise ArithmeticError where the numbers get out of hand."""
+    Its methods raise ArithmeticError where the numbers get out of hand.
+    """
 
     def __init__(self) -> None:
-        super().__init__()
+        self._made: dict[Any, Expr] = {}
         self.zero, self.one = self.number(Fraction(0)), self.number(Fraction(1))
+
+    def number(self, value: Any) -> Expr:
+        return self._made.setdefault((type(value), value), Number(value))
+
+    def call(
+        self, op: Op, args: Iterable[Expr], options: Options, shape: Shape, is_float: bool = True
+    ) -> Expr:
+        call = Call(op, args, options, shape, is_float)
+        # The options of a user's op may be any objects, which may not even compare.
+        settings = [
+            (key, repr(x) if op.built_in or type(x) in (bool, int, float, str) else id(x))
+            for key, x in options.items()
+        ]
+        return self._made.setdefault((op, call.args, *settings), call)
+
+    def _sum(self, terms: Terms) -> Expr:
+        return self._made.setdefault(frozenset(terms.items()), Sum(terms))
 
     def split(self, expr: Expr) -> tuple[Scalar, Factors]:
         """The coefficient and the factors."""
@@ -77,23 +81,19 @@ class Algebra(Pool):
         first = next(iter(factors))
         if coefficient == 1 and factors == {first: 1} and first.is_float:
             return first
-        return self._once((coefficient, frozenset(factors.items())), Product, coefficient, factors)
+        key = coefficient, frozenset(factors.items())
+        return self._made.setdefault(key, Product(coefficient, factors))
 
     def multiply(self, *exprs: Expr) -> Expr:
-        coefficient: Scalar = ONE
-        factors: Factors = {}
-        for expr in exprs:
-            number, own = self.split(expr)
-            coefficient = _times(coefficient, number)
-            if len(own) > _SHORT:
-                own = {self.product(Fraction(1), own): 1}
-            for base, n in own.items():
-                factors[base] = factors.get(base, 0) + n
+        coefficient, factors = ONE, Counter[Expr]()
+        for number, own in map(self.split, exprs):
+            coefficient *= number
+            factors.update(own if len(own) <= _SHORT else [self.product(ONE, own)])
         return self.product(coefficient, factors)
 
     def scale(self, number: Scalar, expr: Expr) -> Expr:
         coefficient, factors = self.split(expr)
-        return self.product(_times(number, coefficient), factors)
+        return self.product(number * coefficient, factors)
 
     def power(self, expr: Expr, n: int) -> Expr:
         coefficient, factors = self.split(expr)
@@ -105,10 +105,9 @@ class Algebra(Pool):
 
     def add(self, *exprs: Expr) -> Expr:
         outer: Terms = {}
-        for expr in exprs:
-            coefficient, factors = self.split(expr)
+        for coefficient, factors in map(self.split, exprs):
             term = self.product(ONE, factors)
-            outer[term] = _plus(outer.get(term), coefficient)
+            outer[term] = outer.get(term, 0) + coefficient
         inner = {term: term.terms if _is_short_sum(term) else {term: ONE} for term in outer}
         seen = Counter(part for parts in inner.values() for part in parts)
 
@@ -119,19 +118,22 @@ class Algebra(Pool):
             only_numbers = alike == [self.one] and coefficient != -1  # as in 3·(x - 1000) + 2
             opens = coefficient == 1 or (alike and not only_numbers)
             for part, number in (inner[term] if opens else {term: ONE}).items():
-                terms[part] = _plus(terms.get(part), _times(coefficient, number))
+                terms[part] = terms.get(part, 0) + coefficient * number
         terms = {term: _moderate(number) for term, number in terms.items() if number}
         if len(terms) > 1:
-            return self._once(frozenset(terms.items()), Sum, terms)
+            return self._sum(terms)
         return next((self.scale(number, term) for term, number in terms.items()), self.zero)
+
+    def subtract(self, *exprs: Expr) -> Expr:
+        """a - b or, of a alone, -a."""
+        return self.add(*exprs[:-1], self.scale(-1, exprs[-1]))
 
     def flipped(self, factors: Factors) -> Factors | None:
         """The factors with b - a in place of a - b, which negates them. None if there is none."""
         for base, n in factors.items():
             if n == 1 and isinstance(base, Sum) and min(base.terms.values()) < 0:
-                terms = {term: -number for term, number in base.terms.items()}
-                opposite = self._once(frozenset(terms.items()), Sum, terms)
-                if opposite not in factors and self.one not in terms:  # 1 - p stays as it is
+                opposite = self._sum({term: -number for term, number in base.terms.items()})
+                if opposite not in factors and self.one not in base.terms:  # 1 - p stays as it is
                     return {opposite if other is base else other: k for other, k in factors.items()}
         return None
 
@@ -152,7 +154,7 @@ class Algebra(Pool):
         unit = min(sizes)
         worth_it = common or all(size % 1 for size in sizes)
         if not worth_it or any(size % unit or size > _SHORT * unit for size in sizes):
-            unit = Fraction(1)
+            unit = ONE
         if unit == 1 and not common:
             return expr
         inside = []

@@ -1,7 +1,6 @@
 """From collected sums and products back to single ops, in the order that a person writes them."""
 
 import functools
-import math
 from fractions import Fraction
 
 from ..engine import Op, ops
@@ -12,7 +11,6 @@ from .expression import (
     Expr,
     Number,
     Product,
-    RowCount,
     Scalar,
     Sum,
     Symbol,
@@ -105,19 +103,20 @@ class Arranger:
     def _average(
         self, total: Expr, coefficient: Scalar, factors: Factors
     ) -> tuple[Expr, Scalar, Factors] | None:
-        """If `total` adds up n things and the product divides by n: their mean, and the rest."""
+        """If `total` adds up the rows and the product divides by n: their mean, and the rest."""
         if not is_call(total, "sum") or not isinstance(coefficient, Fraction):
             return None
         x = total.args[0]
-        sizes = [x.shape[axis] for axis in axes_of(x.ndim, total.options["axis"])]
-        rows = next((size.symbol for size in sizes if isinstance(size, RowCount)), None)
-        others = math.prod(size.times if isinstance(size, RowCount) else size for size in sizes)
-        if rows and factors.get(rows, 0) < 0 and others and coefficient.denominator % others == 0:
-            factors = factors | {rows: factors[rows] + 1}
-        elif rows or others < 2 or coefficient.denominator != others:
+        count = self.algebra.size(x.shape[axis] for axis in axes_of(x.ndim, total.options["axis"]))
+        each, rows = self.algebra.split(count)
+        if (
+            not rows
+            or coefficient.denominator % each
+            or any(factors.get(n, 0) > -rows[n] for n in rows)
+        ):
             return None
         mean = self.algebra.call(ops.BUILT_IN["mean"], total.args, total.options, total.shape)
-        return mean, coefficient * others, factors
+        return mean, coefficient * each, factors | {n: factors[n] + rows[n] for n in rows}
 
     def _as_written(self, number: Scalar) -> tuple[int | float, int]:
         """A numerator and a denominator: 2 and 7 or, for a user who wrote decimals, 0.02 and 1."""

@@ -21,7 +21,7 @@ from .expression import (
     is_call,
     is_number,
     order_of_axes,
-)  # fmt: skip
+)
 from .precedence import Precedence, infix
 
 _MASK_DEPTH = 4
@@ -63,9 +63,6 @@ class ArrayAlgebra(Algebra):
         number = exact(value)
         self.saw_decimals |= isinstance(number, Fraction) and is_decimal(number)
         return self.number(number)
-
-    def saw(self, expr: Expr, value: Array) -> None:
-        """Told what each expression came to in the pass that ran."""
 
     def size(self, sizes: Iterable[int]) -> Expr:
         """The product of some sizes, in which the count of the rows is n."""

@@ -1,7 +1,6 @@
 """Which axes of an op's inputs line up with which axes of its output, in the manner of einsum."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,37 +10,6 @@ from ..engine import Array, Shape, Tensor, ops
 from ..engine.ops.axes import ARRAY
 
 Labels = Sequence[Hashable]
-Axis = tuple[Tensor, int]
-
-
-def lined_up(node: Tensor, inputs: dict[int, Tensor]) -> list[list[Axis]]:
-    """Groups of axes that an op works along in step: those of `node` first, then of its inputs."""
-    groups: dict[Hashable, list[Axis]] = defaultdict(list)
-    if node.op is not None and any(x.ndim for x in (node, *inputs.values())):
-        of_inputs, of_output = axis_labels(node)
-        for x, labels in [(node, of_output), *((x, of_inputs[i]) for i, x in inputs.items())]:
-            for axis, (label, size) in enumerate(zip(labels, x.shape, strict=False)):
-                groups[label, size].append((x, axis))
-    return list(groups.values())
-
-
-def families(nodes: Iterable[Tensor], groups: Iterable[list[Axis]]) -> Iterator[list[Axis]]:
-    """Each set of the nodes' axes that a chain of groups ties together."""
-    neighbours: dict[Axis, list[Axis]] = defaultdict(list)
-    for first, *others in groups:
-        for other in others:
-            neighbours[first].append(other)
-            neighbours[other].append(first)
-    seen: set[Axis] = set()
-    for start in ((node, axis) for node in nodes for axis in range(node.ndim)):
-        if start not in seen:
-            family = [start]
-            seen.add(start)
-            for member in family:
-                fresh = [axis for axis in dict.fromkeys(neighbours[member]) if axis not in seen]
-                seen.update(fresh)
-                family += fresh
-            yield family
 
 
 def axis_labels(node: Tensor) -> tuple[list[Labels], Labels]:
@@ -65,7 +33,7 @@ def axis_labels(node: Tensor) -> tuple[list[Labels], Labels]:
         return _along_axis(node, shapes)
 
     labels = _unrelated(shapes)
-    if op.rearranges:
+    if op.rearranges or op is ops.BUILT_IN["scatter_add"]:
         _follow_elements(node, labels)
     else:
         _try_rows_alone(node, labels)
@@ -118,7 +86,11 @@ def _follow_elements(node: Tensor, labels: list[Any]) -> None:
                 break
     labels[: len(moved)] = [labels[0]] * len(moved)
     # In table[labels], the leading axes are those of the labels.
-    if indices and node.options["key"][: len(indices)] == (ARRAY,) * len(indices):
+    if (
+        indices
+        and node.op.rearranges
+        and node.options["key"][: len(indices)] == (ARRAY,) * len(indices)
+    ):
         for position, index in enumerate(indices, 1):
             if index.dtype.kind != "b" and index.shape == node.shape[: index.ndim]:
                 labels[position] = range(index.ndim)

@@ -69,6 +69,12 @@ class RowCount(int):
     symbol: Symbol  # n
     times = 1  # more, once a reshape has joined the rows with another axis
 
+    def marked(self, size: int) -> int:
+        """`size` as so many times this count, if it is."""
+        marked = RowCount(size)
+        marked.symbol, marked.times = self.symbol, size // self
+        return size if size % self else marked
+
     def __repr__(self) -> str:
         return f"{self.times} × " * (self.times > 1) + str(self.symbol.name)
 
@@ -85,9 +91,7 @@ class Call(Expr):
         self.op, self.options = op, options
         self.name = op.name if op.built_in else None  # None for a user's op
         if options and not (self.name == "transpose" and swaps_rows_and_columns(self)):
-            self.length += sum(
-                len(x) for x in options.values() if type(x) is tuple
-            )  # as in a shape
+            self.length += sum(len(sizes) for sizes in options.values() if type(sizes) is tuple)
 
 
 class Sum(Expr):
@@ -106,39 +110,9 @@ class Product(Expr):
         self.coefficient, self.factors = coefficient, factors
 
 
-class Pool:
-    """Makes each expression only once, so that `is` tells whether two are the same."""
-
-    def __init__(self) -> None:
-        self._made: dict[Any, Any] = {}
-
-    def number(self, value: Any) -> Expr:
-        return self._once((type(value), value), Number, value)
-
-    def call(
-        self, op: Op, args: Iterable[Expr], options: Options, shape: Shape, is_float: bool = True
-    ) -> Expr:
-        args = tuple(args)
-        settings = [(k, _fingerprint(op, value)) for k, value in options.items()]
-        return self._once((op, args, *settings), Call, op, args, options, shape, is_float)
-
-    def _once(self, key: Any, kind: type, *fields: Any) -> Expr:
-        if key not in self._made:
-            self._made[key] = kind(*fields)
-        return self._made[key]  # type: ignore[no-any-return]
-
-
-def _fingerprint(op: Op, option: Any) -> str | int:
-    """The options of a user's op may be any objects, which may not even compare."""
-    plain = op.built_in or type(option) in (bool, int, float, str)
-    return repr(option) if plain else id(option)
-
-
 def common_shape(exprs: Iterable[Expr]) -> Shape:
     """The shape that they broadcast to, with the rows still marked."""
-    shapes = [expr.shape[::-1] for expr in exprs if expr.shape]
-    if len(shapes) < 2:
-        return shapes[0][::-1] if shapes else ()
+    shapes = [expr.shape[::-1] for expr in exprs]
     from_the_right = itertools.zip_longest(*shapes, fillvalue=1)
     return tuple(max(sizes, key=_rank) for sizes in from_the_right)[::-1]
 

@@ -1,12 +1,10 @@
-"""A whole graph as one NumPy expression, with a name for everything that it needs."""
+"""A whole graph as one NumPy expression, and the things that it refers to."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
-from ..engine import Array, Op, Tensor, ancestors, ops, same_values
+from ..engine import Op, ops
 from .arrange import AS_FLOAT
 from .expression import (
     Call,
@@ -19,82 +17,12 @@ from .expression import (
     parts,
     swaps_rows_and_columns,
 )
-from .names import Identifiers
 from .numpy_source import has_literal, literal, spell
 from .precedence import Code, Precedence
-from .rows import Rows
+from .vocabulary import SPELLED_OUT, Vocabulary
 
 _PIECE = 16  # a line that is too long is cut into pieces of about this many symbols and signs
 _MANY_TERMS = 10 * _PIECE  # but a sum may run on, since it can be broken at any + sign
-_SPELLED_OUT = 64  # an array without a name is written as its numbers, up to this many
-
-
-class Vocabulary:
-    """The symbols for a graph's nodes.
-
-    `labels` says what people call each node, oldest first. `named` has those that a person named.
-    """
-
-    def __init__(self, labels: Mapping[Tensor, str], named: Container[Tensor]) -> None:
-        self.identifiers = Identifiers(["len"], hide_builtins=True)
-        self.rows = Rows(ancestors(*labels, follow=lambda x: x.shown_inputs))
-        self.spelled_out: set[Symbol] = set()
-        self._labels, self._named = labels, named
-        self._taken = set(labels.values())
-        self._symbols: dict[Tensor, dict[int, Symbol]] = {}  # by the id of the value
-        self._chosen: dict[Tensor, str] = {}
-        leaves = [node for node in labels if node.op is None]
-        for leaf in leaves:  # these go first, so that nothing else can take their names
-            if leaf in named and self.identifiers.is_free(labels[leaf]):
-                self._chosen[leaf] = self.identifiers.new(labels[leaf])
-        for node in [*leaves, *labels]:
-            if node not in self._chosen:
-                self._chosen[node] = self.identifiers.new(labels[node])
-        self.counted = self._name_the_count() if self.rows.axes else None
-
-    def free_name(self, *wishes: str) -> str | None:
-        """The first of these names that nothing has yet."""
-        name = next((name for name in wishes if name not in self._taken), None)
-        self._taken.add(name or "")
-        return name
-
-    def _name_the_count(self) -> Symbol:
-        """Call the count of the rows n, and return the data whose rows it counts."""
-        rows = self.rows
-        leaves = [x for x, axis in rows.axes.items() if not x.op and x.shape[axis] == rows.count]
-        leaves = [x for x in leaves if x in self._labels] or leaves
-        leaf = min(leaves, key=lambda x: (self._is_spelled_out(x), x.requires_grad, rows.axes[x]))
-        data, axis = self.symbol(leaf, leaf.value), rows.axes[leaf]
-        source = f"{data.identifier}.shape[{axis}]" if axis else f"len({data.identifier})"
-        if data in self.spelled_out:
-            source = str(int(rows.count))
-        name = self.free_name("n", "N", "rows") or self.identifiers.numbered("n")
-        rows.count.symbol = Symbol(name, np.int64(rows.count), source)
-        return data
-
-    def _is_spelled_out(self, node: Tensor) -> bool:
-        is_data = node.op is None and not node.requires_grad
-        return is_data and node not in self._named and node.size <= _SPELLED_OUT
-
-    def symbol(self, node: Tensor, value: Array) -> Symbol:
-        """A node whose .data changed between two uses gets a symbol for each value."""
-        earlier = self._symbols.setdefault(node, {})
-        if id(value) in earlier:
-            return earlier[id(value)]
-        if earlier and same_values((first := next(iter(earlier.values()))).value, value):
-            return first
-        shape = self.rows.shape(node) if node.shape == np.shape(value) else None
-        if node not in self._labels:  # a constant that a rule made
-            symbol = Symbol(None, value, self.identifiers.numbered("constant"))
-        elif earlier:
-            identifier = self.identifiers.new(self._chosen[node])
-            symbol = Symbol(identifier, value, identifier, shape)
-        else:
-            symbol = Symbol(self._labels[node], value, self._chosen[node], shape)
-        if self._is_spelled_out(node):
-            self.spelled_out.add(symbol)
-        earlier[id(value)] = symbol
-        return symbol
 
 
 class Formula:
@@ -213,4 +141,4 @@ def terms_so_far(expr: Expr) -> Iterator[Call]:
 
 
 def _is_short_literal(value: Any) -> bool:
-    return has_literal(value) and getattr(value, "size", 1) <= _SPELLED_OUT
+    return has_literal(value) and getattr(value, "size", 1) <= SPELLED_OUT

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine import Array, Tensor, ancestors, as_tensor, changed, ops
-from .arrange import Arranger
 from .arrays import core
 from .expression import Call, Expr, Number, Symbol
 from .notation import Notation
-from .rows import Rows
 from .simplify import Simplifier
+from .vocabulary import Vocabulary
 
 _LONGEST_LABEL = 15  # in symbols and signs
 
@@ -88,25 +87,20 @@ class Rules:
         upstream: Symbol,
         *,
         corner: bool = False,
-        rows: Rows | None = None,
+        vocabulary: Vocabulary | None = None,
     ) -> None:
         assert node.shown_op is not None
         self.node, self.op, self.corner = node, node.shown_op, corner
         # These rules are the upstream gradient times something. A gradient of 1 leaves that bare.
         self.gives_factor = self.op.elementwise or _only_spreads(node)
-        self.simplifier = Simplifier(
-            lambda _, value: Symbol(None, value), keep_non_finite=False, rows=rows
-        )
-        self.arranger = Arranger(self.simplifier.algebra)
-        algebra = self.simplifier.algebra
-
+        self.simplifier = Simplifier(vocabulary or Vocabulary({}, (), {}), general=True)
         self.inputs = [
             self._tensor(x, value) if isinstance(source, Tensor) else value
             for x, source, value in zip(inputs, node.shown_inputs, node.input_values, strict=False)
         ]
         self.output = self._tensor(output, node.output)
         ones = np.broadcast_to(node.output.dtype.type(1), node.output.shape)[()]
-        self.upstream = self._tensor(algebra.one if self.gives_factor else upstream, ones)
+        self.upstream = self._tensor(Number(1) if self.gives_factor else upstream, ones)
 
     def _tensor(self, expr: Expr, value: Array) -> Tensor:
         if self.corner and value.shape:
@@ -127,8 +121,8 @@ class Rules:
             given = self.upstream, self.output, self.inputs, self.node.options
             found = as_tensor(self.op.differentiate(position, *given))
         self.simplifier.rows.follow_rule(self.node, self.upstream, found)
-        formula = self.simplifier.simplify(found)
-        return self.arranger.arrange(core(formula) if self.gives_factor else formula), found.value
+        formula = self.simplifier.written(found)
+        return core(formula) if self.gives_factor else formula, found.value
 
     def textbook(self) -> list[Expr]:
         """The op's definition, if it has one, without which its slope would come from nowhere."""
@@ -136,7 +130,7 @@ class Rules:
             return []
         with changed(tracking=True, backward=False, trace=None), np.errstate(all="ignore"):
             found = self.op.textbook(*self.inputs, **self.node.options)
-        return [self.arranger.arrange(self.simplifier.simplify(as_tensor(found)))]
+        return [self.simplifier.written(as_tensor(found))]
 
 
 def _only_spreads(node: Tensor) -> bool:

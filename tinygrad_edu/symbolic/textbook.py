@@ -25,6 +25,7 @@ class TextbookAlgebra(ArrayAlgebra):
         self._positive: set[Expr] = set()
 
     def saw(self, expr: Expr, value: Array) -> None:
+        """Told what each expression came to in the pass that ran."""
         if is_call(expr, "softmax", "exp") and np.all(value > 0):
             self._positive.add(expr)
 

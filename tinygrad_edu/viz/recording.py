@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from ..engine import Array, Step, Tensor, ancestors, backpropagate, ops
+from ..symbolic.layers import Layers
 from ..text import DefaultName
 from ..variable_names import names_of
 from .naming import Names, gradient_of, is_ours
-from .textbook_layers import TextbookLayers
 
 
 class Recording:
@@ -33,7 +33,7 @@ class Recording:
         self._differentiate = root.requires_grad and not root.context.backward
         is_loss = self._differentiate and root.size == 1
         shown = [x for x in self.nodes if x.op and x not in self.rides_with]
-        self.layers = TextbookLayers({x: self.inputs(x) for x in shown})
+        self.layers = Layers({x: self.inputs(x) for x in shown})
         self.names = Names(self.nodes, root, is_loss, given, self.layers.names(), self.rides_with)
 
     def host(self, node: Tensor) -> Tensor:

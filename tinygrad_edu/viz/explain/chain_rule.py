@@ -9,6 +9,7 @@ from ...engine import Array, Step, Tensor, ops, summed_axes
 from ...symbolic.expression import Call, Derivative, Expr, Symbol
 from ...symbolic.local import Rules
 from ...symbolic.notation import TIMES, as_vector
+from ...symbolic.simplify import is_one_number
 from .blackboard import Equation, Item, Remark, Side, ends
 from .equations import numbers, shape_note
 from .recursion import Recursion
@@ -69,7 +70,7 @@ class ChainRule:
         if user not in self._made_rules:
             inputs, output = self.forward.definitions[user].args, self.forward.symbol(user)
             self._made_rules[user] = Rules(
-                user, inputs, output, self.derivative(user), rows=self.forward.vocabulary.rows
+                user, inputs, output, self.derivative(user), vocabulary=self.forward.vocabulary
             )
         return self._made_rules[user]
 
@@ -147,8 +148,7 @@ MASKED = "Elements that have no effect on the loss get 0, whatever their slope."
 
 def _brief(value: Array) -> Symbol:
     """An array that is one number throughout, as that number."""
-    value = np.asarray(value)
-    return numbers(value.flat[0] if value.size and (value == value.flat[0]).all() else value)
+    return numbers(value.flat[0] if is_one_number(value) else value)
 
 
 def _summed(expr: Expr, shape: tuple[int, ...], onto: tuple[int, ...]) -> Expr:

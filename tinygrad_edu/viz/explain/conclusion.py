@@ -1,12 +1,11 @@
 """How a derivation ends: with the gradient in one piece if it is short, and otherwise in lines."""
 
 from ...engine import Tensor
-from ...symbolic.arrange import Arranger
 from ...symbolic.expression import Derivative, Expr, Slope, Symbol, parts
 from ...symbolic.formula import Formula
 from ...symbolic.latex import Latex
 from ...symbolic.notation import as_vector
-from ...symbolic.textbook import TextbookAlgebra
+from ...symbolic.simplify import Simplifier
 from .blackboard import Equation, Item, Remark, aligned, section
 from .equations import numbers, shape_note
 from .recursion import Recursion
@@ -59,9 +58,9 @@ class Conclusion:
         forward = self.forward
         if len(forward.nodes) > _LARGE or (forward.is_deep and forward.has_matrices):
             return None
-        simplifier = forward.simplifier(algebra := TextbookAlgebra())
+        simplifier = Simplifier(forward.vocabulary)
         simplifier.simplify(forward.loss)  # from this it learns how the user writes things
-        whole = Arranger(algebra).arrange(simplifier.simplify(self.gradient))
+        whole = simplifier.written(self.gradient)
         return whole if whole.length <= (_LINE if forward.is_deep else _WHOLE) else None
 
     def _remarks(self, lines: list[Symbol]) -> list[list[str | Expr]]:

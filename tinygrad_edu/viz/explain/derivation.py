@@ -104,7 +104,7 @@ class Explanation:
             return [Equation(forward.symbols[node], [row], shape_note(node.shape))]
 
         givens = section("Given", list(forward.given), given, self._most)
-        if (data := forward.vocabulary.counted) and forward.vocabulary.rows.is_reduced:
+        if data := forward.vocabulary.counted:
             n = forward.vocabulary.rows.count.symbol
             lines = "columns" if n.identifier.endswith("[1]") else "rows"
             givens.append(Equation(n, [[numbers(n.value)]], [f"(the {lines} of ", data, ")"]))

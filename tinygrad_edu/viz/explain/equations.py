@@ -6,11 +6,9 @@ from collections import Counter
 import numpy as np
 
 from ...engine import Array, Numeric, Tensor, ancestors, same_values
-from ...symbolic.arrange import Arranger
 from ...symbolic.expression import Call, Derivative, Expr, Number, Symbol
-from ...symbolic.formula import Vocabulary
-from ...symbolic.simplify import Simplifier, is_given, is_plain_number
-from ...symbolic.textbook import TextbookAlgebra
+from ...symbolic.simplify import is_given
+from ...symbolic.vocabulary import Vocabulary
 from ..recording import Recording
 
 INLINE = 7  # a longer definition than this, in symbols and signs, is not repeated inside others
@@ -23,12 +21,16 @@ class Forward:
         self.loss, self.wrt = loss, wrt
         recording = Recording(loss, wrt)
         self.shown = recording.host
-        self.hidden = {*recording.stands_for, *recording.rides_with}  # a layer's own machinery
-        self._copies = {x: y for x, y in recording.stands_for.items() if not x.requires_grad}
-        self.nodes = ancestors(loss, wrt, follow=self._sources)
-        self.named = {*recording.names.given, *(node for node in self.nodes if node.name)}
+        # A layer's own machinery.
+        self.hidden = {x for x in (*recording.stands_for, *recording.rides_with) if x.op}
+        copies = {x: y for x, y in recording.stands_for.items() if x.op and not x.requires_grad}
+        self.nodes = ancestors(
+            loss, wrt, follow=lambda x: [copies[x]] if x in copies else x.shown_inputs
+        )
         labels = {node: recording.names[self.shown(node)] for node in self.nodes}
-        self.vocabulary = Vocabulary(labels, self.named)
+        given = recording.names.given
+        self.named = {x for x in self.nodes if x.name or (x if x.op else self.shown(x)) in given}
+        self.vocabulary = Vocabulary(labels, self.named, copies)
         self.symbols: dict[Tensor, Symbol] = {}  # of the computed nodes, oldest first
         self.definitions: dict[Tensor, Call] = {}
         self.given: dict[Symbol, None] = {}
@@ -36,22 +38,19 @@ class Forward:
         self._derivatives: dict[Tensor, Derivative] = {}
 
         self.on_path = {wrt}
-        self.uses = Counter(x for node in self.nodes for x in _tensors(node))
+        self.uses = Counter(
+            x for node in self.nodes for x in node.shown_inputs if isinstance(x, Tensor)
+        )
         for node in self.nodes:
             if any(x in self.on_path for x in sources_of_gradient(node)):
                 self.on_path.add(node)
             if node.shown_op is None or node in self.hidden:
                 continue
-            args = [self._operand(node, position) for position in range(len(node.shown_inputs))]
+            args = list(map(self._operand, node.shown_inputs, node.input_values))
             shape, is_float = self.vocabulary.rows.shape(node), node.output.dtype.kind == "f"
             call = self.definitions[node] = Call(node.shown_op, args, node.options, shape, is_float)
-            matters = (
-                node.requires_grad
-                or node is self.shown(loss)
-                or node in self.named
-                or is_given(node)
-            )
-            if matters or self.uses[node] > 1 or call.length > INLINE:
+            matters = node.requires_grad or node in self.named or is_given(node)
+            if matters or node is self.shown(loss) or self.uses[node] > 1 or call.length > INLINE:
                 self.symbols[node] = self.vocabulary.symbol(node, node.output)
         products = recording.layers.products
         self.layers = {z: products[z] for z in self.symbols if z in products}  # oldest first
@@ -72,31 +71,18 @@ class Forward:
             self._derivatives[node] = Derivative(self.symbol(self.loss), self.symbol(node))
         return self._derivatives[node]
 
-    def simplifier(self, algebra: TextbookAlgebra | None = None) -> Simplifier:
-        vocabulary = self.vocabulary
-        simplifier = Simplifier(
-            vocabulary.symbol, algebra=algebra, rows=vocabulary.rows, named=self.named
-        )
-        simplifier.copies = self._copies
-        return simplifier
-
-    def _sources(self, node: Tensor) -> tuple[Numeric, ...]:
-        return (self._copies[node],) if node in self._copies else node.shown_inputs
-
-    def _operand(self, node: Tensor, position: int) -> Expr:
-        source, value = node.inputs[position], node.input_values[position]
-        if self.vocabulary.rows.meaning(node, position):
-            simplifier = self.simplifier()
-            return Arranger(simplifier.algebra).arrange(simplifier.operand(node, position))
+    def _operand(self, source: Numeric, value: Array) -> Expr:
         while isinstance(source, Tensor) and source in self.hidden:
             if not same_values(value, source.output):
                 break  # its .data was changed, so it is given like a leaf
-            if source in self._copies:
-                source = self._copies[source]
+            if source in self.vocabulary.copies:
+                source = self.vocabulary.copies[source]
                 value = source.value
             else:
                 source, value = source.inputs[0], source.input_values[0]
-        if not isinstance(source, Tensor) or is_plain_number(source, self.named):
+        if not isinstance(source, Tensor) or (
+            self.vocabulary.is_anonymous(source) and not source.shape
+        ):
             return Number(value.item() if isinstance(value, np.generic) else value)
         if source.op is not None and same_values(value, source.output):
             return self.symbols.get(source) or self.definitions[source]
@@ -111,10 +97,6 @@ def sources_of_gradient(node: Tensor) -> list[Tensor]:
     if node.op is None or not node.requires_grad:
         return []
     return [x for i, x in enumerate(node.inputs) if isinstance(x, Tensor) and node.op.rule_for(i)]
-
-
-def _tensors(node: Tensor) -> list[Tensor]:
-    return [x for x in node.shown_inputs if isinstance(x, Tensor)]
 
 
 def numbers(value: Array) -> Symbol:

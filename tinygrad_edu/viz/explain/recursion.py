@@ -9,12 +9,10 @@ import re
 import numpy as np
 
 from ...engine import Op, Tensor
-from ...symbolic.arrange import Arranger
 from ...symbolic.arrays import core
 from ...symbolic.expression import Call, Expr, Number, Slope, Sum, Symbol
 from ...symbolic.local import Rules
-from ...symbolic.simplify import is_given
-from ...symbolic.textbook import TextbookAlgebra
+from ...symbolic.simplify import Simplifier, is_given
 from .equations import INLINE, Forward, sources_of_gradient
 
 # A gradient with more symbols and signs than this gets a name. Between the loss and the last layer
@@ -25,9 +23,8 @@ _LONGEST, _LONGEST_NEAR_LOSS = 14, 40
 class Recursion:
     def __init__(self, forward: Forward, gradients: dict[Tensor, Tensor]) -> None:
         self.forward = forward
-        self.algebra = TextbookAlgebra()
-        self._simplifier = forward.simplifier(self.algebra)
-        self._arranger = Arranger(self.algebra)
+        self._simplifier = Simplifier(forward.vocabulary)
+        self.algebra, self._arranger = self._simplifier.algebra, self._simplifier.arranger
         self.definitions: dict[Symbol, Expr] = {}  # the forward pass, and then the gradients
         self._gradients: dict[Tensor, Expr] = {}
         self.named: dict[Tensor, Symbol] = {}  # the gradients that later lines call by a name
@@ -36,7 +33,7 @@ class Recursion:
 
         self._name_values()
         self._name_gradients(gradients)
-        self.root = self._arranger.arrange(self._simplifier.simplify(gradients[forward.wrt]))
+        self.root = self._simplifier.written(gradients[forward.wrt])
 
     def formula(self, node: Tensor) -> Expr:
         """The gradient of `node`, before it is broadcast."""

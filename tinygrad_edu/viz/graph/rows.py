@@ -1,8 +1,4 @@
-"""Following one row of the data through a graph that was computed for all rows at once.
-
-No tensor says which of its axes holds the rows, and a length is no guide: three rows may meet
-three weights. So we link the axes that each op lines up, and follow the links.
-"""
+"""Following one row of the data through a graph that was computed for all rows at once."""
 
 import operator
 from typing import Any
@@ -10,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...engine import Array, Parameter, Step, Tensor, fit_to_input
-from ...symbolic.axes import Axis, axis_labels, families, lined_up
+from ...symbolic.axes import axis_labels
+from ...symbolic.row_axes import Rows
 from ..recording import Recording
 
 
@@ -21,7 +18,13 @@ class Row:
         if isinstance(row, bool) or not hasattr(row, "__index__"):
             raise TypeError(f"row is the number of one row, such as row=3, not {row!r}.")
         self.recording = recording
-        linked, self.count = _row_axes(recording)
+        rows = Rows(*recording.nodes)
+        self.count = int(rows.count)
+        if not self.count:
+            raise ValueError(
+                "row= follows one row of the data, but this graph has no rows of data. "
+                "Leave row out, or pass the rows together in one tensor."
+            )
         if not -self.count <= row < self.count:
             raise IndexError(
                 f"There is no row {row}: the data has {self.count:,}. "
@@ -34,7 +37,8 @@ class Row:
         self.mixed: set[Tensor] = set()  # those, and all that follow from them
         self.coupled = False  # whether one row's values depend on the other rows
         for node in recording.nodes:
-            self._place(node, [axis for axis in range(node.ndim) if (node, axis) in linked])
+            sizes = enumerate(node.shape)
+            self._place(node, [k for k, n in sizes if (node, k) in rows.axes and n == self.count])
         self.shares = self._shares()
 
     def _place(self, node: Tensor, axes: list[int]) -> None:
@@ -89,34 +93,3 @@ class Row:
         if guarded and node.op.elementwise and np.isfinite(step.contribution).all():
             result = np.where(upstream == 0, 0, result)  # a `where` masked out any NaN here
         return fit_to_input(result, node, step.position)
-
-
-def _row_axes(recording: Recording) -> tuple[set[Axis], int]:
-    """All the axes that hold the rows, and their length."""
-
-    def likelihood(family: list[Axis]) -> tuple[Any, ...]:
-        # Rows come from data, have no weights of their own, and last until the loss.
-        leaves = [(node, axis) for node, axis in family if node.op is None]
-        tracked = [node.requires_grad for node, _ in leaves]
-        latest = max(node.order for node, _ in family)
-        return not all(tracked), not any(tracked), latest, -min(axis for _, axis in leaves)
-
-    groups = (group for x, inputs in recording.sources.items() for group in lined_up(x, inputs))
-    candidates = list(filter(_may_be_rows, families(recording.nodes, groups)))
-    if not candidates:
-        raise ValueError(
-            "row= follows one row of the data, but this graph has no rows of data. "
-            "Leave row out, or pass the rows together in one tensor."
-        )
-    family = max(candidates, key=likelihood)
-    node, axis = family[0]
-    return set(family), node.shape[axis]
-
-
-def _may_be_rows(family: list[Axis]) -> bool:
-    leaves = [node for node, _ in family if node.op is None]
-    if all(isinstance(leaf, Parameter) for leaf in leaves):
-        return False
-    # In x @ weight, an axis that meets the weights and is gone holds features.
-    has_weights = any(isinstance(leaf, Parameter) for leaf in leaves)
-    return not has_weights or any(node.op and node.requires_grad for node, _ in family)

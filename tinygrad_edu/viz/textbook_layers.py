@@ -1,3 +1,0 @@
-from ..symbolic.layers import Layers as TextbookLayers
-
-__all__ = ["TextbookLayers"]
