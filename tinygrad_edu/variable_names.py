@@ -1,28 +1,25 @@
 """What the user calls each tensor, read from the variables of the code that called us.
 
-Nothing is noted while a graph is built, so this costs training nothing. A tool asks when it runs.
+A name goes by identity, never by equal numbers. A tool asks when it runs, which costs training
+nothing.
 """
 
 import dis
 import inspect
 import site
 import sysconfig
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import fields, is_dataclass
-from itertools import islice, takewhile
+from itertools import count, islice, takewhile
 from types import FrameType, SimpleNamespace
 from typing import Any
 
-import numpy as np
-
-from .engine import Shape, Tensor
+from .engine import Tensor
 from .nn import Module
 from .text import DefaultName
 
 MOST_PARTS = 50_000  # looked at in one variable, which may hold a whole data set
-MOST_COLUMNS = 200
 DEEPEST = 12
 _NOT_THE_USERS = {__package__, "numpy", "functools", "contextlib"}  # these wrap our own functions
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages())
@@ -36,8 +33,13 @@ Place = tuple[str, str]  # a variable, and a path inside it such as [0].weight
 def names_of(nodes: Collection[Tensor]) -> dict[Tensor, str]:
     """The user's name for each node that has one: from `name=`, or else from their variables."""
     given = {x: x.name for x in nodes if x.name and not isinstance(x.name, DefaultName)}
-    found = variables_holding([x for x in nodes if x not in given], taken=given.values())
-    return {x: name for x in nodes if (name := given.get(x) or found.get(id(x)))}
+    # An op copies an array into a tensor of its own, which remembers the array.
+    copied = {x: source for x in nodes if x not in given and (source := x.made_from) is not None}
+    found = variables_holding(
+        [*(x for x in nodes if x not in given), *copied.values()], given.values()
+    )
+    names = {x: given.get(x) or found.get(id(x)) or found.get(id(copied.get(x, x))) for x in nodes}
+    return {x: name for x, name in names.items() if name}
 
 
 def variables_holding(things: Collection[object], taken: Iterable[str] = ()) -> dict[int, str]:
@@ -63,12 +65,7 @@ def variables_holding(things: Collection[object], taken: Iterable[str] = ()) -> 
     for name, value in variables:
         places.setdefault(id(value), (name, ""))
 
-    found = {id(x): places[id(x)] for x in things if id(x) in places}
-    arrays = _arrays_by_shape(variables)
-    for x in things:
-        if id(x) not in found and (copied := _array_copied_by(x, arrays)):
-            found[id(x)] = copied
-    return _shortened(found, taken)
+    return _shortened({id(x): places[id(x)] for x in things if id(x) in places}, taken)
 
 
 def _callers_frames() -> list[FrameType]:
@@ -110,19 +107,13 @@ def _parts(
     holder: object, path: str, homes: set[Any], seen: set[int], depth: int = 0, dotted: bool = False
 ) -> Iterator[tuple[str, object]]:
     """All that is inside `holder`, by path. Inside a module, paths are those of `state_dict`."""
-    if id(holder) in seen or depth > DEEPEST or isinstance(holder, Tensor):
+    if id(holder) in seen or depth > DEEPEST or isinstance(holder, Tensor | type):
         return
     items: Iterable[tuple[object, object]]
     if isinstance(holder, list | tuple):
-        items = (
-            zip(holder._fields, holder, strict=True)
-            if hasattr(holder, "_fields")
-            else enumerate(holder)
-        )
+        items = zip(getattr(holder, "_fields", count()), holder, strict=False)
     elif isinstance(holder, dict) and "__builtins__" not in holder:  # not a file's globals
         items = holder.items()
-    elif inspect.isclass(holder):
-        return
     elif is_dataclass(holder) and not hasattr(holder, "__dict__"):
         items = ((field.name, getattr(holder, field.name, None)) for field in fields(holder))
     elif callable(holder) or type(holder) is SimpleNamespace or type(holder).__module__ in homes:
@@ -136,41 +127,6 @@ def _parts(
             way = path + _step(key, dotted)
             yield way, part
             yield from _parts(part, way, homes, seen, depth + 1, dotted)
-
-
-def _arrays_by_shape(variables: list[tuple[str, Any]]) -> dict[Shape, list[tuple[Place, Any]]]:
-    """The caller's arrays, lists of numbers and pandas tables, and then the tables' columns."""
-    arrays, columns = [], []
-    for name, value in variables:
-        is_pandas = str(type(value).__module__).startswith("pandas") and hasattr(value, "iloc")
-        if type(value) is np.ndarray or is_pandas:
-            arrays.append(((name, ""), value))
-        elif type(value) is list and len(value) <= MOST_PARTS and _is_numbers(value):
-            with suppress(TypeError, ValueError):  # a ragged list
-                arrays.append(((name, ""), np.array(value, float)))
-        if is_pandas and value.ndim == 2:
-            columns += [((name, _step(key)), x) for key, x in islice(value.items(), MOST_COLUMNS)]
-    by_shape = defaultdict(list)
-    for place, array in arrays + columns:
-        by_shape[array.shape].append((place, array))
-    return by_shape
-
-
-def _is_numbers(value: object, depth: int = 0) -> bool:
-    """Going by the first item alone."""
-    if type(value) is list and value and depth < DEEPEST:
-        return _is_numbers(value[0], depth + 1)
-    return isinstance(value, int | float)
-
-
-def _array_copied_by(x: object, arrays: dict[Shape, list[tuple[Place, Any]]]) -> Place | None:
-    """An op copies an array into a tensor of its own, which we know by its numbers."""
-    if isinstance(x, Tensor) and x.op is None and not x.requires_grad and x.size > 1:
-        for place, array in arrays.get(x.shape, ()):
-            with suppress(TypeError):  # pandas' NA is neither equal nor unequal
-                if np.array_equal(array, x.value):
-                    return place
-    return None
 
 
 def _step(key: object, dotted: bool = False) -> str:

@@ -38,6 +38,18 @@ def test_one_row_can_be_drawn_but_is_not_counted():
     assert tg.explain(loss, W).formula == "x.T @ (x @ W - y)"
 
 
+def test_an_array_that_is_used_twice_has_one_name_and_one_count():
+    x, w = np.array([1.0, 2, 3]), tg.Value(2)
+    explanation = tg.explain((w * x).mean() + ((w + x) ** 2).mean(), w)
+    found = eval(explanation.formula, explanation.namespace | {"x": np.arange(5.0)})
+    assert found == pytest.approx(2 + 2 * (2 + 2))
+
+    first = w * x
+    x[:] = 0  # now its two uses differ
+    explanation = tg.explain((first + w * x).sum(), w)
+    assert eval(explanation.formula, explanation.namespace) == 6
+
+
 # Each keeps the shape (rows, 4). k is a plain number, and often equal to a count by chance.
 STEPS = [
     lambda h, y, W, k: np.tanh(h @ W),

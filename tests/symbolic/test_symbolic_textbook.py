@@ -95,6 +95,7 @@ def shifted(z):
     [
         lambda z: np.log(np.exp(z) / np.exp(z).sum(1, keepdims=True)),
         lambda z: np.log(shifted(z)),
+        lambda z: np.log(np.exp(z) * np.exp(z).sum(1, keepdims=True) ** -1),
         lambda z: np.log(tg.softmax(z)),
         lambda z: z - np.log(np.exp(z).sum(1, keepdims=True)),
         lambda z: z - tg.logsumexp(z, 1, keepdims=True),
@@ -108,6 +109,16 @@ def test_a_softmax_and_log_loss_by_hand_reach_p_minus_y(log_p):
         assert tg.explain(loss, z).formula == f"(tg.softmax(z) - y) / {count}"
     loss = -log_p(z)[np.arange(6), labels].mean()
     assert lines_of(loss, z)[-2].endswith("= (softmax(z) − one_hot(labels))/n")
+
+
+def test_a_softmax_in_named_steps_behind_two_layers_reaches_p_minus_y():
+    x, W1, W2, labels = data(6, 2), weights(2, 4), weights(4, 3), np.array([0, 2, 1, 1, 0, 2])
+    logits = np.tanh(x @ W1) @ W2
+    counts = np.exp(logits - logits.max(1, keepdims=True))
+    share = counts.sum(1, keepdims=True) ** -1
+    chances = counts * share
+    loss = -np.log(chances[np.arange(6), labels]).mean()
+    assert "δ₂ = (chances − one_hot(labels))/n" in lines_of(loss, W1)
 
 
 def test_targets_are_taken_to_add_up_to_1_only_if_they_do_and_it_is_said():

@@ -86,6 +86,8 @@ def _links(nodes: Sequence[Tensor]) -> Iterable[list[Axis]]:
     """Groups of axes that run over the same things."""
     groups: dict[Hashable, list[Axis]] = defaultdict(list)
     for node in nodes:
+        for axis in range(node.ndim) if node.made_from is not None else ():
+            groups[id(node.made_from), axis, node.shape].append((node, axis))  # copies of one array
         inputs = {i: x for i, x in enumerate(node.shown_inputs) if isinstance(x, Tensor)}
         if not any(x.ndim for x in inputs.values()):
             continue

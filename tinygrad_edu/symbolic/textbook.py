@@ -23,6 +23,7 @@ class TextbookAlgebra(ArrayAlgebra):
         self.assumed: dict[Symbol, None] = {}  # targets that were taken to add up to 1
         self._targets: set[Expr] = set()  # what a log of a probability was multiplied by
         self._positive: set[Expr] = set()
+        self._sums_of: dict[Expr, Call] = {}  # for a softmax that was written out, its sum(eᶻ)
 
     def saw(self, expr: Expr, value: Array) -> None:
         """Told what each expression came to in the pass that ran."""
@@ -58,14 +59,17 @@ class TextbookAlgebra(ArrayAlgebra):
         return self.call(ops.sigmoid, [super().product(sign * coefficient, factors)], {}, exp.shape)
 
     def _with_softmax(self, factors: Factors) -> Factors:
-        """eᶻ/sum(eᶻ) is softmax(z)."""
+        """eᶻ/sum(eᶻ) is softmax(z), and so eᶻ/softmax(z) is sum(eᶻ)."""
         powers = Counter(factors)
-        for total, n in factors.items():
-            if n < 0 and _is_sum_of_exp(total) and _lines_up(total.options, total.args[0]):
-                exp = total.args[0]
-                if (both := min(-n, powers[exp])) > 0:
-                    p = self._softmax(exp.args[0], total.options["axis"])
-                    powers.update({total: both, exp: -both, p: both})
+        for p, n in factors.items():
+            if (total := self._sums_of.get(p)) and (both := min(-n, powers[total.args[0]])) > 0:
+                powers.update({total: both, total.args[0]: -both, p: both})
+        for total in filter(_is_sum_of_exp, factors):
+            exp = total.args[0]
+            if (both := min(-powers[total], powers[exp])) > 0 and _lines_up(total.options, exp):
+                p = self._softmax(exp.args[0], total.options["axis"])
+                powers.update({total: both, exp: -both, p: both})
+                self._sums_of[p] = total
         return dict(powers)
 
     def _softmax(self, z: Expr, axis: int | tuple[int, ...] | None) -> Expr:

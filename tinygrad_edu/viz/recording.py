@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..engine import Array, Step, Tensor, ancestors, backpropagate, ops
+from ..engine import Array, Step, Tensor, ancestors, backpropagate, ops, same_values
 from ..symbolic.layers import Layers
 from ..text import DefaultName
 from ..variable_names import names_of
@@ -70,12 +70,17 @@ class Recording:
         """Returns the user's names for them."""
         nodes = ancestors(*self.results, follow=_behind)
         given, results = names_of(nodes), set(self.results)
+        first_uses: dict[tuple[str, int], Tensor] = {}
         for node in nodes:
-            if node not in results and (original := _copied(node)) is not None:
+            original = _copied(node)
+            if node in given and node.made_from is not None:  # each use of an array makes a leaf
+                first = first_uses.setdefault((given[node], id(node.made_from)), node)
+                if first is not node and same_values(first.value, node.value):
+                    original = first
+            if node not in results and original is not None:
                 self.stands_for[node] = self.stands_for.get(original, original)
-                self.values.setdefault(
-                    original, node.output if node.requires_grad else original.value
-                )
+                value = node.output if node.requires_grad else original.value
+                self.values.setdefault(original, value)
                 continue
             sources = self.sources[node] = {
                 position: self.stands_for.get(x, x)

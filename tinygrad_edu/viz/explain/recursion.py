@@ -10,7 +10,7 @@ import numpy as np
 
 from ...engine import Op, Tensor
 from ...symbolic.arrays import core
-from ...symbolic.expression import Call, Expr, Number, Slope, Sum, Symbol
+from ...symbolic.expression import Call, Expr, Number, Slope, Sum, Symbol, is_call
 from ...symbolic.local import Rules
 from ...symbolic.simplify import Simplifier, is_given
 from .equations import INLINE, Forward, sources_of_gradient
@@ -45,7 +45,7 @@ class Recursion:
 
     def _name_values(self) -> None:
         """Keep the names of the layers, of what goes in and out of them, and the user's own."""
-        forward, known = self.forward, self._simplifier.known
+        forward, algebra, known = self.forward, self.algebra, self._simplifier.known
         landmarks = {*forward.named, *forward.layers}
         for node, call in forward.definitions.items():
             if call.op.activation or (node in forward.gates and forward.uses[node] > 1):
@@ -63,12 +63,12 @@ class Recursion:
             if not (written := self._arranger.arrange(expr)).args:
                 continue  # it has a name already
             self.definitions[symbol] = written
-            # A call, or 1 - p, is only written by its name. The algebra still sees what it is.
-            is_call = isinstance(expr, Call) and core(expr) is expr
-            is_small = (
-                isinstance(expr, Sum) and written.length <= 3 and self.algebra.one in expr.terms
-            )
-            if (is_call or is_small) and node not in forward.layers:
+            # A call, 1 - p or 1/sum is only written by its name. The algebra still sees what it is.
+            is_one_call = isinstance(expr, Call) and core(expr) is expr
+            is_small = isinstance(expr, Sum) and written.length <= 3 and algebra.one in expr.terms
+            factors = algebra.split(expr)[1]
+            is_share = [*factors.values()] == [-1] and is_call(*factors, "sum")
+            if (is_one_call or is_small or is_share) and node not in forward.layers:
                 self._arranger.done[expr] = symbol
             else:
                 known[node] = symbol
