@@ -63,7 +63,7 @@ def same_as_numpy(function, *args):
 @case("exp", "expm1", "square", "sin", "cos", "tanh", "abs", "negative", "sign")
 @case("isnan", "isfinite", "logical_not", "log", "log1p", "sqrt", "log2", "log10", "tan", "sinh")
 @case("cosh", "arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh", "floor", "ceil")
-@case("rint", "erf", "gammaln", "digamma")
+@case("rint", "erf", "gammaln", "digamma", "exp2", "reciprocal", "deg2rad", "rad2deg")
 def numpy_unary(draw, name):
     function = getattr(np, name, None) or getattr(scipy.special, name)
     return same_as_numpy(function, *numbers(draw, draw(SHAPES), **DOMAINS.get(name, {})))
@@ -156,8 +156,6 @@ def reduction(draw, name):
     (x,) = numbers(draw, shape)
     if name in ("var", "std") and np.sum(np.ones(shape), options["axis"]).min() > 1:
         options["ddof"] = draw(st.integers(0, 1))
-    if name == "norm" and isinstance(options["axis"], int):
-        options["ord"] = draw(st.integers(1, 2))
     references = {"norm": np.linalg.vector_norm, "logsumexp": _logsumexp}
     reference = references.get(name) or getattr(np, name)
     function = getattr(tg, name) if name in references else reference
@@ -348,11 +346,15 @@ def random_like(draw, name):
 
 # For each NumPy function, some calls: the shapes of its arrays, and then its other arguments.
 M, T = (3, 2), (2, 3, 2)
+MODES = ("full", "valid")
 NUMPY_CALLS = {
     "tile": [([M], 2), ([(2,)], (2, 1, 2)), ([()], 3)],
     "repeat": [([M], 2), ([M], [2, 0, 1], 0)],
     "roll": [([M], 1), ([T], (1, -1), (0, 1))],
     "flip": [([M],), ([T], -2)],
+    "flipud": [([M],), ([(3,)],)],
+    "fliplr": [([T],)],
+    "rot90": [([M],), ([T], -1, (2, 1)), ([M], 2)],
     "diagonal": [([M],), ([T], 1, 2, 1)],
     "diagflat": [([(2,)],), ([M], -1)],
     "diag": [([(2,)], 1), ([M], -1)],
@@ -372,7 +374,12 @@ NUMPY_CALLS = {
     "round": [([M],), ([M], 1), ([M], -1)],
     "tensordot": [([T, M],), ([M, T], 1), ([(2,), M], 0), ([T, M], ([1, 0], [0, 1]))],
     "kron": [([M, (2,)],), ([(2, 2), M],), ([(), (2,)],)],
-    "convolve": [([(5,), (2,)],), ([(2,), (4,)], "same"), ([(4,), (4,)], "same")],
+    "inner": [([M, T],), ([(2,), (2,)],), ([(), M],)],
+    "cross": [([(3,), (3,)],), ([(2, 3), (3,)],), ([M, T], 0, 1, 0), ([M, M], 9, 9, 9, 0)],
+    "nan_to_num": [([M],), ([()],)],
+    "convolve": [
+        ([(m,), (n,)], mode) for m, n in [(5, 2), (2, 4), (3, 3), (1, 3)] for mode in MODES
+    ],
 }
 
 
@@ -381,6 +388,28 @@ def listed_call(draw, name):
     shapes, *settings = draw(st.sampled_from(NUMPY_CALLS[name]))
     function = getattr(np, name, None) or getattr(np.lib.stride_tricks, name)
     return same_as_numpy(lambda *xs: function(*xs, *settings), *numbers(draw, *shapes))
+
+
+@case("convolve, same")
+def convolve_same(draw, name):
+    shapes = draw(st.tuples(*[st.tuples(st.integers(1, 5))] * 2))
+    return same_as_numpy(lambda a, v: np.convolve(a, v, "same"), *numbers(draw, *shapes))
+
+
+@case("vsplit", "hsplit")
+def splitting_rows_or_columns(draw, name):
+    shape = draw(st.sampled_from([(2, 4), (4, 2, 1), (4,) if name == "hsplit" else (4, 1)]))
+    return same_as_numpy(lambda x: getattr(np, name)(x, 2)[1], *numbers(draw, shape))
+
+
+@case("norm of vectors", "norm of matrices")
+def norms(draw, name):
+    if name == "norm of vectors":
+        orders, axes = [1, 2, 3, 0.5, -1, np.inf, -np.inf], [0, 1, -1]
+    else:
+        orders, axes = [1, -1, 2, -2, np.inf, -np.inf, "fro", "nuc"], [(0, 1), (2, 1), (-2, -1)]
+    options = [draw(st.sampled_from(x)) for x in (orders, axes, [False, True])]
+    return same_as_numpy(lambda x: np.linalg.norm(x, *options), *numbers(draw, T))
 
 
 @case("vstack", "hstack", "column_stack")
@@ -442,16 +471,27 @@ LINEAR_ALGEBRA = {
     "det_sign": lambda a: np.linalg.slogdet(a).sign,
     "eigvalsh": lambda a: np.linalg.eigvalsh(a, "U"),
     "eigh": lambda a: np.linalg.eigh(a).eigenvectors ** 2,  # a vector's sign is arbitrary
+    "eigh, upper": lambda a: np.linalg.eigh(a, "U").eigenvectors,
 }
 
 
-@case(*LINEAR_ALGEBRA, "solve", "eigen")
+def far_from_singular(a):
+    """From whatever numbers it is given, which may be NaN or infinite."""
+    diagonal = np.eye(*a.shape[-2:]) * np.arange(2, 2 * a.shape[-1] + 2, 2)
+    return np.where(abs(a) < 9, a, 1) / 4 + diagonal.astype(a.dtype)
+
+
+def cofactors_by_minors(a):
+    result = np.zeros(a.shape)
+    for i, j in np.ndindex(a.shape[-2:]):
+        result[..., i, j] = (-1) ** (i + j) * np.linalg.det(np.delete(np.delete(a, i, -2), j, -1))
+    return result
+
+
+@case(*LINEAR_ALGEBRA, "solve", "eigen", "cofactors")
 def linear_algebra(draw, name):
     batch, n = draw(st.sampled_from([(), (2,)])), draw(st.integers(1, 3))
     a, b = numbers(draw, (*batch, n, n), (n, 2))
-
-    def far_from_singular(a):  # whatever numbers it is given, which may be NaN or infinite
-        return np.where(abs(a) < 9, a, 1) / 4 + np.diag(np.arange(2, 2 * n + 2, 2)).astype(a.dtype)
 
     def both(a):
         values, vectors = np.linalg.eigh(far_from_singular(a))
@@ -459,6 +499,27 @@ def linear_algebra(draw, name):
 
     if name == "solve":
         return same_as_numpy(lambda a, b: np.linalg.solve(far_from_singular(a), b), a, b)
+    if name == "cofactors":
+        return Call(
+            lambda a: ops.cofactors(far_from_singular(a)),
+            lambda a: cofactors_by_minors(far_from_singular(a)),
+            [a],
+        )
     if name == "eigen":
         return Call(lambda a: ops.eigen(far_from_singular(a)), both, [a])
     return same_as_numpy(lambda a: LINEAR_ALGEBRA[name](far_from_singular(a)), a)
+
+
+@case("pinv", "svd", "packed_svd")
+def any_matrix(draw, name):
+    m, n, full = draw(st.integers(1, 3)), draw(st.integers(1, 3)), draw(st.booleans())
+    args = numbers(draw, (*draw(st.sampled_from([(), (2,)])), m, n))
+
+    def packed(a):
+        u, s, vh = np.linalg.svd(far_from_singular(a), full and name == "svd")
+        return np.concatenate([s[..., None, :], u[..., :n], vh.mT[..., :m]], -2)
+
+    if name == "pinv":
+        return same_as_numpy(lambda a: np.linalg.pinv(far_from_singular(a)), *args)
+    function = packed if name == "svd" else lambda a: ops.packed_svd(far_from_singular(a))
+    return Call(function, packed, args)

@@ -1,12 +1,19 @@
 """All the calculus: every op, by family, with its derivative beside it. Start with arithmetic.py.
 
+Each is written as `Op(name, forward, *rules, **facts)`, just as your own would be. The facts are
+for the tools, and you can skip them. An op that has options has a function in front of it, which
+takes them as NumPy does.
+
 Whatever a family defines without a leading underscore is public, as tg.<name>. If NumPy has a
 function of that name, it works on tensors too.
 """
 
+from types import FunctionType
+
+from ..details.calling import numpy_keywords
 from ..op import Op
 from .arithmetic import *
-from .built_in import BUILT_IN as BUILT_IN
+from .built_in import BUILT_IN as BUILT_IN, register
 from .choices import *
 from .combinations import *
 from .functions import *
@@ -21,16 +28,20 @@ from .sliding import *
 from .special_functions import *
 from .updating import *
 
-_HELPERS = (f"{__name__}.axes", f"{__name__}.built_in")
-
-
-def _is_public(name: str, thing: object) -> bool:
-    home = getattr(thing, "__module__", "")
-    is_ours = isinstance(thing, Op) or (home.startswith(f"{__name__}.") and home not in _HELPERS)
-    return is_ours and not name.startswith("_")
-
-
-__all__ = sorted(name for name, thing in globals().items() if _is_public(name, thing))
+_modules = [x for x in globals().values() if getattr(x, "__package__", None) == __name__]
+_families = [x for x in _modules if not x.__name__.endswith((".axes", ".built_in"))]
+__all__ = []
+for _family in _families:
+    for _name, _thing in vars(_family).items():
+        if type(_thing) is Op:
+            register(_thing)
+        elif getattr(_thing, "__module__", None) != _family.__name__:
+            continue  # the family has only imported it
+        if not _name.startswith("_"):
+            __all__.append(_name)
+            if isinstance(_thing, FunctionType) and "axis" in _thing.__code__.co_varnames:
+                globals()[_name] = numpy_keywords(_thing)  # which answers PyTorch's dim=
+                globals()[_name].__module__ = __name__  # for pickle
 
 
 def built_in_name(op: Op | None) -> str | None:

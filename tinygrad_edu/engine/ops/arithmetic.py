@@ -5,53 +5,53 @@ import operator
 import numpy as np
 
 from ..details.values import NUMBERS, Numeric, as_floats
-from .built_in import elementwise
+from ..op import Op
 
-add = elementwise(
+add = Op(
     "add",
-    "a + b. Each input gets the whole gradient.",
     operator.add,
     lambda g, out, a, b: g,
     lambda g, out, a, b: g,
+    elementwise=True,
     symbol="+",
     linear=True,
 )
-subtract = elementwise(
+subtract = Op(
     "subtract",
-    "a - b.",
     operator.sub,
     lambda g, out, a, b: g,
     lambda g, out, a, b: -g,
+    elementwise=True,
     symbol="-",
     linear=True,
 )
-multiply = elementwise(
+multiply = Op(
     "multiply",
-    "a * b. The slope for each input is the other input.",
     operator.mul,
     lambda g, out, a, b: g * b,
     lambda g, out, a, b: g * a,
+    elementwise=True,
     symbol="*",
     product=True,
 )
-divide = elementwise(
+divide = Op(
     "divide",
-    "a / b.",
     operator.truediv,
     lambda g, out, a, b: g / b,
     lambda g, out, a, b: -g * out / b,
+    elementwise=True,
     symbol="/",
     poles=True,
 )
-remainder = elementwise(
+remainder = Op(
     "remainder",
-    "a % b, which has the sign of b.",
     np.remainder,
     lambda g, out, a, b: g,
-    lambda g, out, a, b: -g * np.rint((a - out) / b),
+    lambda g, out, a, b: -g * np.rint((a - out) / b),  # a % b is a less a whole number of b's
+    elementwise=True,
 )
-negative = elementwise(
-    "negative", "-x.", operator.neg, lambda g, out, x: -g, symbol="-", linear=True
+negative = Op(
+    "negative", operator.neg, lambda g, out, x: -g, elementwise=True, symbol="-", linear=True
 )
 
 
@@ -67,12 +67,13 @@ def _power_exponent_rule(g: Numeric, out: Numeric, x: Numeric, n: Numeric) -> Nu
     return g * out * np.log(np.where(x == 0, 1, x))
 
 
-power = elementwise(
+# A negative x with a fractional n gives NaN.
+power = Op(
     "power",
-    "x ** n. A negative x with a fractional n gives NaN.",
     operator.pow,
     _power_base_rule,
     _power_exponent_rule,
+    elementwise=True,
     symbol="**",
     poles=True,
     in_c="pow",
@@ -80,24 +81,24 @@ power = elementwise(
 
 # These give masks or whole numbers, which have no gradient. So each rule is None.
 # fmt: off
-less = elementwise("less", "a < b.", operator.lt, None, None, symbol="<")
-less_equal = elementwise("less_equal", "a <= b.", operator.le, None, None, symbol="<=")
-greater = elementwise("greater", "a > b.", operator.gt, None, None, symbol=">")
-greater_equal = elementwise("greater_equal", "a >= b.", operator.ge, None, None, symbol=">=")
-equal = elementwise("equal", "a == b.", operator.eq, None, None, symbol="==")
-not_equal = elementwise("not_equal", "a != b.", operator.ne, None, None, symbol="!=")
+less = Op("less", operator.lt, None, None, elementwise=True, symbol="<")
+less_equal = Op("less_equal", operator.le, None, None, elementwise=True, symbol="<=")
+greater = Op("greater", operator.gt, None, None, elementwise=True, symbol=">")
+greater_equal = Op("greater_equal", operator.ge, None, None, elementwise=True, symbol=">=")
+equal = Op("equal", operator.eq, None, None, elementwise=True, symbol="==")
+not_equal = Op("not_equal", operator.ne, None, None, elementwise=True, symbol="!=")
 
-logical_and = elementwise("logical_and", "Both are true.", np.logical_and, None, None, symbol="&")
-logical_or = elementwise("logical_or", "Either is true.", np.logical_or, None, None, symbol="|")
-logical_not = elementwise("logical_not", "It is false.", np.logical_not, None, symbol="~",
-                          written_out=lambda x: x == 0)
-isnan = elementwise("isnan", "It is NaN.", np.isnan, None, written_out=lambda x: x != x)
-isfinite = elementwise("isfinite", "It is neither NaN nor infinite.", np.isfinite, None,
-                       written_out=lambda x: abs(as_floats(x)) < np.inf)
+logical_and = Op("logical_and", np.logical_and, None, None, elementwise=True, symbol="&")
+logical_or = Op("logical_or", np.logical_or, None, None, elementwise=True, symbol="|")
+logical_not = Op("logical_not", np.logical_not, None, elementwise=True, symbol="~",
+                 written_out=lambda x: x == 0)
+isnan = Op("isnan", np.isnan, None, elementwise=True, written_out=lambda x: x != x)
+isfinite = Op("isfinite", np.isfinite, None, elementwise=True,
+              written_out=lambda x: abs(as_floats(x)) < np.inf)
 
-bitwise_and = elementwise("bitwise_and", "a & b, on whole numbers.", np.bitwise_and, None, None)
-bitwise_or = elementwise("bitwise_or", "a | b, on whole numbers.", np.bitwise_or, None, None)
-bitwise_xor = elementwise("bitwise_xor", "a ^ b, on whole numbers.", np.bitwise_xor, None, None)
-invert = elementwise("invert", "~x, on whole numbers.", np.invert, None,
-                     written_out=lambda x: x ^ ~np.zeros((), x.dtype))
+bitwise_and = Op("bitwise_and", np.bitwise_and, None, None, elementwise=True)
+bitwise_or = Op("bitwise_or", np.bitwise_or, None, None, elementwise=True)
+bitwise_xor = Op("bitwise_xor", np.bitwise_xor, None, None, elementwise=True)
+invert = Op("invert", np.invert, None, elementwise=True,
+            written_out=lambda x: x ^ ~np.zeros((), x.dtype))
 # fmt: on

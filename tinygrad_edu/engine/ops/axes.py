@@ -5,12 +5,13 @@ import operator
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..details.calling import first_tensor
-from ..details.values import Numeric, to_array
+from ..details.values import Numeric, Shape, to_array
 from ..op import Node
 from .built_in import BUILT_IN
+from .choices import refuse
 
 Axes: TypeAlias = int | tuple[int, ...] | None  # None is every axis
 
@@ -33,6 +34,43 @@ def as_operand(x: Numeric) -> Numeric:
     if isinstance(x, Node | np.ndarray | np.generic):
         return x
     return to_array(x) if first_tensor([x]) is None else BUILT_IN["stack"](*x, axis=0)
+
+
+def as_index(given: Numeric, size: int, message: str, lowest: int = 0) -> Numeric:
+    """`given` as int64, once it is seen to hold only whole numbers from `lowest` to `size` - 1.
+
+    Any other is refused, and takes the place of the {} in `message`. The result is in range
+    whatever is given, so compiled code cannot stray even if it reads before it checks.
+    """
+    whole = given
+    if given.dtype != np.int64:
+        whole = np.where(abs(given * 1.0) <= size, given, 0).astype(np.int64)
+    index = np.minimum(np.maximum(whole, lowest), size - 1)
+    refuse(index != given, given, message=message)
+    return index
+
+
+def each_axis(name: str, given: Any, axes: int, least: int = 1) -> Shape:
+    """An option of a sliding window, given once or for each axis, as one number for each axis."""
+    sizes = np.asarray(given)
+    if sizes.dtype.kind not in "iu" or sizes.shape not in ((), (axes,)) or min(sizes.flat) < least:
+        raise ValueError(
+            f"{name} is {given!r}. Give a whole number from {least} up, or one for each of the "
+            f"{axes} axes that the window moves along."
+        )
+    return tuple(sizes.tolist()) if sizes.ndim else (int(sizes),) * axes
+
+
+def fits_into(shape: Shape, whole: Shape) -> bool:
+    """Whether an array of `shape` can be broadcast to the shape `whole`."""
+    sizes = zip(shape[::-1], whole[::-1], strict=False)
+    return len(shape) <= len(whole) and all(size in (1, wanted) for size, wanted in sizes)
+
+
+def one_axis(x: Numeric, axis: int | None) -> tuple[Numeric, int]:
+    """`x` and one of its axes, counted from 0. None stands for all of x, flattened."""
+    x = as_operand(x)
+    return (x.ravel(), 0) if axis is None else (x, normalize_axis_index(axis, x.ndim))
 
 
 def listed(x: Numeric, axis: Axes) -> tuple[int, ...]:

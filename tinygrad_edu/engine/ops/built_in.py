@@ -1,12 +1,13 @@
-"""A built-in op is an ordinary `Op` that is also known by name."""
+"""A built-in op is written just as you would write your own. Here it becomes known by name."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ..details.values import Numeric
-from ..op import Op, Rule
+from ..op import Op
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 BUILT_IN: dict[str, Op] = {}
 _NUMPY = {"np": np, "np.linalg": np.linalg, "np.lib.stride_tricks": np.lib.stride_tricks}
@@ -17,22 +18,8 @@ def numpy_function(name: str) -> Any:
     return next((getattr(home, name) for home in _NUMPY.values() if hasattr(home, name)), None)
 
 
-class BuiltIn(Op):
+class _BuiltIn(Op):
     built_in = True
-
-    def __init__(
-        self,
-        name: str,
-        forward: Callable[..., Numeric],
-        *rules: Rule | None,
-        doc: str = "",
-        **facts: Any,
-    ) -> None:
-        home = next((path for path, module in _NUMPY.items() if hasattr(module, name)), "tg")
-        facts.setdefault("source", f"{home}.{name}")
-        super().__init__(name, forward, *rules, **facts)
-        self.__doc__ = doc
-        BUILT_IN[name] = self
 
     def __reduce__(self) -> tuple[Callable[[str], Op], tuple[str]]:
         return _by_name, (self.name,)  # a copy of a built-in op is that op
@@ -42,8 +29,18 @@ def _by_name(name: str) -> Op:
     return BUILT_IN[name]
 
 
-def elementwise(
-    name: str, doc: str, forward: Callable[..., Numeric], *rules: Rule | None, **facts: Any
-) -> Op:
-    """A built-in op that works on each element by itself. Its rules are g times a slope."""
-    return BuiltIn(name, forward, *rules, doc=doc, elementwise=True, **facts)
+def register(op: Op) -> None:
+    """Make `op` one of ours. Its help is NumPy's or, if NumPy has none, its forward function's."""
+    home = next((path for path, module in _NUMPY.items() if hasattr(module, op.name)), "tg")
+    op.__class__, op.source = _BuiltIn, op.source or f"{home}.{op.name}"
+    numpys = f"{home}.{op.name}, for tensors as well as arrays. See help({home}.{op.name})."
+    op.__doc__ = op.forward.__doc__ if op.source.startswith("tg.") else numpys
+    BUILT_IN[op.name] = op
+
+
+def in_front_of(op: Op, function: F) -> F:
+    """Register `op`, and give its name and its help to `function`, which tidies its options."""
+    register(op)
+    function.__name__ = function.__qualname__ = op.name
+    function.__doc__ = op.__doc__
+    return function

@@ -4,15 +4,15 @@ import numpy as np
 
 from ..details.calling import DomainError
 from ..details.values import Array, Numeric
-from .built_in import BuiltIn, elementwise
+from ..op import Op
 
-where = elementwise(
+where = Op(
     "where",
-    "where(condition, a, b) is a where the condition holds, and b elsewhere.",
     np.where,
     None,
     lambda g, out, condition, a, b: np.where(condition, g, 0),
     lambda g, out, condition, a, b: np.where(condition, 0, g),
+    elementwise=True,
     chooses=True,
 )
 
@@ -22,30 +22,30 @@ def _share(g: Numeric, wins: Numeric, ties: Numeric) -> Numeric:
     return np.where(ties, g / 2, np.where(wins, g, 0))
 
 
-maximum = elementwise(
+maximum = Op(
     "maximum",
-    "The larger of a and b.",
     np.maximum,
     lambda g, out, a, b: _share(g, a > b, a == b),
     lambda g, out, a, b: _share(g, b > a, a == b),
+    elementwise=True,
     chooses=True,
 )
-minimum = elementwise(
+minimum = Op(
     "minimum",
-    "The smaller of a and b.",
     np.minimum,
     lambda g, out, a, b: _share(g, a < b, a == b),
     lambda g, out, a, b: _share(g, b < a, a == b),
+    elementwise=True,
     chooses=True,
 )
 
-_clip = elementwise(
+_clip = Op(
     "clip",
-    "",
     lambda x, low, high: np.minimum(np.maximum(x, low), high),
     lambda g, out, x, low, high: np.where((x >= low) & (x <= high), g, 0),
     lambda g, out, x, low, high: np.where((x < low) & (low <= high), g, 0),
     lambda g, out, x, low, high: np.where((x > high) | (low > high), g, 0),
+    elementwise=True,
     source="tg.clip",
     chooses=True,
 )
@@ -68,17 +68,11 @@ def clip(
 
 
 def _refuse(bad: Array, values: Array, message: str) -> Array:
-    if bad.any():
+    """refuse(bad, values, message=...) raises the message, with the first bad value in its {}, if
+    any is bad. It is an op so that compiled code makes the check too."""
+    if np.count_nonzero(bad):
         raise DomainError(message.format(np.extract(bad, values)[0]))
     return np.False_
 
 
-refuse = BuiltIn(
-    "refuse",
-    _refuse,
-    None,
-    None,
-    doc="refuse(bad, values, message=...) raises the message, with the first bad value in its {}, "
-    "if any is bad. It is an op so that compiled code makes the check too.",
-    checks=True,
-)
+refuse = Op("refuse", _refuse, None, None, checks=True)

@@ -8,7 +8,6 @@ import numpy as np
 from ..details.values import Array, Numeric
 from ..op import Op
 from .axes import ARRAY, Key
-from .built_in import BuiltIn
 
 
 def _whole(key: Key, arrays: Any) -> Key:
@@ -17,7 +16,7 @@ def _whole(key: Key, arrays: Any) -> Key:
 
 
 def _add_at(total: Array, values: Array, *arrays: Array, key: Key) -> None:
-    if values.size > 1000 and key == (ARRAY,) and total.ndim == 2 and arrays[0].dtype == np.int64:
+    if key == (ARRAY,) and total.ndim == 2 and arrays[0].dtype == np.int64:
         # Whole rows, as an embedding picks. NumPy adds at single elements several times as fast.
         places = arrays[0][..., None] * total.shape[1] + np.arange(total.shape[1])
         np.add.at(total.ravel(), places.ravel(), np.broadcast_to(values, places.shape).ravel())
@@ -33,7 +32,7 @@ def _scatter(values: Array, *arrays: Array, key: Key, shape: tuple[int, ...]) ->
     return total
 
 
-_index = BuiltIn(
+_index = Op(
     "index",
     lambda x, *arrays, key: x[_whole(key, arrays)],
     lambda g, out, inputs, _, key: _scatter_add(g, *inputs[1:], key=key, shape=inputs[0].shape),
@@ -42,7 +41,7 @@ _index = BuiltIn(
     indexed=True,
     chooses=True,
 )
-_scatter_add: Op = BuiltIn(
+_scatter_add: Op = Op(
     "scatter_add",
     _scatter,
     lambda g, out, inputs, _, key, shape: _index(g, *inputs[1:], key=key),
@@ -52,15 +51,11 @@ _scatter_add: Op = BuiltIn(
 )
 
 
-def _is_whole_axis(part: Any) -> bool:
-    return type(part) is slice and part.start is part.stop is part.step is None
-
-
 def _split(index: Any) -> tuple[Key, list[Any]]:
     key: list[Any] = []
     arrays = []
     for part in index if isinstance(index, tuple) else (index,):
-        if type(part) is int or part is None or part is ... or _is_whole_axis(part):
+        if type(part) is int or part is None or part is ...:
             key.append(part)
         elif isinstance(part, slice):
             ends = (part.start, part.stop, part.step)

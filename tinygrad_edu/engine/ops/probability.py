@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from ..details.calling import numpy_keywords
 from ..details.context import generator
 from ..details.values import Array, Numeric, as_floats
 from ..op import Op
-from .axes import Axes, as_axes, realign
-from .built_in import BuiltIn, elementwise
+from .axes import Axes, as_axes, as_index, realign
 from .choices import refuse
 from .functions import sigmoid, softplus
 
@@ -36,7 +34,7 @@ def _log_softmax_forward(x: Array, axis: Axes) -> Array:
     return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
 
 
-_logsumexp = BuiltIn(
+_logsumexp = Op(
     "logsumexp",
     _logsumexp_forward,
     lambda g, out, x, axis, keepdims: realign(g, axis, keepdims) * softmax(x, axis),
@@ -45,7 +43,7 @@ _logsumexp = BuiltIn(
     takes="class_logits",
     defaults={"axis": None, "keepdims": False},
 )
-_softmax = BuiltIn(
+_softmax = Op(
     "softmax",
     _softmax_forward,
     lambda g, out, x, axis: out * (g - np.sum(g * out, axis, keepdims=True)),
@@ -55,7 +53,7 @@ _softmax = BuiltIn(
     takes="class_logits",
     defaults={"axis": -1},
 )
-_log_softmax = BuiltIn(
+_log_softmax = Op(
     "log_softmax",
     _log_softmax_forward,
     lambda g, out, x, axis: g - np.exp(out) * np.sum(g, axis, keepdims=True),
@@ -66,19 +64,16 @@ _log_softmax = BuiltIn(
 )
 
 
-@numpy_keywords
 def logsumexp(x: Numeric, axis: Axes = None, *, keepdims: bool = False) -> Numeric:
     """log(sum(exp(x))): a smooth maximum."""
     return _logsumexp(x, axis=as_axes(axis), keepdims=bool(keepdims))
 
 
-@numpy_keywords
 def softmax(x: Numeric, axis: Axes = -1) -> Numeric:
     """exp(x) / sum(exp(x)): scores turned into probabilities that add up to 1."""
     return _softmax(x, axis=as_axes(axis))
 
 
-@numpy_keywords
 def log_softmax(x: Numeric, axis: Axes = -1) -> Numeric:
     """log(softmax(x)), which stays finite where the probability would round to 0."""
     return _log_softmax(x, axis=as_axes(axis))
@@ -97,6 +92,7 @@ def _check_targets(y: Array) -> None:
 
 
 def _log_loss(p: Array, y: Array) -> Array:
+    """The loss of a probability p, for a target y of 0 or 1."""
     _check_targets(y)
     _check_unit_range(p, "predictions", "Add a sigmoid, or use binary_cross_entropy_with_logits.")
     with np.errstate(divide="ignore"):  # certain and wrong is an infinite loss
@@ -104,9 +100,20 @@ def _log_loss(p: Array, y: Array) -> Array:
 
 
 def _log_loss_of_logit(z: Array, y: Array) -> Array:
+    """The log loss of sigmoid(z), for a target y."""
     _check_targets(y)
     # y · softplus(-z) + (1 - y) · softplus(z), with the part that both share taken once
     return y * np.maximum(-z, 0) + (1 - y) * np.maximum(z, 0) + softplus(-abs(z))
+
+
+def _log_loss_of_sigmoid(p: Array, y: Array, z: Array) -> Array:
+    """log_loss(p, y) for p = sigmoid(z). It works from z, so it is exact where p has rounded."""
+    return _log_loss_of_logit(z, y)
+
+
+def _quotient(a: Array, b: Array) -> Array:
+    """a / b, but 0 for 0 / 0."""
+    return a / np.where((a == 0) & (b == 0), 1, b)
 
 
 def _log_loss_rule(g: Numeric, out: Numeric, p: Numeric, y: Numeric, *logit: Numeric) -> Numeric:
@@ -114,45 +121,45 @@ def _log_loss_rule(g: Numeric, out: Numeric, p: Numeric, y: Numeric, *logit: Num
     return g * (quotient(1 - y, 1 - p) - quotient(y, p))
 
 
-quotient: Op = elementwise(
+quotient: Op = Op(
     "quotient",
-    "a / b, but 0 for 0 / 0.",
-    lambda a, b: a / np.where((a == 0) & (b == 0), 1, b),
+    _quotient,
     lambda g, out, a, b: quotient(g, b),
     lambda g, out, a, b: -g * quotient(out, b),
+    elementwise=True,
     symbol="/",
     poles=True,
 )
-log_loss = elementwise(
+log_loss = Op(
     "log_loss",
-    "The loss of a probability p, for a target y of 0 or 1.",
     _log_loss,
     _log_loss_rule,
     lambda g, out, p, y: g * (np.log1p(-p) - np.log(p)),
+    elementwise=True,
     takes="probability",
     is_loss=True,
     checks=True,
     poles=True,
     textbook=lambda p, y: -y * np.log(p) - (1 - y) * np.log(1 - p),
 )
-log_loss_of_logit = elementwise(
+log_loss_of_logit = Op(
     "log_loss_of_logit",
-    "The log loss of sigmoid(z), for a target y.",
     _log_loss_of_logit,
     lambda g, out, z, y: g * (sigmoid(z) - y),
     lambda g, out, z, y: -g * z,
+    elementwise=True,
     takes="logit",
     is_loss=True,
     checks=True,
     textbook=lambda z, y: log_loss(sigmoid(z), y),
 )
-log_loss_of_sigmoid = elementwise(
+log_loss_of_sigmoid = Op(
     "log_loss_of_sigmoid",
-    "log_loss(p, y) for p = sigmoid(z). It works from z, and details/logits.py tells why.",
-    lambda p, y, z: _log_loss_of_logit(z, y),
+    _log_loss_of_sigmoid,
     _log_loss_rule,
     lambda g, out, p, y, z: log_loss_of_logit.differentiate(1, g, out, (z, y), {}),
     None,
+    elementwise=True,
     takes="probability",
     is_loss=True,
     checks=True,
@@ -161,23 +168,14 @@ log_loss_of_sigmoid = elementwise(
 
 
 def _one_hot_forward(labels: Array, classes: int) -> Array:
-    chosen = labels[..., None] == np.arange(classes)
-    if type(chosen) is np.ndarray and np.count_nonzero(chosen) == labels.size:
-        return chosen  # each has found its class
     message = (
         f"The label {{:g}} is not one of the {classes} classes. Labels are whole numbers "
         f"from 0 to {classes - 1}: renumber them, or give the model more outputs."
     )
-    bad = (labels < 0) | (labels >= classes)
-    refuse(
-        bad | (labels != np.floor(labels)) if labels.dtype.kind == "f" else bad,
-        labels,
-        message=message,
-    )
-    return chosen
+    return as_index(labels, classes, message)[..., None] == np.arange(classes)
 
 
-_one_hot = BuiltIn("one_hot", _one_hot_forward, None, checks=True)
+_one_hot = Op("one_hot", _one_hot_forward, None, checks=True)
 
 
 def one_hot(labels: Numeric, classes: int) -> Numeric:
@@ -186,26 +184,26 @@ def one_hot(labels: Numeric, classes: int) -> Numeric:
 
 
 def _softmax_log_loss(z: Array, labels: Array) -> Array:
+    """The loss of each row of logits: minus the log of the probability of its label."""
     shifted, chosen = _shifted(z, -1), _one_hot_forward(labels, z.shape[-1])
     return np.log(np.exp(shifted).sum(-1)) - np.where(chosen, shifted, 0).sum(-1)
 
 
-softmax_log_loss = BuiltIn(
+softmax_log_loss = Op(
     "softmax_log_loss",
     _softmax_log_loss,
     lambda g, out, z, labels: g[..., None] * (softmax(z) - one_hot(labels, z.shape[-1])),
     None,
-    doc="The loss of each row of logits: minus the log of the probability of its label.",
     takes="class_logits",
     is_loss=True,
     checks=True,
     textbook=lambda z, labels: -np.sum(one_hot(labels, z.shape[-1]) * np.log(softmax(z)), -1),
 )
 
-random_like = BuiltIn(
-    "random_like",
-    lambda x: generator().random(x.shape),
-    None,
-    doc="Numbers from 0 to 1, in the shape of x. It is an op so that compiled code draws anew.",
-    random=True,
-)
+
+def _random_like(x: Array) -> Array:
+    """Numbers from 0 to 1, in the shape of x. It is an op so that compiled code draws anew."""
+    return generator().random(x.shape)
+
+
+random_like = Op("random_like", _random_like, None, random=True)

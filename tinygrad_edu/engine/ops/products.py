@@ -6,12 +6,13 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..details.values import Array, Numeric
 from ..op import Op
 from .arithmetic import multiply
 from .axes import as_operand
-from .built_in import BuiltIn
+from .rearranging import moveaxis
 
 
 def _matmul(a: Array, b: Array) -> Array:
@@ -43,21 +44,12 @@ def _matmul_right_rule(g: Numeric, out: Numeric, a: Numeric, b: Numeric) -> Nume
     return a.mT @ g
 
 
-matmul: Op = BuiltIn(
-    "matmul",
-    _matmul,
-    _matmul_left_rule,
-    _matmul_right_rule,
-    doc="The matrix product a @ b. Axes before the last two are a batch of matrices.",
-    symbol="@",
-    product=True,
-)
-outer = BuiltIn(
+matmul: Op = Op("matmul", _matmul, _matmul_left_rule, _matmul_right_rule, symbol="@", product=True)
+outer = Op(
     "outer",
     np.outer,
     lambda g, out, a, b: (g @ b.ravel()).reshape(a.shape),
     lambda g, out, a, b: (a.ravel() @ g).reshape(b.shape),
-    doc="The table of each element of a times each element of b.",
     product=True,
     written_out=lambda a, b: a.ravel()[:, None] * b.ravel(),
 )
@@ -68,10 +60,56 @@ def dot(a: Numeric, b: Numeric) -> Numeric:
     a_ndim, b_ndim = as_operand(a).ndim, as_operand(b).ndim
     if a_ndim == 0 or b_ndim == 0:
         return multiply(a, b)
-    if a_ndim == 1 or b_ndim <= 2:
-        return matmul(a, b)
-    left, right = string.ascii_lowercase[: a_ndim - 1], string.ascii_uppercase[: b_ndim - 2]
-    return einsum(f"{left}z,{right}zZ->{left}{right}Z", a, b)
+    return matmul(a, b) if a_ndim == 1 or b_ndim <= 2 else tensordot(a, b, (-1, -2))
+
+
+def tensordot(a: Numeric, b: Numeric, axes: Any = 2) -> Numeric:
+    """A sum of products over the given axes of a and b, or over the last of a and first of b."""
+    a, b = as_operand(a), as_operand(b)
+    pair = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
+    of_a, of_b = map(normalize_axis_tuple, pair, (a.ndim, b.ndim))
+    inner = [a.shape[i] for i in of_a]
+    if inner != [b.shape[i] for i in of_b]:
+        raise ValueError(
+            f"Cannot sum axes {of_a} of shape {a.shape} with axes {of_b} of shape {b.shape}. "
+            "Pair up axes of the same sizes."
+        )
+    rows = {i: size for i, size in enumerate(a.shape) if i not in of_a}
+    columns = {i: size for i, size in enumerate(b.shape) if i not in of_b}
+    left = a.transpose([*rows, *of_a]).reshape(math.prod(rows.values()), math.prod(inner))
+    right = b.transpose([*of_b, *columns]).reshape(math.prod(inner), math.prod(columns.values()))
+    return (left @ right).reshape([*rows.values(), *columns.values()])
+
+
+def kron(a: Numeric, b: Numeric) -> Numeric:
+    """The Kronecker product: a copy of b for each element of a, scaled by that element."""
+    a, b = as_operand(a), as_operand(b)
+    ndim = max(a.ndim, b.ndim)
+    of_a, of_b = ((1,) * (ndim - x.ndim) + x.shape for x in (a, b))
+    blocks = a.reshape([n for size in of_a for n in (size, 1)])
+    within = b.reshape([n for size in of_b for n in (1, size)])
+    return (blocks * within).reshape([m * n for m, n in zip(of_a, of_b, strict=True)])
+
+
+def inner(a: Numeric, b: Numeric) -> Numeric:
+    """A sum of products, over the last axis of a and the last of b."""
+    a, b = as_operand(a), as_operand(b)
+    return tensordot(a, b, (-1, -1)) if a.ndim and b.ndim else a * b
+
+
+def cross(
+    a: Numeric, b: Numeric, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: Any = None
+) -> Numeric:
+    """The cross product of vectors of three numbers. `axis` stands for all three of the others."""
+    axisa, axisb, axisc = (axisa, axisb, axisc) if axis is None else (axis,) * 3
+    a, b = moveaxis(a, axisa, -1), moveaxis(b, axisb, -1)
+    if not a.shape[-1] == b.shape[-1] == 3:
+        raise ValueError(
+            f"cross takes vectors of 3 numbers, not {a.shape[-1]} and {b.shape[-1]}. For vectors "
+            "in a plane, write a[0] * b[1] - a[1] * b[0]."
+        )
+    after, before = [1, 2, 0], [2, 0, 1]
+    return moveaxis(a[..., after] * b[..., before] - a[..., before] * b[..., after], -1, axisc)
 
 
 def _einsum_rule(g: Numeric, out: Numeric, inputs: Any, position: int, subscripts: str) -> Numeric:
@@ -81,7 +119,8 @@ def _einsum_rule(g: Numeric, out: Numeric, inputs: Any, position: int, subscript
     own, shape = terms[position], inputs[position].shape
     terms[position], operands[position] = output, g
 
-    present = {pair for term, x in zip(terms, operands, strict=True) for pair in _sizes(term, x)}
+    shapes = [size for x in operands for size in x.shape]
+    present = set(zip("".join(terms), shapes, strict=True))
     spare = (letter for letter in string.ascii_letters if letter not in subscripts)
     wanted = ""
     for letter, size in zip(own, shape, strict=True):
@@ -97,23 +136,13 @@ def _einsum_rule(g: Numeric, out: Numeric, inputs: Any, position: int, subscript
     return _einsum(*operands, subscripts=f"{','.join(terms)}->{wanted}")
 
 
-def _sizes(term: str, x: Numeric) -> Numeric:
-    return zip(term, x.shape, strict=True)
-
-
 def _einsum_forward(*operands: Array, subscripts: str) -> Array:
     # Planning takes time, and for large arrays repays it: the plan uses fast matrix products.
     plan = len(operands) > 2 or (len(operands) == 2 and min(x.size for x in operands) > 1000)
     return np.einsum(subscripts, *operands, optimize=plan)
 
 
-_einsum = BuiltIn(
-    "einsum",
-    _einsum_forward,
-    _einsum_rule,
-    variadic=True,
-    product=True,
-)
+_einsum = Op("einsum", _einsum_forward, _einsum_rule, variadic=True, product=True)
 
 
 def einsum(subscripts: str, *operands: Numeric, optimize: Any = None) -> Numeric:
@@ -122,9 +151,8 @@ def einsum(subscripts: str, *operands: Numeric, optimize: Any = None) -> Numeric
         raise ValueError(
             'einsum takes a string with one term for each operand, as in einsum("ij,j->i", a, b).'
         )
-    return _einsum(
-        *operands, subscripts=_spelled_out(subscripts, [as_operand(x).ndim for x in operands])
-    )
+    ndims = [as_operand(x).ndim for x in operands]
+    return _einsum(*operands, subscripts=_spelled_out(subscripts, ndims))
 
 
 def _spelled_out(subscripts: str, ndims: list[int]) -> str:

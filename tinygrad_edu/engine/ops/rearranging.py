@@ -9,41 +9,43 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
+from numpy.lib.stride_tricks import sliding_window_view as _slide
 
 from ..details.values import Array, Numeric
-from .axes import along, as_operand
-from .built_in import BuiltIn, numpy_function
+from ..op import Op, Rule
+from .axes import along, as_operand, fits_into, one_axis
+from .built_in import in_front_of
 from .indexing import index, scatter_add
 from .shapes import concatenate, transpose
 
+Move = Callable[..., Numeric]
 
-def _by_positions(name: str, doc: str, fills_zeros: bool = False) -> Callable[..., Numeric]:
-    """Make an op of NumPy's function `name`, and return the function that calls it."""
-    move = numpy_function(name)
-    signature = inspect.signature(move)
 
-    def positions(x: Numeric, **options: Any) -> Array:
-        # Counted from 1, so that 0 stands for a zero that the function filled in.
-        return move(np.arange(1, x.size + 1).reshape(x.shape), **options)
+def _positions(move: Move, x: Numeric, options: dict[str, Any]) -> Array:
+    """Where each element of the result comes from. 0 stands for a zero that was filled in."""
+    return move(np.arange(1, x.size + 1).reshape(x.shape), **options)
 
+
+def _back(move: Move) -> Rule:
     def rule(g: Numeric, out: Numeric, x: Numeric, **options: Any) -> Numeric:
-        return scatter_add(g, positions(x, **options), (x.size + 1,))[1:].reshape(x.shape)
+        return scatter_add(g, _positions(move, x, options), (x.size + 1,))[1:].reshape(x.shape)
+
+    return rule
+
+
+def _moving(op: Op) -> Move:
+    """State the facts that these ops share, and give `op` the arguments of NumPy's function."""
+    signature = inspect.signature(op.forward)
 
     def gather(x: Numeric, **options: Any) -> Numeric:
-        return concatenate([np.zeros(1, x.dtype), x.ravel()])[positions(x, **options)]
-
-    op = BuiltIn(
-        name, move, rule, rearranges=not fills_zeros, linear=True, chooses=True, written_out=gather
-    )
+        return concatenate([np.zeros(1, x.dtype), x.ravel()])[_positions(op.forward, x, options)]
 
     def function(*args: Any, **options: Any) -> Numeric:
         (_, x), *settings = signature.bind(*args, **options).arguments.items()
         return op(x, **{key: _frozen(value) for key, value in settings})
 
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"{doc} It takes the arguments of NumPy's {name}."
-    return function
+    op.linear, op.chooses, op.written_out = True, True, gather
+    return in_front_of(op, function)
 
 
 def _frozen(option: Any) -> Any:
@@ -52,16 +54,25 @@ def _frozen(option: Any) -> Any:
     return tuple(map(_frozen, option)) if isinstance(option, list) else option
 
 
-tile = _by_positions("tile", "Copies of the whole array, side by side.")
-repeat = _by_positions("repeat", "Each element several times over.")
-roll = _by_positions("roll", "The elements shifted along, with the last coming round to the front.")
-flip = _by_positions("flip", "The elements in reverse order.")
-diagonal = _by_positions("diagonal", "The diagonal of a matrix.")
-sliding_window_view = _by_positions("sliding_window_view", "Every window of a given shape.")
-diagflat = _by_positions("diagflat", "A matrix with these numbers on its diagonal.", True)
-tril = _by_positions("tril", "A matrix with zeros above its diagonal.", True)
-triu = _by_positions("triu", "A matrix with zeros below its diagonal.", True)
-_pad_with_copies = _by_positions("pad", "")
+tile = _moving(Op("tile", np.tile, _back(np.tile), rearranges=True))
+repeat = _moving(Op("repeat", np.repeat, _back(np.repeat), rearranges=True))
+roll = _moving(Op("roll", np.roll, _back(np.roll), rearranges=True))
+flip = _moving(Op("flip", np.flip, _back(np.flip), rearranges=True))
+flipud = _moving(Op("flipud", np.flipud, _back(np.flipud), rearranges=True))
+fliplr = _moving(Op("fliplr", np.fliplr, _back(np.fliplr), rearranges=True))
+diagonal = _moving(Op("diagonal", np.diagonal, _back(np.diagonal), rearranges=True))
+_pad_with_copies = _moving(Op("pad", np.pad, _back(np.pad), rearranges=True))
+sliding_window_view = _moving(Op("sliding_window_view", _slide, _back(_slide), rearranges=True))
+# These fill in zeros too.
+diagflat = _moving(Op("diagflat", np.diagflat, _back(np.diagflat)))
+tril = _moving(Op("tril", np.tril, _back(np.tril)))
+triu = _moving(Op("triu", np.triu, _back(np.triu)))
+
+
+def rot90(x: Numeric, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Numeric:
+    """x, turned anticlockwise by `k` right angles."""
+    x = as_operand(x)
+    return x.ravel()[np.rot90(np.arange(x.size).reshape(x.shape), k, axes)]
 
 
 def diag(v: Numeric, k: int = 0) -> Numeric:
@@ -76,8 +87,8 @@ def pad(x: Numeric, pad_width: Any, mode: str = "constant", *, constant_values: 
     """x with a border. The modes are "constant", "edge", "reflect", "symmetric" and "wrap"."""
     x = as_operand(x)
     widths = np.asarray(pad_width)
-    fits = all(n in (1, full) for n, full in zip(widths.shape[::-1], (2, x.ndim), strict=False))
-    if not fits or widths.ndim > 2 or widths.dtype.kind not in "iu" or (widths < 0).any():
+    is_whole = widths.dtype.kind in "iu" and (widths >= 0).all()
+    if not (is_whole and fits_into(widths.shape, (x.ndim, 2))):
         raise ValueError(
             f"Cannot pad shape {x.shape} by {pad_width!r}, of shape {widths.shape}. Give a whole "
             "number from 0 up, a pair (before, after), or such a pair for each axis."
@@ -98,24 +109,20 @@ def pad(x: Numeric, pad_width: Any, mode: str = "constant", *, constant_values: 
 
 def take(x: Numeric, indices: Numeric, axis: int | None = None) -> Numeric:
     """The elements at `indices`, along one axis or of the flattened array."""
-    x = as_operand(x)
-    if axis is None:
-        x, axis = x.ravel(), 0
-    return index(x, along(normalize_axis_index(axis, x.ndim), _as_indices(indices)))
+    x, axis = one_axis(x, axis)
+    return index(x, along(axis, _as_indices(indices)))
 
 
 def take_along_axis(x: Numeric, indices: Numeric, axis: int | None = -1) -> Numeric:
     """From each row along `axis`, the elements that the matching row of `indices` names."""
-    x, indices = as_operand(x), _as_indices(indices)
-    if axis is None:
-        x, axis = x.ravel(), 0
+    (x, axis), indices = one_axis(x, axis), _as_indices(indices)
     if indices.ndim != x.ndim:
         raise ValueError(
             f"take_along_axis needs as many axes in the indices, {indices.shape}, as in the array, "
             f"{x.shape}. Add one with indices[..., None]."
         )
     places = list(np.indices(x.shape, sparse=True))
-    places[normalize_axis_index(axis, x.ndim)] = indices
+    places[axis] = indices
     return index(x, tuple(places))
 
 
@@ -131,20 +138,25 @@ def moveaxis(x: Numeric, source: Any, destination: Any) -> Numeric:
     return transpose(x, np.moveaxis(sizes_are_names, source, destination).shape)
 
 
-def _at_least(name: str) -> Callable[..., Numeric]:
-    def function(*arrays: Numeric) -> Numeric:
-        results = []
-        for x in map(as_operand, arrays):
-            shape = numpy_function(name)(np.broadcast_to(0, x.shape)).shape
-            results.append(x if shape == x.shape else x.reshape(shape))
-        return results[0] if len(results) == 1 else tuple(results)
-
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"Each array, with axes of size 1 added until it has {name[-2]}."
-    return function
+def _at_least(widen: Move, arrays: Sequence[Numeric]) -> Numeric:
+    pairs = [(x, widen(np.broadcast_to(0, x.shape)).shape) for x in map(as_operand, arrays)]
+    results = tuple(x if shape == x.shape else x.reshape(shape) for x, shape in pairs)
+    return results[0] if len(results) == 1 else results
 
 
-atleast_1d, atleast_2d, atleast_3d = map(_at_least, ("atleast_1d", "atleast_2d", "atleast_3d"))
+def atleast_1d(*arrays: Numeric) -> Numeric:
+    """Each array, with axes of size 1 added until it has one."""
+    return _at_least(np.atleast_1d, arrays)
+
+
+def atleast_2d(*arrays: Numeric) -> Numeric:
+    """Each array, with axes of size 1 added until it has two."""
+    return _at_least(np.atleast_2d, arrays)
+
+
+def atleast_3d(*arrays: Numeric) -> Numeric:
+    """Each array, with axes of size 1 added until it has three."""
+    return _at_least(np.atleast_3d, arrays)
 
 
 def vstack(arrays: Sequence[Numeric]) -> Numeric:
@@ -170,8 +182,7 @@ def append(x: Numeric, values: Numeric, axis: int | None = None) -> Numeric:
 
 def array_split(x: Numeric, indices_or_sections: Any, axis: int = 0) -> list[Numeric]:
     """x cut into so many parts of nearly equal size, or cut at the given places."""
-    x = as_operand(x)
-    axis = normalize_axis_index(axis, x.ndim)
+    x, axis = one_axis(x, axis)
     parts = np.array_split(np.arange(x.shape[axis]), indices_or_sections)
     return [x[along(axis, slice(p[0], p[-1] + 1) if len(p) else slice(0))] for p in parts]
 
@@ -186,3 +197,13 @@ def split(x: Numeric, indices_or_sections: Any, axis: int = 0) -> list[Numeric]:
             "Use array_split, or give the places to cut at."
         )
     return parts
+
+
+def vsplit(x: Numeric, indices_or_sections: Any) -> list[Numeric]:
+    """`split`, between rows."""
+    return split(x, indices_or_sections, 0)
+
+
+def hsplit(x: Numeric, indices_or_sections: Any) -> list[Numeric]:
+    """`split`, between the columns of a matrix or the elements of a vector."""
+    return split(x, indices_or_sections, 1 if as_operand(x).ndim > 1 else 0)

@@ -1,34 +1,35 @@
 """Ops that combine the elements along some axes. Each rule spreads g back along those axes."""
 
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..details.calling import numpy_keywords
-from ..details.values import Array, Numeric, as_floats
-from ..op import Node, Rule
+from ..details.values import Numeric, as_floats
+from ..op import Node, Op
 from .axes import Axes, along, as_axes, as_operand, count, listed, realign
-from .built_in import BuiltIn
+from .built_in import in_front_of
 from .shapes import broadcast_to
 
-_DEFAULTS = {"axis": None, "keepdims": False, "ddof": 0, "ord": 2}
-_Reduction = partial(BuiltIn, reduces=True, defaults=_DEFAULTS)
+_DEFAULTS = {"axis": None, "keepdims": False, "ddof": 0}
+_REDUCES: dict[str, Any] = {"reduces": True, "defaults": _DEFAULTS}  # the facts that all share
 
 
-def _reduction(
-    name: str, doc: str, forward: Callable[..., Array], rule: Rule | None, **facts: Any
-) -> Callable[..., Numeric]:
-    """Make an op that takes `axis` and `keepdims`, and return the function that calls it."""
-    op = _Reduction(name, forward, rule, **facts)
+def _along_axes(op: Op) -> Callable[..., Numeric]:
+    """The function that calls `op` along `axis`, or over all the elements."""
 
     def function(x: Numeric, axis: Axes = None, *, keepdims: bool = False) -> Numeric:
+        if op.chooses and (
+            isinstance(axis, float | Node) or not (as_operand(x).shape or axis in (None, (), -1))
+        ):
+            raise TypeError(
+                f"The second argument of {op.name} is an axis of the first. To compare two values, "
+                f"use tg.{op.name}imum(a, b)."
+            )
         return op(x, axis=as_axes(axis), keepdims=bool(keepdims))
 
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"{doc}, along `axis` or over all the elements."
-    return numpy_keywords(function)
+    return in_front_of(op, function)
 
 
 def _sum_rule(g: Numeric, out: Numeric, x: Numeric, axis: Axes, keepdims: bool) -> Numeric:
@@ -43,31 +44,14 @@ def _mean_rule(g: Numeric, out: Numeric, x: Numeric, axis: Axes, keepdims: bool)
     return broadcast_to(realign(g, axis, keepdims) / count(x, axis), x.shape)
 
 
-sum = _reduction("sum", "The total", np.add.reduce, _sum_rule, linear=True)
-mean = _reduction("mean", "The average", _mean, _mean_rule, linear=True)
+sum = _along_axes(Op("sum", np.add.reduce, _sum_rule, linear=True, **_REDUCES))
+mean = _along_axes(Op("mean", _mean, _mean_rule, linear=True, **_REDUCES))
 
 
 def _extreme_rule(g: Numeric, out: Numeric, x: Numeric, axis: Axes, keepdims: bool) -> Numeric:
     """The winner takes all of g, and a tie shares it."""
     winners = (x == realign(out, axis, keepdims)).astype(g.dtype)
     return realign(g, axis, keepdims) / np.sum(winners, axis, keepdims=True) * winners
-
-
-def _extreme(name: str, doc: str, pairwise: np.ufunc) -> Callable[..., Numeric]:
-    along_axes = _reduction(name, doc, pairwise.reduce, _extreme_rule, chooses=True)
-
-    @wraps(along_axes)
-    def function(x: Numeric, axis: Axes = None, **options: bool) -> Numeric:
-        if isinstance(axis, float | Node) or (
-            not as_operand(x).shape and axis not in (None, (), -1)
-        ):
-            raise TypeError(
-                f"The second argument of {name} is an axis of the first. To compare two values, "
-                f"use tg.{pairwise.__name__}(a, b)."
-            )
-        return along_axes(x, axis, **options)
-
-    return function
 
 
 def _first_place(extreme: Callable[..., Numeric], x: Numeric, axis: Any, keepdims: bool) -> Numeric:
@@ -79,17 +63,17 @@ def _first_place(extreme: Callable[..., Numeric], x: Numeric, axis: Any, keepdim
     return np.where(found, np.indices(x.shape, sparse=True)[axis], x.size).min(axis).reshape(shape)
 
 
-max = _extreme("max", "The largest", np.maximum)
-min = _extreme("min", "The smallest", np.minimum)
+max = _along_axes(Op("max", np.maximum.reduce, _extreme_rule, chooses=True, **_REDUCES))
+min = _along_axes(Op("min", np.minimum.reduce, _extreme_rule, chooses=True, **_REDUCES))
 # fmt: off
-argmax = _reduction("argmax", "The place of the largest", np.argmax, None,
-                    written_out=partial(_first_place, max))
-argmin = _reduction("argmin", "The place of the smallest", np.argmin, None,
-                    written_out=partial(_first_place, min))
-any = _reduction("any", "Whether any is true", np.any, None,
-                 written_out=lambda x, **options: (x != 0).sum(**options) > 0)
-all = _reduction("all", "Whether all are true", np.all, None,
-                 written_out=lambda x, **options: (x == 0).sum(**options) == 0)
+argmax = _along_axes(Op("argmax", np.argmax, None, **_REDUCES,
+                        written_out=partial(_first_place, max)))
+argmin = _along_axes(Op("argmin", np.argmin, None, **_REDUCES,
+                        written_out=partial(_first_place, min)))
+any = _along_axes(Op("any", np.any, None, **_REDUCES,
+                     written_out=lambda x, **options: (x != 0).sum(**options) > 0))
+all = _along_axes(Op("all", np.all, None, **_REDUCES,
+                     written_out=lambda x, **options: (x == 0).sum(**options) == 0))
 # fmt: on
 
 
@@ -114,7 +98,7 @@ def _product_of_others(x: Numeric) -> Numeric:
     return np.concatenate([second * other_pairs, first * other_pairs])
 
 
-prod = _reduction("prod", "The product", np.multiply.reduce, _prod_rule)
+prod = _along_axes(Op("prod", np.multiply.reduce, _prod_rule, **_REDUCES))
 
 
 def _deviation(x: Numeric, axis: Axes) -> Numeric:
@@ -132,16 +116,13 @@ def _var_forward(x: Numeric, axis: Axes, ddof: float, keepdims: bool) -> Numeric
 def _var_rule(
     g: Numeric, out: Numeric, x: Numeric, axis: Axes, ddof: float, keepdims: bool
 ) -> Numeric:
-    return (
-        realign(g, axis, keepdims)
-        * 2
-        * (x - np.mean(x, axis, keepdims=True))
-        / _freedom(x, axis, ddof)
-    )
+    deviation = x - np.mean(x, axis, keepdims=True)
+    return realign(g, axis, keepdims) * 2 * deviation / _freedom(x, axis, ddof)
 
 
 def _root_of_squares(x: Numeric, axis: Axes, keepdims: bool, divisor: float = 1) -> Numeric:
     """sqrt(sum(x²) / divisor), scaled down or up first if the squares would not fit in a float."""
+    x = as_floats(x)
     scale = abs(x).max(axis, keepdims=True) if x.size else x.sum(axis, keepdims=True)
     is_extreme = ((scale > 1e15) & (scale < np.inf)) | ((scale > 0) & (scale < 1e-15))
     scale = np.where(is_extreme, scale, 1)
@@ -168,16 +149,8 @@ def _std_rule(
     return realign(g, axis, keepdims) * slope
 
 
-def _norm_forward(x: Numeric, ord: int, axis: Axes, keepdims: bool) -> Numeric:
-    x = as_floats(x)
-    return abs(x).sum(axis, keepdims=keepdims) if ord == 1 else _root_of_squares(x, axis, keepdims)
-
-
-def _norm_rule(
-    g: Numeric, out: Numeric, x: Numeric, ord: int, axis: Axes, keepdims: bool
-) -> Numeric:
-    slope = np.sign(x) if ord == 1 else x / realign(_nonzero(out), axis, keepdims)
-    return realign(g, axis, keepdims) * slope
+def _norm_rule(g: Numeric, out: Numeric, x: Numeric, axis: Axes, keepdims: bool) -> Numeric:
+    return realign(g, axis, keepdims) * (x / realign(_nonzero(out), axis, keepdims))
 
 
 def _cumsum_rule(g: Numeric, out: Numeric, x: Numeric, axis: int | None) -> Numeric:
@@ -187,39 +160,22 @@ def _cumsum_rule(g: Numeric, out: Numeric, x: Numeric, axis: int | None) -> Nume
     return totals if totals.shape == x.shape else totals.reshape(x.shape)
 
 
-_var = _Reduction("var", _var_forward, _var_rule)
-_std = _Reduction("std", _std_forward, _std_rule)
-_norm = _Reduction("norm", _norm_forward, _norm_rule, source="tg.norm")  # takes any axes
-_cumsum = BuiltIn(
-    "cumsum", np.cumsum, _cumsum_rule, linear=True, along_axis=True, defaults=_DEFAULTS
-)
+_var = Op("var", _var_forward, _var_rule, **_REDUCES)
+_std = Op("std", _std_forward, _std_rule, **_REDUCES)
+_norm = Op("norm", _root_of_squares, _norm_rule, source="tg.norm", **_REDUCES)  # over any axes
+_cumsum = Op("cumsum", np.cumsum, _cumsum_rule, linear=True, along_axis=True, defaults=_DEFAULTS)
 
 
-@numpy_keywords
 def var(x: Numeric, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Numeric:
     """The variance: the sum of squared distances from the mean, divided by n - ddof."""
     return _var(x, axis=as_axes(axis), ddof=ddof, keepdims=bool(keepdims))
 
 
-@numpy_keywords
 def std(x: Numeric, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Numeric:
     """The standard deviation: the square root of `var`."""
     return _std(x, axis=as_axes(axis), ddof=ddof, keepdims=bool(keepdims))
 
 
-@numpy_keywords
-def norm(x: Numeric, ord: object = None, axis: Axes = None, keepdims: bool = False) -> Numeric:
-    """The Euclidean length of `x` or, with ord=1, the sum of its magnitudes."""
-    of_vectors = as_operand(x).ndim == 1 or np.size(axis if axis is not None else ()) == 1
-    if ord not in (None, "fro") and not (ord in (1, 2) and of_vectors):
-        raise ValueError(
-            f"norm has no ord={ord!r} for this shape. It takes 1 or 2 for vectors, and None for "
-            "any array. Write another norm out, as in (abs(x) ** p).sum() ** (1 / p)."
-        )
-    return _norm(x, ord=1 if ord == 1 else 2, axis=as_axes(axis), keepdims=bool(keepdims))
-
-
-@numpy_keywords
 def cumsum(x: Numeric, axis: int | None = None) -> Numeric:
     """Running totals along `axis`."""
     return _cumsum(x, axis=as_axes(axis))

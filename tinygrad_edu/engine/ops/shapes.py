@@ -1,20 +1,15 @@
 """Ops that move elements about. Each rule moves the gradient back."""
 
 import itertools
-import math
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..details.calling import numpy_keywords
 from ..details.values import Array, Numeric
+from ..op import Op
 from .axes import Axes, along, as_axes, as_operand
-from .built_in import BuiltIn, elementwise
-
-_Move = partial(BuiltIn, rearranges=True)
 
 
 def _restore_shape(g: Numeric, out: Numeric, x: Numeric, **options: Any) -> Numeric:
@@ -28,37 +23,38 @@ def _undo_transpose(g: Numeric, out: Numeric, x: Numeric, axes: Axes) -> Numeric
     return g.transpose(tuple(map(order.index, range(x.ndim))))
 
 
-def _broadcast_to(x: Array, shape: Any) -> Array:
-    # For a small array, filling a new one is several times faster than making a view.
-    if not x.shape and type(shape) is tuple and math.prod(shape) <= 4096:
-        result = np.empty(shape, x.dtype)
-        result.fill(x)
-        return result
-    return np.broadcast_to(x, shape)
+def _unchanged(x: Array) -> Array:
+    """x again, as a new node. `identity` passes the gradient back, and `detach` does not."""
+    return x
 
 
-identity = _Move(
-    "identity",
-    lambda x: x,
-    lambda g, out, x: g,
-    doc="x again, as a new node.",
-    source="tg.identity",
-    copies=True,
+identity = Op(
+    "identity", _unchanged, lambda g, out, x: g, rearranges=True, copies=True, source="tg.identity"
 )
-detach = _Move(
-    "detach", lambda x: x, None, doc="x again, with no gradient flowing back to it.", copies=True
+detach = Op("detach", _unchanged, None, rearranges=True, copies=True)
+_astype = Op(
+    "astype",
+    lambda x, dtype: x.astype(dtype),
+    lambda g, out, x, dtype: g,
+    elementwise=True,
+    linear=True,
 )
-_astype = elementwise(
-    "astype", "", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g, linear=True
+_reshape = Op(
+    "reshape", lambda x, shape: x.reshape(shape), _restore_shape, rearranges=True, reshapes=True
 )
-_reshape = _Move("reshape", lambda x, shape: x.reshape(shape), _restore_shape, reshapes=True)
-_squeeze = _Move("squeeze", np.squeeze, _restore_shape, reshapes=True, defaults={"axis": None})
-_expand_dims = _Move("expand_dims", np.expand_dims, _restore_shape, reshapes=True)
-_transpose = _Move(
-    "transpose", lambda x, axes: x.transpose(axes), _undo_transpose, defaults={"axes": None}
+_squeeze = Op(
+    "squeeze", np.squeeze, _restore_shape, rearranges=True, reshapes=True, defaults={"axis": None}
+)
+_expand_dims = Op("expand_dims", np.expand_dims, _restore_shape, rearranges=True, reshapes=True)
+_transpose = Op(
+    "transpose",
+    lambda x, axes: x.transpose(axes),
+    _undo_transpose,
+    rearranges=True,
+    defaults={"axes": None},
 )
 # The backward pass itself sums over the copies that broadcasting made.
-_broadcast = _Move("broadcast_to", _broadcast_to, lambda g, out, x, shape: g)
+_broadcast = Op("broadcast_to", np.broadcast_to, lambda g, out, x, shape: g, rearranges=True)
 
 
 def astype(x: Numeric, dtype: Any) -> Numeric:
@@ -79,13 +75,11 @@ def ravel(x: Numeric) -> Numeric:
     return _reshape(x, shape=-1)
 
 
-@numpy_keywords
 def squeeze(x: Numeric, axis: Axes = None) -> Numeric:
     """x without its axes of size 1."""
     return _squeeze(x, axis=as_axes(axis))
 
 
-@numpy_keywords
 def expand_dims(x: Numeric, axis: Axes) -> Numeric:
     """x with a new axis of size 1."""
     return _expand_dims(x, axis=as_axes(axis))
@@ -109,25 +103,26 @@ def broadcast_to(x: Numeric, shape: Any) -> Numeric:
     return _broadcast(x, shape=as_axes(shape))
 
 
-_concatenate = _Move(
+_concatenate = Op(
     "concatenate",
     lambda *parts, axis, edges: np.concatenate(parts, axis),
     lambda g, out, parts, i, axis, edges: g[along(axis, slice(edges[i], edges[i + 1]))],
+    rearranges=True,
     variadic=True,
     along_axis=True,
     defaults={"axis": 0},
 )
-_stack = _Move(
+_stack = Op(
     "stack",
     lambda *parts, axis: np.stack(parts, axis),
     lambda g, out, parts, i, axis: g[along(axis % g.ndim, i)],
+    rearranges=True,
     variadic=True,
     defaults={"axis": 0},
     written_out=lambda *parts, axis: concatenate([expand_dims(x, axis) for x in parts], axis),
 )
 
 
-@numpy_keywords
 def concatenate(arrays: Iterable[Any], axis: int | None = 0) -> Numeric:
     """The arrays, end to end along an axis that they have."""
     parts = [ravel(part) for part in arrays] if axis is None else list(arrays)
@@ -142,7 +137,6 @@ def concatenate(arrays: Iterable[Any], axis: int | None = 0) -> Numeric:
     return _concatenate(*parts, axis=axis, edges=edges)
 
 
-@numpy_keywords
 def stack(arrays: Iterable[Any], axis: int = 0) -> Numeric:
     """The arrays, side by side along a new axis."""
     return _stack(*arrays, axis=as_axes(axis))

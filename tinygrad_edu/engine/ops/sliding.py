@@ -10,9 +10,9 @@ import numpy as np
 
 from ..details.values import Array, Numeric, Shape
 from ..op import Op
-from .axes import as_axes, as_operand
-from .built_in import BuiltIn
+from .axes import as_operand, each_axis
 from .indexing import scatter_add
+from .rearranging import atleast_1d
 
 
 def _view(x: Array, size: Shape, stride: Shape, dilation: Shape, writeable: bool = False) -> Array:
@@ -23,6 +23,7 @@ def _view(x: Array, size: Shape, stride: Shape, dilation: Shape, writeable: bool
 
 
 def _add_up(pieces: Array, onto: Shape, **window: Any) -> Array:
+    """The reverse of `windows`: each window is added to zeros, in the place that it came from."""
     total = np.zeros(onto, pieces.dtype)
     places, n = _view(total, **window, writeable=True), len(window["size"])
     # Add one element of every window at a time or, if there are few windows, one whole window.
@@ -38,7 +39,7 @@ def _positions(shape: Shape, **window: Any) -> tuple[Any, ...]:
     return (..., *_view(np.indices(shape[-len(window["size"]) :]), **window))
 
 
-_windows: Op = BuiltIn(
+_windows: Op = Op(
     "windows",
     _view,
     lambda g, out, x, **window: add_windows(g, onto=x.shape, **window),
@@ -46,11 +47,10 @@ _windows: Op = BuiltIn(
     chooses=True,
     written_out=lambda x, **window: x[_positions(x.shape, **window)],
 )
-add_windows: Op = BuiltIn(
+add_windows: Op = Op(
     "add_windows",
     _add_up,
     lambda g, out, pieces, onto, **window: _windows(g, **window),
-    doc="The reverse of `windows`: each window is added to zeros, in the place that it came from.",
     linear=True,
     written_out=lambda x, onto, **window: scatter_add(x, _positions(onto, **window), onto),
 )
@@ -61,19 +61,42 @@ def windows(x: Numeric, size: Any, stride: Any = 1, dilation: Any = 1) -> Numeri
 
     `stride` is the step from one window to the next, and `dilation` the step within a window.
     """
-    x, size = as_operand(x), as_axes(np.atleast_1d(size))
-    stride, dilation = (
-        as_axes(step if np.ndim(step) else [step] * len(size)) for step in (stride, dilation)
-    )
-    if not len(stride) == len(dilation) == len(size) > 0 or min(*size, *stride, *dilation) < 1:
-        raise ValueError(
-            f"Cannot take windows of size {size}, with stride {stride} and dilation {dilation}. "
-            "Each needs one whole number above 0 for each axis of the window."
-        )
+    x, size = as_operand(x), each_axis("size", size, np.size(size))
+    stride = each_axis("stride", stride, len(size))
+    dilation = each_axis("dilation", dilation, len(size))
     spans = tuple((n - 1) * gap + 1 for n, gap in zip(size, dilation, strict=True))
     if len(size) > x.ndim or np.any(np.greater(spans, x.shape[-len(size) :])):
         raise ValueError(
             f"A window that spans {spans} does not fit in the last axes of shape {x.shape}. "
-            "Make the window smaller, or pad the input."
+            "Use a smaller window or more padding, or fewer layers that shrink the input before it."
         )
     return _windows(x, size=size, stride=stride, dilation=dilation)
+
+
+def _convolve_rule(g: Numeric, own: Numeric, other: Numeric) -> Numeric:
+    """Another convolution, with the other vector reversed, in the mode that gives own's length."""
+    mode = "full" if len(g) + len(other) - 1 == len(own) else "valid"
+    return _convolve(g, other[::-1], mode=mode)
+
+
+_convolve: Op = Op(
+    "convolve",
+    np.convolve,
+    lambda g, out, a, v, mode: _convolve_rule(g, a, v),
+    lambda g, out, a, v, mode: _convolve_rule(g, v, a),
+    product=True,
+    defaults={"mode": "full"},
+)
+
+
+def convolve(a: Numeric, v: Numeric, mode: str = "full") -> Numeric:
+    """The convolution of two vectors. The modes are "full", "same" and "valid"."""
+    a, v = atleast_1d(a, v)
+    if a.ndim > 1 or v.ndim > 1 or not (a.size and v.size) or mode not in ("full", "same", "valid"):
+        raise ValueError(
+            f'convolve takes two vectors and the mode "full", "same" or "valid", but was given '
+            f"shapes {a.shape} and {v.shape}, and {mode!r}. For images, use nn.conv2d."
+        )
+    if mode != "same":
+        return _convolve(a, v, mode=mode)
+    return _convolve(a, v, mode="full")[(min(a.size, v.size) - 1) // 2 :][: max(a.size, v.size)]

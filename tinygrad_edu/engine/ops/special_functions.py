@@ -8,76 +8,76 @@ import numpy as np
 from ..details.values import Array, Numeric, as_floats
 from ..op import Op
 from .axes import as_operand
-from .built_in import elementwise
+from .built_in import in_front_of
 from .functions import sigmoid, softplus
 
 _LN2, _LN10 = math.log(2), math.log(10)
 
 # fmt: off
-tan = elementwise(
-    "tan", "sin(x) / cos(x).", np.tan, lambda g, out, x: g * (1 + out**2), in_c="tan")
-sinh = elementwise(
-    "sinh", "The hyperbolic sine.", np.sinh, lambda g, out, x: g * np.cosh(x), in_c="sinh")
-cosh = elementwise(
-    "cosh", "The hyperbolic cosine.", np.cosh, lambda g, out, x: g * np.sinh(x), in_c="cosh")
-arcsin = elementwise(
-    "arcsin", "The inverse of sin.", np.arcsin, lambda g, out, x: g / np.sqrt((1 - x) * (1 + x)),
-    in_c="asin", poles=True)
-arccos = elementwise(
-    "arccos", "The inverse of cos.", np.arccos, lambda g, out, x: -g / np.sqrt((1 - x) * (1 + x)),
-    in_c="acos", poles=True)
-arctan = elementwise(
-    "arctan", "The inverse of tan.", np.arctan, lambda g, out, x: g / (1 + x**2), in_c="atan")
-arcsinh = elementwise(
-    "arcsinh", "The inverse of sinh.", np.arcsinh, lambda g, out, x: g / np.hypot(x, 1),
-    in_c="asinh")
-arccosh = elementwise(
-    "arccosh", "The inverse of cosh.", np.arccosh, lambda g, out, x: g / np.sinh(out),
-    in_c="acosh", poles=True)
-arctanh = elementwise(
-    "arctanh", "The inverse of tanh.", np.arctanh, lambda g, out, x: g / ((1 - x) * (1 + x)),
-    in_c="atanh", poles=True)
-log2 = elementwise(
-    "log2", "The logarithm to base 2.", np.log2, lambda g, out, x: g / (x * _LN2),
-    in_c="log2", poles=True)
-log10 = elementwise(
-    "log10", "The logarithm to base 10.", np.log10, lambda g, out, x: g / (x * _LN10),
-    in_c="log10", poles=True)
-arctan2 = elementwise(
-    "arctan2", "arctan2(y, x) is the angle of the point (x, y).", np.arctan2,
-    lambda g, out, y, x: g * np.cos(out) / np.hypot(x, y),
-    lambda g, out, y, x: -g * np.sin(out) / np.hypot(x, y),
-    in_c="atan2")
-hypot = elementwise(
-    "hypot", "sqrt(a² + b²). Like that of norm, its slope at the origin is 0.", np.hypot,
-    lambda g, out, a, b: g * (a / np.where(out == 0, 1, out)),
-    lambda g, out, a, b: g * (b / np.where(out == 0, 1, out)),
-    in_c="hypot")
-logaddexp = elementwise(
-    "logaddexp", "log(exp(a) + exp(b)), without overflow.", np.logaddexp,
+tan = Op("tan", np.tan, lambda g, out, x: g * (1 + out**2), elementwise=True, in_c="tan")
+sinh = Op("sinh", np.sinh, lambda g, out, x: g * np.cosh(x), elementwise=True, in_c="sinh")
+cosh = Op("cosh", np.cosh, lambda g, out, x: g * np.sinh(x), elementwise=True, in_c="cosh")
+arcsin = Op("arcsin", np.arcsin, lambda g, out, x: g / np.sqrt((1 - x) * (1 + x)),
+            elementwise=True, in_c="asin", poles=True)
+arccos = Op("arccos", np.arccos, lambda g, out, x: -g / np.sqrt((1 - x) * (1 + x)),
+            elementwise=True, in_c="acos", poles=True)
+arctan = Op("arctan", np.arctan, lambda g, out, x: g / (1 + x**2), elementwise=True, in_c="atan")
+arcsinh = Op("arcsinh", np.arcsinh, lambda g, out, x: g / np.hypot(x, 1),
+             elementwise=True, in_c="asinh")
+arccosh = Op("arccosh", np.arccosh, lambda g, out, x: g / np.sinh(out),
+             elementwise=True, in_c="acosh", poles=True)
+arctanh = Op("arctanh", np.arctanh, lambda g, out, x: g / ((1 - x) * (1 + x)),
+             elementwise=True, in_c="atanh", poles=True)
+log2 = Op("log2", np.log2, lambda g, out, x: g / (x * _LN2),
+          elementwise=True, in_c="log2", poles=True)
+log10 = Op("log10", np.log10, lambda g, out, x: g / (x * _LN10),
+           elementwise=True, in_c="log10", poles=True)
+arctan2 = Op("arctan2", np.arctan2,
+             lambda g, out, y, x: g * np.cos(out) / np.hypot(x, y),
+             lambda g, out, y, x: -g * np.sin(out) / np.hypot(x, y),
+             elementwise=True, in_c="atan2")
+hypot = Op("hypot", np.hypot,  # like that of norm, its slope at the origin is 0
+           lambda g, out, a, b: g * (a / np.where(out == 0, 1, out)),
+           lambda g, out, a, b: g * (b / np.where(out == 0, 1, out)),
+           elementwise=True, in_c="hypot")
+logaddexp = Op(
+    "logaddexp", np.logaddexp,
     lambda g, out, a, b: g * sigmoid(a - b),
     lambda g, out, a, b: g * sigmoid(b - a),
-    poles=True,
+    elementwise=True, poles=True,
     written_out=lambda a, b: np.maximum(a, b) + softplus(np.where(a == b, 0, -abs(a - b))))
 # fmt: on
 
 
-def _staircase(name: str, doc: str) -> Callable[[Numeric], Numeric]:
-    """A function that is flat between its steps, and so has no gradient."""
-    op: Op = elementwise(name, doc, getattr(np, name), None, in_c=name)
-
-    def function(x: Numeric) -> Numeric:
-        x = as_operand(x)
-        return op(x) if x.dtype.kind == "f" else x
-
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"{doc} It has no gradient."
-    return function
+def exp2(x: Numeric) -> Numeric:
+    """2 ** x."""
+    return 2.0 ** as_operand(x)
 
 
-floor = _staircase("floor", "The whole number at or below x.")
-ceil = _staircase("ceil", "The whole number at or above x.")
-rint = _staircase("rint", "The nearest whole number, and the even one in a tie.")
+def reciprocal(x: Numeric) -> Numeric:
+    """1 / x, in floats even for whole numbers."""
+    return 1 / as_operand(x)
+
+
+def deg2rad(x: Numeric) -> Numeric:
+    """Degrees as radians."""
+    return as_operand(x) * (math.pi / 180)
+
+
+def rad2deg(x: Numeric) -> Numeric:
+    """Radians as degrees."""
+    return as_operand(x) * (180 / math.pi)
+
+
+def _on_floats(op: Op) -> Callable[[Numeric], Numeric]:
+    """Rounding leaves whole numbers as they are."""
+    return in_front_of(op, lambda x: op(x) if as_operand(x).dtype.kind == "f" else as_operand(x))
+
+
+# These are flat between their steps, and so have no gradient.
+floor = _on_floats(Op("floor", np.floor, None, elementwise=True, in_c="floor"))
+ceil = _on_floats(Op("ceil", np.ceil, None, elementwise=True, in_c="ceil"))
+rint = _on_floats(Op("rint", np.rint, None, elementwise=True, in_c="rint"))
 
 
 def round(x: Numeric, decimals: int = 0) -> Numeric:
@@ -94,8 +94,16 @@ def _on_each(function: Callable[[float], float], x: Array) -> Array:
     return np.vectorize(function, otypes=[float])(x.astype(float)).astype(as_floats(x).dtype)
 
 
-def _log_gamma(x: float) -> float:
-    return math.inf if x > 1e305 or (x <= 0 and x == np.floor(x)) else math.lgamma(x)
+def _erf(x: Array) -> Array:
+    """The error function. The normal distribution has (1 + erf(x / √2)) / 2 below x."""
+    return _on_each(math.erf, x)
+
+
+def _gammaln(x: Array) -> Array:
+    """The log of the size of the gamma function: gammaln(n + 1) is log(n!)."""
+    # Python raises an error at the poles, and where the result would overflow.
+    infinite = (x > np.float64(1e305)) | ((x <= 0) & (x == np.floor(x)))
+    return np.where(infinite, np.inf, _on_each(math.lgamma, np.where(infinite, 1, x)))
 
 
 def digamma(x: Numeric) -> Numeric:
@@ -112,18 +120,18 @@ def digamma(x: Numeric) -> Numeric:
     return np.log(far) - 0.5 / far - series - steps - reflection
 
 
-erf = elementwise(
+erf = Op(
     "erf",
-    "The error function. The normal distribution has (1 + erf(x / √2)) / 2 below x.",
-    lambda x: _on_each(math.erf, x),
+    _erf,
     lambda g, out, x: g * (2 / math.sqrt(math.pi)) * np.exp(-(x**2)),
+    elementwise=True,
     in_c="erf",
 )
-gammaln = elementwise(
+gammaln = Op(
     "gammaln",
-    "The log of the size of the gamma function: gammaln(n + 1) is log(n!).",
-    lambda x: _on_each(_log_gamma, x),
+    _gammaln,
     lambda g, out, x: g * digamma(x),
+    elementwise=True,
     in_c="lgamma",
     poles=True,
 )

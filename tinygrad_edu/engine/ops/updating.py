@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..details.values import Numeric
-from .axes import as_operand
+from .axes import as_operand, fits_into
 from .choices import where
 from .combinations import argsort, diff
 from .indexing import index, scatter_add
@@ -54,8 +54,7 @@ class At:
         if is_mask and not value.shape:
             return value, mask[(..., *[None] * (x.ndim - mask.ndim))], None
         places = index(np.arange(x.size).reshape(x.shape), self._index)
-        sizes = zip(value.shape[::-1], places.shape[::-1], strict=False)
-        if value.ndim > places.ndim or any(size not in (1, wanted) for size, wanted in sizes):
+        if not fits_into(value.shape, places.shape):
             raise ValueError(
                 f"The index picks shape {places.shape}, but the value has shape {value.shape}. "
                 "Give one number, or one for each element that is picked."
