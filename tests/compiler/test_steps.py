@@ -223,7 +223,7 @@ def test_a_step_that_would_write_nan_is_not_taken(backend, shape, dtype):
 def test_a_step_that_is_not_compiled_writes_no_nan_either():
     w, ones = tg.Parameter(0, "w"), iter([1.0])
     step = tg.jit_step(lambda: (tg.sqrt(w) - tg.sqrt(w)) * next(ones), optim.SGD([w], 1))
-    with pytest.warns(tg.NotCompiledWarning), pytest.raises(tg.NonFiniteError, match="NaN in 'w'"):
+    with pytest.raises(tg.NonFiniteError, match="NaN in 'w'"):
         step()
     assert w.item() == 0
 

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import Tensor, is_branch, map_tree, to_array
-from .conditions import Condition, contents, same
-from .survey import Survey
+from .conditions import contents, same
 
 _READY = {np.dtype(name) for name in ("float64", "float32", "int64", "bool")}
 
@@ -75,8 +74,8 @@ class Arguments:
                 layout.append(_Fixed(x))
         return layout
 
-    def loose_contents(self) -> list[Any]:
-        return [repr(x) if is_number(x) else contents(x) for x in self.loose]
+    def loose_contents(self) -> tuple[Any, ...]:
+        return tuple(repr(x) if is_number(x) else contents(x) for x in self.loose)
 
     def values(self, loose_too: bool) -> list[Any]:
         """What the program is given. Empty, and so unfit, if a table now holds text."""
@@ -92,17 +91,16 @@ class StandIns:
     def __init__(
         self, f: Callable[..., Any], given: Arguments, *, loose_too: bool, real: bool = False
     ) -> None:
-        self.given, self._loose_too, self._real = given, loose_too, real
+        self.f, self.given, self._loose_too, self._real = f, given, loose_too, real
         self.copies: list[tuple[Any, Any]] = []  # with `real`, each array and the copy given to f
         self.arrays: dict[Tensor, str] = {}  # each with the name of its argument
         self.loose: dict[Tensor, str] = {}
         self.args = list(map(self._replace, given.args, _positional_names(f)))
         self.options = {name: self._replace(x, name) for name, x in given.options.items()}
 
-    def containers(self) -> list[Condition]:
+    def containers(self) -> Any:
         """What the copies of the caller's lists and dicts hold now."""
-        copies = [x for x in (*self.args, *self.options.values()) if is_branch(x)]
-        return [held for held in Survey(copies).conditions if held.read.func is tuple]
+        return map_tree(id, [self.args, self.options])
 
     def _replace(self, tree: Any, name: str) -> Any:
         def stand_in(x: Any) -> Any:

@@ -17,7 +17,7 @@ Reader = partial[Any]  # reads one thing from where it is kept, as partial(getat
 # Takes the values among a call's arguments. Gives those of the program's inputs, or None.
 Admit = Callable[[Sequence[Any]], list[Any] | None]
 
-_GONE = (LookupError, AttributeError, ValueError)  # what reading something deleted raises
+GONE = (LookupError, AttributeError, ValueError)  # what reading something deleted raises
 _LONGEST_UNPACKED = 16
 
 
@@ -35,7 +35,7 @@ class Condition(NamedTuple):
     def holds(self) -> bool:
         try:
             return same(self.read(), self.value)
-        except _GONE:
+        except GONE:
             return False
 
 
@@ -58,7 +58,10 @@ def contents(data: Any) -> Any:
     """What tells one array or table from another: for a table, its labels and types too."""
     if type(data) is np.ndarray and not data.dtype.hasobject:
         return data.shape, data.dtype.str, data.tobytes()
-    return pickle.dumps(data, protocol=5)
+    try:
+        return pickle.dumps(data, protocol=5)
+    except (pickle.PickleError, TypeError, AttributeError):
+        return object()  # which is the same as nothing
 
 
 def names_in(namespace: Iterable[str]) -> tuple[str, ...]:
@@ -76,7 +79,7 @@ def state_of(optimizer: Any, position: int, key: str) -> Any:
 
 def admission(inputs: list[tuple[Reader | None, Any]], conditions: list[Condition]) -> Admit:
     """Each input has a reader, or None if it is the next argument, and an example to be like."""
-    scope: dict[str, Any] = {"same": same, "GONE": _GONE}
+    scope: dict[str, Any] = {"same": same, "GONE": GONE}
 
     def name(thing: Any) -> str:
         scope[key := f"_{len(scope)}"] = thing

@@ -8,7 +8,7 @@ from ..engine import NUMBERS, Tensor, as_tensor, current, leaves, map_tree
 from .arguments import StandIns
 from .known import is_unchanging
 from .survey import Survey
-from .trace import Traced, Tracer
+from .trace import Tracer, Version
 from .versions import Compiled, store
 
 
@@ -43,18 +43,19 @@ class CompiledFunction(Compiled):
         def set_aside(result: Any) -> Any:
             if not (isinstance(result, (*NUMBERS, list, tuple)) or hasattr(result, "__array__")):
                 if not is_unchanging(result):  # it may hold tensors that we would never replace
-                    kind = type(result).__name__
-                    tracer.doubts.append(f"it returns a {kind}. Return a tuple or a dict")
+                    survey.doubts.append(
+                        f"it returns a {type(result).__name__}, not a tuple or dict"
+                    )
                 return result
             tracer.outputs.append(as_tensor(result))
             return _OUTPUT
 
-        with tracer.recording():
+        with tracer.recording(survey):
             tracer.structure = map_tree(set_aside, f(*call.args, **call.options))
         return tracer
 
-    def _finish(self, tracer: Tracer) -> Traced:
-        return tracer.finish(tracer.outputs, tracer.structure, own={})
+    def _finish(self, tracer: Tracer) -> Version:
+        return tracer.finish(tracer.outputs, tracer.structure, {})
 
 
 _OUTPUT = object()  # holds the place of an array in the structure of the results

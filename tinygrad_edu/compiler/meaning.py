@@ -4,20 +4,40 @@ We find out by tracing the call both ways, once it is known to change nothing.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from ..engine import Tensor, TraceError, ancestors, ops
-from .arguments import is_number
+from ..engine import Tensor, TraceError, ancestors, generator, ops
+from .arguments import StandIns, is_number
+from .known import TYPE_TESTS
 from .trace import Tracer
 
 Retrace = Callable[..., Tracer]  # takes the options of StandIns
 
 
-def loosened(real: Tracer, retrace: Retrace) -> Tracer:
+def best_trace(first: Tracer, record: Callable[..., Tracer], undrawn: Any) -> Tracer:
+    """`first`, or a trace that serves for other loose arguments too. `undrawn` is the random
+    generator's state from before the first."""
+    call, cues, source = first.call, first.survey.cues, generator().bit_generator
+
+    def retrace(**how: bool) -> Tracer:
+        drawn, source.state = source.state, undrawn
+        try:
+            return record(StandIns(call.f, call.given, **how), first.survey)
+        finally:
+            source.state = drawn
+
+    if call.arrays and cues & {*TYPE_TESTS, "+="}:
+        _refuse_if_arrays_differ(first, retrace)
+    may_loosen = call.given.loose and not call.loose and not cues & TYPE_TESTS
+    best = _loosened(first, retrace) if may_loosen else first
+    doubted, first.survey.doubts = first.survey.doubts, []  # those were not about the first
+    return first if doubted else best
+
+
+def _loosened(real: Tracer, retrace: Retrace) -> Tracer:
     """A trace with tensors in place of the loose arguments, if it does the same. Else `real`."""
-    if real.survey.asks_about_types:
-        return real
     try:
         traced = retrace(loose_too=True)
     except Exception as error:
@@ -28,11 +48,8 @@ def loosened(real: Tracer, retrace: Retrace) -> Tracer:
     return traced if alike else real
 
 
-def refuse_if_arrays_differ(traced: Tracer, retrace: Retrace) -> None:
+def _refuse_if_arrays_differ(traced: Tracer, retrace: Retrace) -> None:
     """A tensor follows NumPy, but isinstance can tell it from an array, and so can `+=`."""
-    survey = traced.survey
-    if not (traced.call.arrays and (survey.asks_about_types or survey.changes_in_place)):
-        return
     try:
         real = retrace(loose_too=False, real=True)
     except Exception:  # it works only on tensors, so there is nothing to differ from
@@ -58,11 +75,5 @@ def _alike(these: list[Tensor], those: list[Tensor]) -> bool:
 
 def _may_overflow(traced: Tracer) -> bool:
     """Python's integers never overflow and have negative powers, and so are not like NumPy's."""
-    integers = {x for x in traced.call.loose if not x.shape and x.dtype.kind == "i"}
-    for node in ancestors(*traced.outputs) if integers else ():
-        tensors = [x for x in node.inputs if isinstance(x, Tensor)]
-        if tensors and node.dtype.kind == "i" and integers.issuperset(tensors):
-            if node.op in (ops.multiply, ops.power):
-                return True
-            integers.add(node)
-    return False
+    nodes = (x for x in ancestors(*traced.outputs) if x.op in (ops.multiply, ops.power))
+    return any(x.dtype.kind == "i" and not x.shape for x in nodes)

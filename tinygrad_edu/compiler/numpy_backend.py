@@ -70,6 +70,20 @@ class NumPyKernel:
         return steps, last
 
 
+class AlreadyRun(NumPyKernel):
+    """In place of a kernel, for a call whose trace is not to be reused: it has the results."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.carried = program, program.carried
+
+    @property
+    def source(self) -> str:  # type: ignore[override]
+        return NumPyKernel(self.program).source
+
+    def run(self, values: Sequence[Any]) -> Any:
+        return if_sound([x.value.copy() for x in self.program.outputs], self.program.learned)
+
+
 class _Writer:
     def __init__(self, program: Program) -> None:
         self.program = program

@@ -3,8 +3,6 @@
 import operator
 from collections.abc import Callable
 from functools import partial
-from itertools import groupby
-from operator import itemgetter
 from time import perf_counter
 from typing import Any, NoReturn
 
@@ -14,7 +12,6 @@ from ..engine import (
     NonFiniteError,
     Tensor,
     TraceError,
-    ancestors,
     as_tensor,
     check_backward,
     describe_non_finite,
@@ -26,9 +23,10 @@ from ..engine import (
 from ..optim import Optimizer
 from .arguments import Arguments, StandIns
 from .conditions import Condition, state_of
+from .numpy_backend import AlreadyRun
 from .survey import Survey
-from .trace import Traced, Tracer
-from .versions import AlreadyRun, Compiled, Version, store
+from .trace import Tracer, Version
+from .versions import Compiled, store
 
 
 class CompiledStep(Compiled):
@@ -96,10 +94,9 @@ class CompiledStep(Compiled):
 
     def _explain_failure(self, version: Version, args: Any, options: dict[str, Any]) -> NoReturn:
         """The graph of the step that failed can say where, and why."""
-        if isinstance(version.kernel, AlreadyRun):
-            program = version.kernel.program
-        else:
-            program = self._finish(self._follow(Arguments(args, options), Survey([]))).program
+        if not isinstance(version.kernel, AlreadyRun):
+            version = self._merely_run(Arguments(args, options))
+        program = version.kernel.program
         loss, *following = program.outputs[: program.learned + 1]
         check_backward(loss, None)
         for name, new in zip(program.inputs.values(), following, strict=False):
@@ -110,70 +107,47 @@ class CompiledStep(Compiled):
                 )
         raise NonFiniteError("The step is not finite, for some random draws. Lower the rate.")
 
-    def _survey(self, given: Arguments) -> Survey:
-        # Apart, so that a `steps` that the loss names is not taken for the optimiser's.
-        survey, rule = super()._survey(given), Survey([self.optimizer.update])
-        survey.conditions += rule.conditions
-        survey.unknown += rule.unknown
-        survey.generators += rule.generators
-        for p in self.optimizer.params:
-            survey.conditions.append(Condition.now("requires_grad", getattr, p, "requires_grad"))
-        return survey
-
     def _record(self, call: StandIns, survey: Survey) -> Tracer:
         refuse_while_tracing("a compiled step", "Call the step from ordinary Python.")
         tracer = Tracer("step", call, survey)
-        with tracer.recording():
+        with tracer.recording(survey):
             tracer.outputs = [_checked_loss(self.__wrapped__(*call.args, **call.options))]
         return tracer
 
-    def _finish(self, tracer: Tracer) -> Traced:
+    def _finish(self, tracer: Tracer) -> Version:
         """Go on to trace the backward pass and the update."""
-        optimizer, (loss,) = self.optimizer, tracer.outputs
-        states = [{key: Tensor(x) for key, x in state.items()} for state in optimizer.states]
-        lr = Tensor(optimizer.rate())
-        following: dict[Tensor, Tensor] = {}  # the next value of each parameter and state
+        optimizer, (loss,), survey = self.optimizer, tracer.outputs, tracer.survey
         reached = _reached(loss, tracer)
+        params = {i: p for i, p in enumerate(optimizer.params) if p in reached}
+        if not params:
+            raise RuntimeError("The loss depends on none of the optimiser's parameters.")
+        with tracer.recording(survey):
+            grads = gradients(loss, params.values())
 
-        with tracer.recording():
-            params = {i: p for i, p in enumerate(optimizer.params) if p in reached}
-            if not params:
-                raise RuntimeError("The loss depends on none of the optimiser's parameters.")
-            raw = gradients(loss, params.values())
-            grads = optimizer.clipped(raw)
-            for (i, p), grad in zip(params.items(), grads, strict=True):
-                value, state = optimizer.update(p, grad, dict(states[i]), lr.astype(p.dtype))
+        lr, names = Tensor(optimizer.rate()), tracer.names_of(params.values())
+        tracer.readers = {p: partial(getattr, p, "value") for p in params.values()}
+        tracer.readers[lr] = partial(_rate, optimizer)
+        states = {i: {key: Tensor(x) for key, x in optimizer.states[i].items()} for i in params}
+        following = dict.fromkeys(params.values())  # the next value of each parameter and state
+        slots: dict[int, list[str]] = {}  # the keys of the states that change
+        # Surveyed apart, so that a `steps` that the loss names is not taken for the optimiser's.
+        with tracer.recording(rule := Survey([optimizer.update], survey.doubts)):
+            for (i, p), grad in zip(params.items(), optimizer.clipped(grads), strict=True):
+                following[p], state = optimizer.update(p, grad, dict(states[i]), lr.astype(p.dtype))
                 if state.keys() != states[i].keys():
                     raise TraceError("update() must return the keys that initial_state() gave.")
-                following[p] = _like(p, value)
-                following |= {old: _like(old, state[key]) for key, old in states[i].items()}
+                for key, old in states[i].items():
+                    names[old] = f"{names[p]} {key}"
+                    tracer.readers[old] = partial(state_of, optimizer, i, key)
+                    if state[key] is not old:
+                        following[old] = state[key]
+                        slots.setdefault(i, []).append(key)
+            outputs = [_like(old, new).named(f"new {names[old]}") for old, new in following.items()]
 
-        # State that is neither changed nor read, as a velocity is without momentum, stays behind.
-        changes = [new for old, new in following.items() if new is not old]
-        known = {*reached, *raw}
-        in_use = set(ancestors(*changes, follow=lambda x: () if x in known else x.inputs))
-        slots = {
-            old: (i, key)
-            for i in params
-            for key, old in states[i].items()
-            if old in in_use or following[old] is not old
-        }
-        names = tracer.names_of(params.values())
-        names |= {old: f"{names[params[i]]} {key}" for old, (i, key) in slots.items()}
-        for old, name in names.items():
-            if following[old] is not old:
-                following[old].name = f"new {name}"
-        readers = {p: partial(getattr, p, "value") for p in params.values()}
-        readers |= {old: partial(state_of, optimizer, *slot) for old, slot in slots.items()}
-        own = {x: (name, readers[x]) for x, name in names.items()}
-        keys = {i: [key for _, key in group] for i, group in groupby(slots.values(), itemgetter(0))}
-        return tracer.finish(
-            [loss, *(following[old] for old in names)],
-            (list(params), keys),
-            own=own | {lr: ("lr", partial(_rate, optimizer))},
-            carried=len(names),
-            learned=len(params),
-        )
+        frozen = [Condition.now("frozen", getattr, p, "requires_grad") for p in optimizer.params]
+        survey.conditions, survey.doubts = survey.conditions + rule.conditions + frozen, rule.doubts
+        own = {x: names[x] for x in following} | names | {lr: "lr"}
+        return tracer.finish([loss, *outputs], (list(params), slots), own, len(params))
 
 
 def _rate(optimizer: Optimizer) -> Any:
@@ -200,7 +174,7 @@ def _reached(loss: Tensor, tracer: Tracer) -> set[Tensor]:
 
 def _like(old: Tensor, new: Any) -> Any:
     """`new` will take the place of `old` at the next step."""
-    return old if new is old else ops.broadcast_to(as_tensor(new), old.shape).astype(old.dtype)
+    return ops.broadcast_to(as_tensor(new), old.shape).astype(old.dtype)
 
 
 def jit_step(

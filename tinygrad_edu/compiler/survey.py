@@ -1,8 +1,12 @@
-"""Find everything that a function can reach, to notice when any of it changes.
+"""Note what a function reads while it is traced, so as to notice when any of it changes.
 
-A trace sees `x * k` only as `x * 3`, so it holds only while k is 3. The survey starts from the
-function, follows its closure, its globals and the attributes that its code names, and lists a
-condition for each. Anything that it cannot see into goes in `unknown`, and then no trace is reused.
+A trace sees `x * k` only as `x * 3`, so it holds only while k is 3. Just before a line first runs,
+the survey makes a condition of each variable that the line names. Each object found that way
+offers its parts, which wait for a *cue*: an attribute for a line that names it, and a method or a
+closure for its code to be called. So what never runs is never looked at.
+
+Libraries that are known to be pure are not followed line by line. Whatever cannot be seen into,
+and any code that runs though we have not found where it is kept, is a doubt: no trace is reused.
 """
 
 import builtins
@@ -11,317 +15,309 @@ import operator
 import pickle
 import random
 import sys
-from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping, MappingView
-from contextlib import suppress
-from dataclasses import is_dataclass
-from functools import cache, cached_property, partial
-from types import (
-    BuiltinFunctionType,
-    FunctionType,
-    MappingProxyType,
-    MemberDescriptorType,
-    MethodType,
-    MethodWrapperType,
-    ModuleType,
-)  # fmt: skip
+import traceback
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from itertools import takewhile
+from types import CodeType, FrameType, FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from ..engine import Op, Tensor
+from ..engine import Op, Tensor, changed, generator
 from ..nn import Buffer, Module
 from ..optim import Optimizer
 from . import known
-from .conditions import Condition, contents, names_in
-from .instructions import changes_in_place, names_used
+from .conditions import Condition, contents, first_broken, names_in
+from .watching import OnLine, Use, uses_by_line, watching
 
-# For the kinds that only hold other things: the attributes that they hold them in.
-_WRAPPERS: dict[Any, tuple[str, ...]] = {
-    MethodType: ("__func__", "__self__"),
-    MethodWrapperType: ("__self__",),
-    staticmethod: ("__func__",),
-    classmethod: ("__func__",),
-    property: ("fget", "fset"),
-    cached_property: ("func",),
-    partial: ("func", "args", "keywords"),
-    slice: ("start", "stop", "step"),
-}
-_REMEMBERING = type(cache(abs))
-
-# Python calls a method such as __call__ without its being named. But these it calls rarely.
-_TO_MAKE = {"__new__", "__init__", "__post_init__"}
-_OF_A_DATACLASS = {"__eq__", "__hash__", "__setattr__", "__delattr__"}
-_FOR_OTHER_TOOLS = {
-    "__repr__", "__del__", "__getstate__", "__setstate__", "__reduce__", "__replace__",
-    "__annotate_func__", "__init_subclass__",
-}  # fmt: skip
-_WALKS_A_MODULE = {name for name in vars(Module) if name[0] != "_"} - {"forward", "training"}
-_STEP_BY_STEP = {"states", "steps", "lr"}  # of an optimiser; a compiled step reads them afresh
-_INSIDE_A_TENSOR = {"value", "output", "input_values"}
+# Cues, beside names and the ids of code: at once; if the code reads attributes that it does not
+# name; and if it asks a module for all that it holds, as `parameters` does.
+_NOW, _ANY, _WALK = "now!", "any!", "walk!"
+_WALKS = {name for name in vars(Module) if name[0] != "_"} - {"forward", "training"}
+# Classes of the libraries whose methods read nothing that their users' code does not name.
+_PLAIN = {"Module", "Compiled", "CompiledFunction", "CompiledStep", "ABC", "ABCMeta", "Generic"}
 
 
 class Survey:
-    """`conditions` hold for as long as all that `roots` can reach stays as it is now."""
+    """`conditions` hold for as long as all that was read stays as it was."""
 
-    def __init__(self, roots: Iterable[Any]) -> None:
+    def __init__(self, roots: Iterable[Any], doubts: Iterable[str] = ()) -> None:
         self.conditions: list[Condition] = []
-        self.unknown: list[str] = []
-        self.names: dict[int, str] = {}  # of each thing reached, by its id
+        self.during: list[Condition] = []  # these need hold only until the function returns
+        self.undrawn: list[Condition] = []  # likewise, the state of each random generator
+        self.doubts = list(doubts)  # why the trace cannot stand for a later call
+        self.cues: set[Hashable] = {_NOW, "forward", "__wrapped__"}  # that have been given
+        self.names: dict[int, str] = {}  # of each thing found, by its id
         self.tensors: list[Tensor] = []
         self.buffers: dict[Tensor, tuple[Module, str]] = {}  # where each is kept
-        self.generators: list[Any] = []
-        self.mentioned = {"forward"}  # the attributes that the code names
-        self.changes_in_place = False  # whether it has a += or the like
 
-        self._reflects = False  # whether it can read the others too
-        self._watched: dict[Any, Any] = {}
-        self._objects: list[tuple[Any, str]] = []
-        self._instances: Counter[type] = Counter()
-        self._attributes: set[str] = set()  # those that some object other than a tensor has
-        self._waiting = [(root, "") for root in roots]
-        while self._waiting:
-            while self._waiting:
-                self._visit(*self._waiting.pop())
-            for x, name in self._objects:  # again each time, as each function mentions more names
-                self._visit_attributes(x, name)
+        self._watched: dict[Hashable, Any] = {}
+        self._waiting: dict[Hashable, list[Callable[[], Any]]] = defaultdict(list)
+        self._ready: list[Callable[[], Any]] = []
+        self._found_code: set[int] = set()
+        self._readers: dict[tuple[int, int], OnLine | None] = {}
+        self._kept: list[Any] = []  # so that no id is used again
+        # Libraries draw from those two generators when they are given none.
+        for root in (*roots, Tensor, np.random.mtrand._rand, random.random.__self__):  # type: ignore[attr-defined]
+            self._find(root, "")
+        self._catch_up()
 
-        for buffer, (owner, name) in list(self.buffers.items()):
-            if id(buffer) in self.names:  # also kept elsewhere, where no update will replace it
-                self._watch(name, getattr, owner, name)
-                del self.buffers[buffer]
-        self.unknown += sorted(self.mentioned & _INSIDE_A_TENSOR - self._attributes)
+    def watching(self) -> AbstractContextManager[None]:
+        return watching(self._on_call, partial(self.doubts.append, "a debugger is in the way"))
 
-    @property
-    def asks_about_types(self) -> bool:
-        asking = (isinstance, type, hasattr)
-        return "__class__" in self.mentioned or any(id(f) in self.names for f in asking)
+    def is_sure(self) -> bool:
+        """Whether all that has run so far can be replayed."""
+        if (name := first_broken([*self.conditions, *self.during])) is not None:
+            self.doubts.insert(0, f"it changes `{name.strip() or 'an argument'}`")
+        return not self.doubts
+
+    def _on_call(self, frame: FrameType) -> OnLine | None:
+        code, scope = frame.f_code, frame.f_globals
+        if (key := (id(code), id(scope))) in self._readers or self.doubts:
+            return self._readers.get(key)
+        name = f"{scope.get('__name__')}.{code.co_name}"
+        self._kept += code, scope
+        self._cue(id(code))
+        self._catch_up()
+        if known.is_pure(name):
+            self._readers[key] = None
+        elif id(code) in self._found_code and not known.is_impure(name):
+            self._found_code.update(id(x) for x in code.co_consts if isinstance(x, CodeType))
+            self._readers[key] = partial(self._on_line, uses_by_line(code), scope)
+        elif name.partition(".")[0] not in sys.stdlib_module_names and not _is_importing(frame):
+            self._doubt(name)  # the standard library is let off, as pure libraries call on it
+        return self._readers.get(key)
+
+    def _on_line(self, unread: dict[int, list[Use]], scope: dict[str, Any], line: int) -> None:
+        if line in unread:
+            for use in unread.pop(line):
+                self._read(scope, *use)
+            self._catch_up()
+
+    def _read(self, scope: dict[str, Any], action: str, name: Any, attributes: list[str]) -> None:
+        if action == "IMPORT_NAME":
+            if name not in sys.modules:
+                self._doubt(f"import {name}")
+            for module in (name, name.partition(".")[0]):
+                self._offer([_NOW], module, dict.get, sys.modules, module)
+        elif not action.endswith(("_GLOBAL", "_NAME")):
+            self._cue(("variable", name) if action.endswith("DEREF") else name)
+        elif name in scope:
+            x = self._watch(name, operator.getitem, scope, name)
+            while isinstance(x, ModuleType) and attributes and hasattr(x, attributes[0]):
+                module, name, attributes = x, attributes[0], attributes[1:]  # np.exp needs only exp
+                x = getattr(module, name)
+                if not (_is_library(module) and (_is_library(x) or isinstance(x, np.ufunc))):
+                    self._watch(name, getattr, module, name)
+            self._find(x, name)
+        else:
+            self._watch(name, operator.contains, scope, name)
+            self._find(getattr(builtins, name, None), name)
+        for cue in (action, *attributes):
+            self._cue(cue)
+
+    def _cue(self, cue: Hashable) -> None:
+        self.cues.add(cue)
+        self._ready += self._waiting.pop(cue, ())
+        if cue in known.REFLECTION or cue in _WALKS:
+            self._cue(_WALK if cue in _WALKS else _ANY)
+
+    def _when(self, cues: list[Any], *action: Any) -> None:
+        lists = (
+            [self._waiting[cue] for cue in cues] if self.cues.isdisjoint(cues) else [self._ready]
+        )
+        for actions in lists:
+            actions.append(partial(*action))
+
+    def _catch_up(self) -> None:
+        with changed(trace=None):  # our own looking is no part of the trace
+            while self._ready and not self.doubts:
+                self._ready.pop()()
+
+    def _doubt(self, name: str) -> None:
+        self.doubts.append(f"it uses `{name.strip()}`, which may differ at each call")
 
     def _watch(self, name: str, read: Callable[..., Any], holder: Any, *part: Any) -> Any:
-        key = (read, id(holder), *part)
-        if key not in self._watched:
+        if (key := (read, id(holder), *part)) not in self._watched:
             self.conditions.append(Condition.now(name, read, holder, *part))
             self._watched[key] = self.conditions[-1].value
         return self._watched[key]
 
-    def _follow(self, name: str, read: Callable[..., Any], holder: Any, *part: Any) -> None:
-        if (read, id(holder), *part) not in self._watched:
-            self._waiting.append((self._watch(name, read, holder, *part), name))
+    def _offer(self, cues: list[Any], name: str, *reading: Any) -> None:
+        """At any of the cues, watch this part, and then whatever it holds."""
+        self._when(cues, lambda: self._find(self._watch(name, *reading), name))
+
+    def _find(self, x: Any, name: str) -> None:
+        if not known.is_unchanging(x) and id(x) not in self.names:
+            self.names[id(x)] = name
+            self._kept.append(x)
+            self._ready.append(partial(self._visit, x, name))
+
+    def _find_all(self, things: Iterable[Any], name: str) -> None:
+        for x in things:
+            self._find(x, name)
 
     def _visit(self, x: Any, name: str) -> None:
-        if isinstance(x, str):
-            self.mentioned.add(x)  # it may be given to getattr
-        if known.is_unchanging(x) or id(x) in self.names:
-            return
-        self.names[id(x)] = name
-        kind = type(x)
-        if kind in _WRAPPERS:
-            self._waiting += [(getattr(x, part), name) for part in _WRAPPERS[kind]]
-        elif isinstance(x, Tensor):  # its value is read afresh at every call
+        kind, owner = type(x), getattr(x, "__self__", None) if _is_function_in_c(x) else None
+        if isinstance(x, Tensor):  # its value is read afresh at every call
             self.tensors.append(x)
-            self._objects.append((x, name))
-        elif isinstance(x, Op) and known.is_pure_library(kind):
-            if not x.built_in:
-                self._waiting += [(x.forward, name), (x.rules, name)]
-        elif isinstance(x, np.random.Generator | np.random.RandomState | random.Random):
-            self.generators.append(x)
-        elif _is_data(x):
-            self._visit_data(x, name)
+            self.during.append(Condition.now(name, lambda x: x.value.tobytes(), x))
+            self._find(kind, name)
+            for part in ("grad", "requires_grad", "name"):
+                self._offer([part, _ANY], f"{name} {part}", getattr, x, part)
+            if hasattr(x, "__dict__"):  # it is of the user's own subclass
+                self._offer([_NOW], name, getattr, x, "__dict__")
+        elif isinstance(x, Op) and _is_library(kind):
+            self._find_all([] if x.built_in else [x.forward, *x.rules], name)
+        elif isinstance(x, np.random.Generator | np.random.RandomState) or kind is random.Random:
+            self.undrawn += [] if x is generator() else [Condition.now(name, pickle.dumps, x)]
+        elif kind in known.HOLDERS or kind is np.ufunc:  # np.frompyfunc makes one hold a function
+            held = [part for part in gc.get_referents(x) if part is not getattr(x, "__dict__", 0)]
+            self._find_all([kind, *(filter(callable, held) if kind is np.ufunc else held)], name)
+        elif isinstance(x, FunctionType):
+            self._visit_function(x, name)
+        elif isinstance(x, type):
+            self._visit_class(x)
         elif isinstance(x, ModuleType):
-            self._objects.append((x, name))
-        elif kind is _REMEMBERING:  # what it has stored may be changed by whoever was given it
-            held = (item for item in gc.get_referents(x) if item is not vars(x))
-            self._waiting += [(item, name) for item in held if not isinstance(item, type)]
-        elif isinstance(x, FunctionType | BuiltinFunctionType | type) or kind is type(np.sum):
-            self._visit_code(x, name)
-        elif kind in (operator.attrgetter, operator.itemgetter, operator.methodcaller):
-            self._waiting.append((x.__reduce__(), name))
-        elif "_versions" in getattr(x, "__dict__", ()) and known.is_pure_library(kind):
-            self._waiting.append((x.__wrapped__, name))  # compiled itself, and here merely called
+            self._watch(name, len, vars(x))
+            for part in list(vars(x)):
+                unnamed = [] if part.startswith("__") or _is_library(vars(x)[part]) else [_ANY]
+                self._offer([part, *unnamed], part, operator.getitem, vars(x), part)
+        elif not isinstance(owner, ModuleType | None):  # a method, such as settings.get
+            self._find(owner, name)
+        elif _is_function_in_c(x):
+            self._visit_library(x)
+        elif kind is np.ndarray or known.full_name(kind).startswith(("pandas.", "numpy.ma")):
+            self._when(["tofile"], self._doubt, "tofile")
+            self._watch(name, contents, x)
         else:
             self._visit_object(x, name)
 
-    def _visit_data(self, x: Any, name: str) -> None:
-        """An array or a table."""
-        try:
-            self._watch(name, contents, x)
-        except (pickle.PickleError, TypeError, AttributeError):
-            self.unknown.append(name)
-        self._objects.append((x, name))
+    def _visit_library(self, code: Any) -> None:
+        if not _is_library(code):
+            self._doubt(known.full_name(code).removeprefix("builtins."))
+        elif not known.full_name(code).startswith("numpy"):  # whose `copy` reads no attributes
+            self._cue(f"{code.__name__}()")
 
-    def _visit_code(self, f: Any, name: str) -> None:
-        owner = getattr(f, "__self__", None)
-        if isinstance(f, BuiltinFunctionType) and not isinstance(owner, ModuleType | None):
-            self._waiting.append((owner, name))  # a method, such as settings.get
-        elif isinstance(owner, np.random.RandomState):
-            self._waiting.append((owner, name))
-        elif known.is_pure_library(f):
-            self._reflects |= f.__name__ in known.REFLECTION and "numpy" not in known.full_name(f)
-            if isinstance(f, FunctionType):
-                self._visit_closure(f)  # as that of grad(loss) holds the loss
-        elif isinstance(f, FunctionType) and not known.is_impure_library(f):
-            if not self.unknown:  # or else there is nothing more to gain
-                self._visit_closure(f)
-                self._visit_instructions(f, name)
-        elif isinstance(f, type) and self._is_open(f):
-            self._objects.append((f, name))
-        else:
-            self.unknown.append(known.full_name(f).removeprefix("builtins."))
-
-    def _visit_closure(self, f: FunctionType) -> None:
-        for name, cell in zip(f.__code__.co_freevars, f.__closure__ or (), strict=True):
-            if name != "__class__":  # which is there only for super()
-                with suppress(ValueError):  # a variable that has no value yet
-                    self._follow(name, getattr, cell, "cell_contents")
-
-    def _visit_instructions(self, f: FunctionType, name: str) -> None:
-        self._watch(name, getattr, f, "__code__")
-        self._objects.append((f, name))
-        self.changes_in_place |= changes_in_place(f.__code__)
+    def _visit_function(self, f: FunctionType, name: str) -> None:
+        runs, theirs = [id(f.__code__)], _is_library(f)
+        self._found_code.update(runs)
+        for variable, cell in zip(f.__code__.co_freevars, f.__closure__ or (), strict=True):
+            with suppress(ValueError):  # a variable that has no value yet
+                _ = cell.cell_contents
+                cues = runs if theirs else [("variable", variable)]
+                self._offer(cues, variable, getattr, cell, "cell_contents")
+        if theirs:
+            self._visit_library(f)
+            return
+        self._when(runs, self._watch, name, getattr, f, "__code__")
         for defaults in ("__defaults__", "__kwdefaults__"):
-            if getattr(f, defaults):
-                self._follow(name, getattr, f, defaults)
-        for action, first, attributes in names_used(f.__code__):
-            if action == "IMPORT_NAME":
-                for module in (first, first.partition(".")[0]):
-                    self._follow(module, dict.get, sys.modules, module)
-                if not first or first not in sys.modules:
-                    self.unknown.append(f"import {first}")
-            elif not action.endswith("_GLOBAL"):
-                self.mentioned.add(first)
-            elif first in f.__globals__:
-                x = self._watch(first, operator.getitem, f.__globals__, first)
-                while isinstance(x, ModuleType) and attributes and hasattr(x, attributes[0]):
-                    first, *attributes = attributes  # np.exp needs nothing else of NumPy
-                    x = self._in_module(x, first)
-                self._waiting.append((x, first))
-            else:
-                self._watch(first, operator.contains, f.__globals__, first)
-                self._waiting.append((getattr(builtins, first, None), first))
-            self.mentioned.update(attributes)
-        self._reflects |= not self.mentioned.isdisjoint({"__dict__", "__getattribute__"})
-
-    def _in_module(self, module: ModuleType, name: str) -> Any:
-        if module.__name__.partition(".")[0] in ("numpy", "math", "tinygrad_edu"):
-            return getattr(module, name)  # the commonest, which nobody assigns to
-        return self._watch(name, getattr, module, name)
+            self._offer(runs if getattr(f, defaults) else [], name, getattr, f, defaults)
+        may_matter = [_NOW] if vars(f) else [_ANY, "hasattr()", "STORE_ATTR"]
+        self._when(may_matter, self._visit_attributes, f, name)
 
     def _visit_object(self, x: Any, name: str) -> None:
-        kind = type(x)
-        is_view = kind is MappingProxyType or (isinstance(x, MappingView) and not _slots(kind))
-        if not is_view and not self._is_open(kind):
-            self.unknown.append(name or kind.__name__)
-            return
-        if isinstance(x, dict | MappingProxyType):
-            self._follow(name, tuple, x)  # the keys, in their order
-            values = x.values() if isinstance(x, OrderedDict | MappingProxyType) else dict.values(x)
-            items = self._watch(name, tuple, values)
-            self._waiting += [(item, f"{name} {key}") for key, item in zip(x, items, strict=True)]
-        elif is_view or isinstance(x, list | tuple | set | frozenset | deque):
-            items = x if isinstance(x, tuple | frozenset) else self._watch(name, tuple, x)
-            self._waiting += [(item, f"{name} {i}") for i, item in enumerate(items)]
+        in_c = {base for base in type(x).__mro__ if known.is_written_in_c(base)}
+        if any(base.__name__ != "Generic" for base in in_c - known.OPEN_CLASSES):
+            self._doubt(name or type(x).__name__)
+        items: Iterable[tuple[Any, Any]] = ()
+        if isinstance(x, dict):
+            self._offer([_NOW], name, tuple, x)  # the keys, in their order
+            values = x.values() if isinstance(x, OrderedDict) else dict.values(x)
+            items = zip(x, self._watch(name, tuple, values), strict=True)
+        elif isinstance(x, list | tuple | set | frozenset | deque):
+            items = enumerate(x if isinstance(x, tuple) else self._watch(name, tuple, x))
+        for key, item in items:
+            self._find(item, f"{name} {key}")
         if isinstance(x, defaultdict):
-            self._follow(name, getattr, x, "default_factory")
-        if hasattr(x, "__dict__") or not known.is_written_in_c(kind):
-            self._instances[kind] += 1
-            self._objects.append((x, name))
-
-    def _is_open(self, kind: type) -> bool:
-        """Whether all the state of its instances is in plain sight."""
-        return not known.is_impure_library(kind) and all(
-            base in known.OPEN_CLASSES or base.__name__ == "Generic"
-            for base in kind.__mro__
-            if known.is_written_in_c(base)
-        )
+            self._offer([_NOW], name, getattr, x, "default_factory")
+        if not _is_library(type(x)):
+            self._watch(name, getattr, x, "__class__")
+        self._find(type(x), name)
+        self._visit_attributes(x, name)
 
     def _visit_attributes(self, x: Any, path: str) -> None:
-        """Those that matter, given the names mentioned so far."""
-        mentioned = self.mentioned
-        if isinstance(x, Tensor):
-            for name in mentioned & {"grad", "requires_grad", "name"}:
-                self._follow(f"{path} {name}", getattr, x, name)
-            if hasattr(x, "__dict__"):  # it is of the user's own subclass
-                self._follow(path, getattr, x, "__dict__")
-                self._visit_class(type(x), self._reflects)
-        elif isinstance(x, ModuleType):
-            whole = self._reflects and not (known.is_pure_library(x) or self.unknown)
-            names = {*vars(x)} if whole and x.__name__ != "tinygrad_edu" else set()
-            for name in sorted(names | mentioned.intersection(dir(x))):
-                if not name.startswith("__"):
-                    self._waiting += self._unseen(self._in_module(x, name), name)
-        elif isinstance(x, type):
-            self._visit_class(x, whole=self._reflects)
-        elif (contents, id(x)) in self._watched:
-            self.unknown += sorted(mentioned & known.IMPURE_METHODS - set(self.unknown))
-        elif not isinstance(x, FunctionType) or vars(x) or self._reflects:
-            # We do not read a library's methods, so they may use any attribute of their object.
-            theirs = [kind for kind in type(x).__mro__ if known.is_pure_library(kind)]
-            whole = self._reflects or any(map(_has_methods_that_read, theirs))
-            whole |= isinstance(x, Module) and not mentioned.isdisjoint(_WALKS_A_MODULE)
-            self._visit_instance(x, path, whole)
-            self._visit_class(type(x), whole)
-            if type(x) not in theirs:
-                self._watch(path, getattr, x, "__class__")
-
-    def _unseen(self, x: Any, name: str) -> list[tuple[Any, str]]:
-        return [] if known.is_unchanging(x) or id(x) in self.names else [(x, name)]
-
-    def _visit_instance(self, x: Any, path: str, whole: bool) -> None:
-        namespace = getattr(x, "__dict__", {})
-        names = {*namespace, *(slot for slot in _slots(type(x)) if hasattr(x, slot))}
+        kind, namespace = type(x), getattr(x, "__dict__", {})
+        unnamed = _cues_for_all_of(kind)
         if hasattr(x, "__dict__"):  # a new attribute would hide one of the class
-            self._watch(path or type(x).__name__, len if whole else names_in, namespace)
-        self._attributes |= names
-        wanted = self.mentioned | (_STEP_BY_STEP if "rate" in self.mentioned else set())
-        if isinstance(x, Optimizer) and not self._reflects:
-            names -= _STEP_BY_STEP - wanted
-        for name in sorted(names if whole else names & wanted):
-            full = f"{path} {name}"
-            kept = namespace.get(name)
-            if isinstance(x, Module) and isinstance(kept, Buffer):
-                if self.buffers.setdefault(kept, (x, name)) == (x, name):  # each update makes a new
-                    self._watch(full, _type_of, namespace, name)
-                    continue
-            elif name in ("gen", "__wrapped__") and "contextlib" in known.full_name(type(x)):
+            self._watch(path or kind.__name__, len if _NOW in unnamed else names_in, namespace)
+        for name in (*namespace, *_slots(kind)):
+            cues, full = [name, *unnamed], f"{path} {name}"
+            if isinstance(x, Optimizer) and name in ("states", "steps", "lr"):  # a step reads them
+                cues = [name, _ANY, "state_dict", id(Optimizer.rate.__code__)]  # afresh anyway
+            if name == "gen" and kind.__module__ == "contextlib":
                 continue  # as a decorator, it starts its generator afresh at each call
-            if name in namespace and hasattr(type(x), name):  # a property may stand in the way
-                self._follow(full, operator.getitem, namespace, name)
-            else:
-                self._follow(full, getattr, x, name)
+            if isinstance(x, Module) and isinstance(namespace.get(name), Buffer):
+                self._when(cues, self._visit_buffer, x, name, full)
+            elif name in namespace and hasattr(kind, name):  # a property may stand in the way
+                self._offer(cues, full, operator.getitem, namespace, name)
+            else:  # a slot may be empty
+                self._offer(cues, full, getattr if hasattr(x, name) else hasattr, x, name)
 
-    def _visit_class(self, kind: type, whole: bool) -> None:
-        rare = set(_FOR_OTHER_TOOLS)
-        if id(kind) not in self.names:
-            rare |= _TO_MAKE
-            if is_dataclass(kind) and self._instances[kind] < 2:  # none to be compared with
-                rare |= _OF_A_DATACLASS
+    def _visit_buffer(self, owner: Module, name: str, path: str) -> None:
+        """Each update makes a new Buffer, so compiled code reads whichever is in its place."""
+        if (key := (_type_of, id(vars(owner)), name)) not in self._watched:
+            if self.buffers.setdefault(vars(owner)[name], (owner, name)) != (owner, name):
+                self._offer([_NOW], path, getattr, owner, name)
+            self._watch(path, key[0], vars(owner), name)
+
+    def _visit_class(self, kind: type) -> None:
+        unnamed = _cues_for_all_of(kind)
         for base in (*kind.__mro__, *type(kind).__mro__):
-            if known.is_pure_library(base) or known.is_written_in_c(base):
+            if known.is_written_in_c(base) or known.is_impure(known.full_name(base)):
+                if base is kind or not _is_library(base):
+                    self._visit_library(base)
                 continue
-            namespace = self._watched.setdefault((vars, base), vars(base))
-            self._watch(base.__name__, names_in, namespace)
-            self._attributes.update(namespace)
+            namespace, theirs = self._watched.setdefault(id(base), vars(base)), _is_library(base)
+            if not theirs:
+                self._watch(base.__name__, names_in, namespace)
             for name, member in namespace.items():
-                if name.startswith("__") and name.endswith("__"):
-                    matters = name not in rare and isinstance(member, FunctionType | staticmethod)
+                inner = member.fget if type(member) is property else _unwrapped(member)
+                if theirs and (_is_library(inner) or type(member) is MemberDescriptorType):
+                    continue  # leaving what the user has added to it
+                if isinstance(inner, FunctionType):
+                    cues = [name, id(inner.__code__)]
+                elif name.startswith("__"):  # Python calls those without their being named
+                    cues = [_NOW] if callable(member) and not theirs else [name]
                 else:
-                    matters = name in self.mentioned or (whole and name != "_abc_impl")
-                if matters:
-                    self._follow(name, operator.getitem, namespace, name)
+                    cues = [name] if theirs else [name, *unnamed]
+                self._offer(cues, name, operator.getitem, namespace, name)
 
 
-def _is_data(x: Any) -> bool:
-    library = known.full_name(type(x)).partition(".")[0]
-    return library == "pandas" or (library == "numpy" and isinstance(x, np.ndarray))
+def _is_library(x: Any) -> bool:
+    if isinstance(x, ModuleType):
+        return x.__name__ == "tinygrad_edu" or known.is_pure(x.__name__)
+    return known.is_pure(known.full_name(x))
 
 
-def _type_of(namespace: Mapping[str, Any], name: str) -> type:
+def _is_function_in_c(x: Any) -> bool:
+    return callable(x) and known.is_written_in_c(type(x)) and hasattr(x, "__name__")
+
+
+def _is_importing(frame: FrameType) -> bool:
+    """A library may import another when first used. That happens once, and so does not count."""
+    callers = (caller for caller, _ in traceback.walk_stack(frame))
+    inside = takewhile(lambda f: f.f_globals.get("__package__") != __package__, callers)
+    return any(f.f_code.co_filename.startswith("<frozen importlib") for f in inside)
+
+
+def _cues_for_all_of(kind: type) -> list[str]:
+    """We do not follow a library's methods, so they may read any attribute of their object."""
+    theirs = filter(_is_library, (*kind.__mro__, *type(kind).__mro__))
+    if any(base.__name__ not in _PLAIN and not known.is_written_in_c(base) for base in theirs):
+        return [_NOW]
+    return [_ANY, _WALK] if issubclass(kind, Module) else [_ANY]
+
+
+def _unwrapped(member: Any) -> Any:
+    return member.__func__ if isinstance(member, staticmethod | classmethod) else member
+
+
+def _type_of(namespace: dict[str, Any], name: str) -> type:
     return type(namespace[name])
-
-
-def _has_methods_that_read(kind: type) -> bool:
-    plain = kind is Module or kind.__name__ in ("ABC", "Generic", "Protocol")
-    return not plain and not known.is_written_in_c(kind)
 
 
 def _slots(kind: type) -> list[str]:

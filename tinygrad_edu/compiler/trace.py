@@ -1,7 +1,6 @@
 """Follow one call of a function, and turn what it did into a program."""
 
-import pickle
-import random
+import operator
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,20 +13,25 @@ import numpy as np
 from ..engine import Tensor, Trace, TraceError, ancestors, changed, generator, next_order
 from ..nn import Module
 from .arguments import StandIns, is_number
-from .conditions import Condition, Reader, contents, value_of
+from .conditions import Admit, Condition, Reader, contents, first_broken, value_of
+from .numpy_backend import AlreadyRun
 from .program import Program, has_effect, masks_of
 from .survey import Survey
 
 
-@dataclass
-class Traced:
-    """A program, and how it is tied to the world outside."""
+@dataclass(eq=False, slots=True)
+class Version:
+    """A function, traced for one set of shapes and types and one state of what it reads."""
 
-    program: Program
-    readers: dict[Tensor, Reader]  # for each input that is not an argument
+    kernel: Any
+    details: Any  # what `jit` or `jit_step` needs to make sense of the outputs
     buffers: list[tuple[Module, str]]  # where the last outputs are to be stored
-    details: Any  # what `jit` or `jit_step` needs to make sense of the other outputs
     conditions: list[Condition]
+    # The rest is filled in if it is to be used again.
+    admit: Admit = lambda arguments: None
+    layout: list[Any] | None = None  # of the arguments
+    loose: tuple[Any, ...] | None = None  # what the loose ones must hold; None if they are inputs
+    outline: list[Any] | None = None  # kept until a second trace has matched it
 
 
 class Tracer:
@@ -37,30 +41,31 @@ class Tracer:
         self.name, self.call, self.survey = name, call, survey
         self.outputs: list[Tensor] = []  # of the user's function
         self.structure: Any = None  # the lists and dicts that it returned them in
-        self.doubts: list[str] = []  # why this trace cannot stand for a later call
+        self.readers: dict[Tensor, Reader] = {}  # for each input that is not an argument
         self._trace, self._start = Trace(), next_order()
         self._written: dict[Tensor, tuple[Module, str, Tensor]] = {}  # by the old Buffer
 
     @contextmanager
-    def recording(self) -> Iterator[None]:
-        ours, theirs = generator().bit_generator.state, self._random_states()
-        earlier = len(self._trace.nodes)
+    def recording(self, survey: Survey) -> Iterator[None]:
+        undrawn, earlier = generator().bit_generator.state, len(self._trace.nodes)
         try:
-            with changed(trace=self._trace, tracking=True), np.errstate(all="ignore"):
+            with (
+                changed(trace=self._trace, tracking=True),
+                np.errstate(all="ignore"),
+                survey.watching(),
+            ):
                 yield
         finally:
             self._take_back_writes()
-        if self._random_states() != theirs:
+        if first_broken(survey.undrawn) is not None:
             raise TraceError(
                 "A compiled function cannot draw from np.random or random: every call would repeat "
                 "the first draw. Draw outside and pass the numbers in, or use nn.Dropout."
             )
-        if not self._only_ops_drew(ours, self._trace.nodes[earlier:]):
-            self.doubts.append("it draws random numbers, as making a layer does")
-
-    def _random_states(self) -> list[bytes]:
-        others = (source for source in self.survey.generators if source is not generator())
-        return list(map(_state_of, (np.random.mtrand._rand, random.random.__self__, *others)))  # type: ignore[attr-defined]
+        if not self._only_ops_drew(undrawn, self._trace.nodes[earlier:]):
+            survey.doubts.append("it draws random numbers, as making a layer does")
+        for _, how in self._trace.reads[:1]:
+            survey.doubts.append(f"it gets at a tensor's numbers, by way of {how}")
 
     def _only_ops_drew(self, before: Any, nodes: list[Any]) -> bool:
         source = generator().bit_generator
@@ -73,10 +78,14 @@ class Tracer:
 
     def _take_back_writes(self) -> None:
         """Each Buffer's next value is one more output, stored only if the call succeeds."""
+        places = self.survey.buffers
+        for buffer in [x for x in places if id(x) in self.survey.names]:
+            owner, name = places.pop(buffer)  # it is also kept where no update will replace it
+            self.survey.conditions.append(Condition(name, partial(getattr, owner, name), buffer))
         for owner, name, old in self._trace.writes.values():
             if self.is_outside(old):
-                if old not in self.survey.buffers or old in self._written:
-                    self.doubts.append(f"it changes `{name}`, a Buffer that is kept in two places")
+                if old not in places or old in self._written:
+                    self.survey.doubts.append(f"it changes `{name}`, a Buffer kept in two places")
                 key = Tensor(old.value) if old in self._written else old
                 self._written[key] = owner, name, vars(owner)[name]
                 vars(owner)[name] = old
@@ -139,19 +148,17 @@ class Tracer:
         return [*rows, *((label(x), x.dtype) for x in outputs)]
 
     def finish(
-        self,
-        outputs: list[Tensor],
-        details: Any,
-        *,
-        own: dict[Tensor, tuple[str, Reader]],
-        carried: int = 0,
-        learned: int = 0,
-    ) -> Traced:
-        """`own` are the caller's inputs. Its last outputs replace the first `carried` of them."""
-        call, written = self.call, self._written
+        self, outputs: list[Tensor], details: Any, own: dict[Tensor, str], learned: int = 0
+    ) -> Version:
+        """`own` names the caller's inputs, which have their `readers` already.
+
+        A training step's outputs after the loss replace the first of those, and `learned` of
+        them are parameters.
+        """
+        call, written, carried = self.call, self._written, learned and len(outputs) - 1
         outputs, effects, nodes = self._graph(outputs)
-        names = {x: name for x, (name, _) in list(own.items())[:carried]} | self.names_of(written)
-        names |= call.arrays | call.loose | {x: name for x, (name, _) in own.items()}
+        names = dict(list(own.items())[:carried]) | self.names_of(written)
+        names |= call.arrays | call.loose | {x: own[x] for x in nodes if x in own}
         # Constant arrays are passed in too, so the same code serves when only they have changed.
         leaves = [x for x in nodes if (x.op is None or x.order < self._start) and x not in names]
         outside = [x for x in leaves if x.shape or self.is_outside(x)]
@@ -165,16 +172,18 @@ class Tracer:
                 node.name = _gradient_name(node, names)
 
         places = self.survey.buffers
-        readers = {x: read for x, (_, read) in own.items()} | {
-            x: partial(value_of, *places[x]) if x in places else partial(getattr, x, "value")
-            for x in (*written, *outside)
-        }
+        for x in (*written, *outside):
+            self.readers[x] = (
+                partial(value_of, *places[x]) if x in places else partial(getattr, x, "value")
+            )
         program = Program(
             self.name, names, outputs, effects, [x for x in nodes if x not in names],
             carried and carried + len(written), learned,
         )  # fmt: skip
         buffers = [(owner, name) for owner, name, _ in written.values()]
-        return Traced(program, readers, buffers, details, self._conditions(nodes, outside, names))
+        return Version(
+            AlreadyRun(program), details, buffers, self._conditions(nodes, outside, names)
+        )
 
     def _conditions(
         self, nodes: list[Tensor], outside: list[Tensor], inputs: dict[Tensor, str]
@@ -183,6 +192,8 @@ class Tracer:
         if any(node.context.backward for node in nodes):  # freezing a tensor changes that pass
             kept = filter(self.is_outside, outside)
             conditions += [Condition.now(inputs[x], getattr, x, "requires_grad") for x in kept]
+        if any(node.op.random for node in self._trace.nodes):  # native code holds on to it
+            conditions.append(Condition.now("the generator", operator.call, generator))
         for x in self.survey.tensors:  # only its length may have been read
             if x not in inputs and not x.requires_grad:
                 conditions.append(Condition.now(self._path_to(x), getattr, x, "shape"))
@@ -190,10 +201,6 @@ class Tracer:
             if x not in inputs and x.shape:
                 conditions.append(Condition.now(place[1], _shape_of, *place))
         return conditions
-
-
-def _state_of(source: Any) -> bytes:
-    return pickle.dumps(source if type(source) is not random.SystemRandom else random.random())
 
 
 def _shape_of(owner: Module, name: str) -> tuple[int, ...]:

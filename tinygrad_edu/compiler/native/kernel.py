@@ -13,7 +13,7 @@ import numpy as np
 
 from ...engine import Tensor, TraceError, ancestors, changed, ops
 from ..numpy_backend import NumPyKernel
-from ..program import Program, masks_of
+from ..program import Program
 from .codegen import Generator
 from .llvm import Function, compile_module
 from .lowering import LOWERINGS
@@ -59,8 +59,7 @@ class NativeKernel:
     """Does what the NumPy back end does. If a check fails, that one runs, and raises the error."""
 
     def __init__(self, program: Program) -> None:
-        self._program, self._kinds = program, _kinds(program)
-        self._self_evident = _shows_all_in_source(program)
+        self._program = program
         if len(program.nodes) < _SLOW_TO_WRITE:
             _ = self._reference  # now, so as not to keep the trace's arrays
         program = _with_step_check(program).rewritten(LOWERINGS)
@@ -88,13 +87,6 @@ class NativeKernel:
     def source(self) -> str:
         return self._reference.source
 
-    def serves(self, program: Program) -> bool:
-        """Whether this code does what `program` does, as when only a captured array has changed."""
-        alike = (
-            self._self_evident and self._kinds == _kinds(program) and _shows_all_in_source(program)
-        )
-        return alike and self.source == NumPyKernel(program).source
-
     def run(self, values: list[Any]) -> Any:
         holders = [*starmap(np.empty, self._holders)]
         with self._lock:
@@ -117,16 +109,6 @@ class NativeKernel:
         for position, h, i in self._scalars:
             outputs.insert(position, holders[h][i])
         return outputs
-
-
-def _kinds(program: Program) -> list[Any]:
-    return [(x.shape, x.dtype) for x in program.inputs]
-
-
-def _shows_all_in_source(program: Program) -> bool:
-    """Native code also builds in users' ops and the masks that pick elements."""
-    op_nodes = (x for x in program.nodes if x.op and (x.op.indexed or not x.op.built_in))
-    return all(x.op and x.op.built_in and not masks_of(x) for x in op_nodes)
 
 
 def _in_row_order(values: list[Any]) -> list[Any]:
