@@ -55,8 +55,8 @@ def test_users_own_code_is_never_compiled(compiles, xor):
 
 
 def test_native_code_is_for_the_sizes_of_batch_that_repay_it(compiles, moons, monkeypatch):
-    if not steps._has_native_code():
-        pytest.skip("needs llvmlite, on x86-64 Linux")
+    if not steps.has_native_code():
+        pytest.skip("needs llvmlite")
     assert compiles(nn.Neuron(2), *moons(), batch_size=9) == ["native", "numpy"]
     assert compiles(nn.Neuron(2), *moons(), epochs=2000, validation=0.2) == ["numpy"]
     monkeypatch.setitem(sys.modules, "tinygrad_edu.compiler.native", None)  # as if not installed

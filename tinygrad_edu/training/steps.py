@@ -1,13 +1,10 @@
 """One update from one batch: run by the engine or, where that is safe and pays, compiled."""
 
-import platform
-import sys
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from types import FunctionType
 from typing import Any
 
-from ..compiler import jit_step
+from ..compiler import has_native_code, jit_step
 from ..engine import Op, Tensor
 from ..nn import Module
 from ..optim import Optimizer
@@ -21,7 +18,7 @@ WORTH_COMPILING = 200  # steps; a small net repays it in about half as many
 # Native code takes longer to compile. These are in numbers that the forward passes compute.
 WORTH_NATIVE_CODE = 100_000_000
 STEP_OVERHEAD = 50_000  # what the calls to NumPy cost in each step, however small the arrays
-_PURE = tuple(f"tinygrad_edu.{part}" for part in ("nn.", "engine.ops.", "optim", "training."))
+_PURE = tuple(f"tinygrad_edu.{part}" for part in ("nn.", "engine.ops", "optim", "training."))
 
 
 def step_for(objective: Objective, optimizer: Optimizer, plan: Plan, may_stop_early: bool) -> Step:
@@ -37,7 +34,7 @@ def step_for(objective: Objective, optimizer: Optimizer, plan: Plan, may_stop_ea
     for rows, steps in plan.items():
         steps //= 4 if may_stop_early else 1
         work = steps * (fixed + rows * objective.numbers_per_row)
-        native = steps >= WORTH_COMPILING and work >= WORTH_NATIVE_CODE and _has_native_code()
+        native = steps >= WORTH_COMPILING and work >= WORTH_NATIVE_CODE and has_native_code()
         by_size[rows] = jit_step(objective, optimizer, backend="native" if native else "numpy")
     return lambda *batch: float(by_size[batch[0].shape[0]](*batch))
 
@@ -51,17 +48,6 @@ def _plain_step(objective: Objective, optimizer: Optimizer) -> Step:
         return float(loss.value)
 
     return step
-
-
-def _has_native_code() -> bool:
-    """Unasked, it is used only where it has been tested."""
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        return False
-    try:
-        import_module("..compiler.native", __package__)
-    except (ImportError, OSError):
-        return False
-    return True
 
 
 def _callables(model: Module) -> Iterator[Any]:
