@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from tinygrad_edu.cli import main
+from tinygrad_edu.regression.analysis import analyse
 from tinygrad_edu.viz.plots import bins
 
 
@@ -187,3 +188,145 @@ def test_levels_that_a_model_does_not_tell_apart_are_not_ranked(report_on):
     table["y"] = table["x"] + 5 * (table["kind"] == "B") + np.sin(np.arange(60))
     page = report_on(table, "--target", "y", "--model", "w*x + d*'kind[B]'")
     assert "highest for B, lowest for A and C" in page
+
+
+def figures_in(page):
+    return np.array([float(word) for word in words_in(page) if word[0].isdigit()])
+
+
+@pytest.fixture
+def payroll():
+    """Row 0 is paid far more than the rest, so any figure that it decides is easy to find."""
+    random = np.random.default_rng(1)
+    table = pd.DataFrame({"years": random.uniform(0, 9, 200).round(2)})
+    table["pay"] = (50 + table["years"] + random.normal(size=200)).round(2)
+    table.loc[0, "pay"] = 7654.3
+    return table
+
+
+BOSS = np.arange(200) == 0
+THIRD = np.arange(200) % 3
+SPELLINGS = {
+    "0 and 1": {"boss": 1 * BOSS},
+    "1 and 0": {"boss": 1 - BOSS},
+    "1 and 2": {"boss": 1 + BOSS},
+    "booleans": {"boss": BOSS},
+    "a level": {"boss": np.where(BOSS, "a", "b")},
+    "nearly constant": {"boss": np.where(BOSS, 38.5, 37.5)},
+    "with gaps": {"boss": np.where(np.arange(200) > 180, np.nan, BOSS)},
+    "in no team": {"boss": 1 * (THIRD == 1), "other": 1 * ((THIRD != 1) & ~BOSS)},
+    "one promotion": {"boss": THIRD + BOSS, "other": THIRD},
+}
+
+
+@pytest.mark.parametrize(
+    ("spelling", "flags"), [*((name, []) for name in SPELLINGS), ("in no team", ["--l2", "1e-9"])]
+)
+def test_a_term_of_one_row_is_hidden_however_it_is_spelled(payroll, report_on, spelling, flags):
+    table = payroll.assign(**SPELLINGS[spelling])
+    flags = ["--target", "pay", "--missing", "mean", *flags]
+    page = report_on(table, *flags)
+    numbers = figures_in(page[page.index(">The strongest terms<") :])
+    # Nothing after the scores is as large as that row's pay would make it, or its bin's mean.
+    assert not ((numbers > 7000) & (numbers < 8000)).any()
+    assert marks(page, "Predictions against targets")["dots"][1].max() < 65
+    assert "<th>years</th>" in page
+    assert "<th>boss" not in page
+    assert "leave out 1 row." in page
+
+
+def test_with_show_rows_such_a_term_is_there_to_be_found(payroll, report_on):
+    page = report_on(payroll.assign(boss=1 * BOSS), "--target", "pay", "--show-rows")
+    assert "<th>boss</th>" in page
+    assert (abs(figures_in(page) - 7600) < 10).any()
+
+
+@pytest.mark.parametrize("rows", [4, 5])
+@pytest.mark.parametrize("sum_of_columns", [False, True])
+def test_five_rows_are_enough(payroll, report_on, rows, sum_of_columns):
+    other = THIRD * sum_of_columns
+    table = payroll.assign(boss=other + (payroll.index < rows))
+    page = report_on(table.assign(other=other) if sum_of_columns else table, "--target", "pay")
+    assert ("<th>boss</th>" in page) == (rows == 5)
+
+
+def test_scores_are_withheld_if_a_hidden_term_alone_makes_them(payroll, report_on):
+    page = report_on(payroll[["pay"]].assign(boss=1 * BOSS), "--target", "pay")
+    assert "no fit or score is shown" in page
+    assert "RMSE" not in page
+
+
+def test_the_walk_takes_a_hidden_term_into_its_bias(payroll, report_on):
+    page = report_on(payroll.assign(boss=1 + BOSS), "--target", "pay")
+    intercept = np.polyfit(payroll["years"][1:], payroll["pay"][1:], 1)[1]
+    assert "<th>intercept</th>" not in page
+    assert f"bias {intercept:.4g}" in page
+
+
+@pytest.mark.parametrize("first", ["Admiral", "zealot"])
+def test_a_rare_class_has_no_coefficients(staff, report_on, first):
+    staff["grade"] = staff["grade"].replace("Chairwoman", first)
+    page = report_on(staff, "--target", "grade", "--features", "years", "--l2", "0.01")
+    assert re.findall(r"log odds of grade (.*?) =", page) == ["mid against low", "top against low"]
+    assert first not in page
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_ordinary_table_has_nothing_hidden(seed):
+    random = np.random.default_rng(seed)
+    rows = random.integers(20, 120)
+    table = pd.DataFrame(random.lognormal(0, 2, (rows, 4)), columns=[*"abcy"])
+    table = table.assign(sum=table["a"] + table["b"], stamp=1.7e9 + np.arange(rows), one=1.0)
+    table["kind"] = random.permutation(np.resize([*"pq"], rows))
+    private = analyse(table, "y").private()
+    assert all(np.all(part) for part in private.shown)
+
+
+def effects_in(page):
+    found = re.findall(r"<span>([^<]*) <small>[^<]*</small></span><b>(.*?)<", page)
+    return {name: float(size) for name, size in found}
+
+
+def test_collinear_columns_are_ranked_together_in_any_order(report_on):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(80, 3)), columns=["up", "down", "age"])
+    table["all"] = table["up"] + table["down"]
+    table["price"] = table @ [3, 1, 2, 0]
+    part = table @ [3, 1, 0, 0, 0]
+    expected = {
+        "all / down / up": abs(part - part.mean()).mean(),
+        "age": 2 * abs(table["age"] - table["age"].mean()).mean(),
+    }
+    for order, said in [
+        ("up,down,all,age", "'all' can be computed from 'up' and 'down'"),
+        ("age,all,down,up", "'up' can be computed from 'all' and 'down'"),
+    ]:
+        page = html.unescape(report_on(table, "--target", "price", "--features", order))
+        assert effects_in(page) == pytest.approx(expected, rel=0.005)
+        assert said in page
+
+
+def test_weights_are_stated_and_count_as_repeated_rows(payroll, report_on):
+    table = payroll[1:].assign(n=np.where(payroll["years"][1:] > 7, 9, 1))
+    page = report_on(table, "--target", "pay", "--weights", "n")
+    repeated = report_on(
+        table.loc[table.index.repeat(table["n"]), ["years", "pay"]], "--target", "pay"
+    )
+    assert effects_in(page) == effects_in(repeated) != {}
+    assert "as many times" not in repeated
+
+
+def test_the_threshold_is_stated_and_drawn(staff, report_on):
+    page = report_on(staff, "--target", "senior", "--features", "years", "--threshold", "0.2")
+    assert "is 'yes' above a threshold of 0.2" in html.unescape(page)
+    assert marks(page, "The fit")["guide"][1] == pytest.approx(0.2, abs=0.001)
+
+
+def test_a_separated_fit_has_no_ranking(staff, report_on):
+    flags = ["--target", "senior", "--features", "pay,years"]
+    page = report_on(staff, *flags)
+    assert "No ranking" in page
+    assert effects_in(page) == {} and "leans most" not in page
+    assert [*effects_in(report_on(staff, *flags, "--l2", "0.01"))] == ["pay", "years"]
+    # A rare level is separated too, but that leaves the other terms settled.
+    assert "years" in effects_in(report_on(staff, "--target", "senior", "--features", "years,team"))

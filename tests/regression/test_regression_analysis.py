@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn import metrics
 
 from tinygrad_edu.regression.analysis import analyse, held_out
+from tinygrad_edu.regression.report import report
 
 
 @pytest.fixture
@@ -131,7 +132,7 @@ def test_a_private_analysis_is_the_same_model_without_the_rare_names(houses, tar
     private = full.private()
     secrets = ["Aardvark", "Zebra", "Gnu", "sway", "unique" if target == "band" else "Zebra"]
     assert "Zebra" in full.summary()
-    said = private.summary() + str(private.as_dict()["notes"]) + str(private.estimator.terms_)
+    said = private.summary() + str(private.as_dict()["notes"]) + report(full).html
     assert [secret for secret in secrets if secret in said] == []
     assert not any(line.startswith("town[(rare") for line in private.summary().splitlines())
     assert_allclose(predictions(private), predictions(full), atol=1e-6)

@@ -2,6 +2,7 @@ import pickle
 import subprocess
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -156,3 +157,14 @@ def test_a_pickle_leaves_the_training_rows_behind(rng):
     model = tg.MLPRegressor(epochs=1).fit(X, X[:, 0])
     assert len(pickle.dumps(model)) < X.nbytes / 10
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
+
+
+def test_seeded_nets_in_four_threads_are_the_net_of_one(houses):
+    def weights(_):
+        model = tg.MLPRegressor(hidden=3, epochs=20, random_state=0)
+        return model.fit(houses[["area"]], houses["price"]).model_[0].weight.data
+
+    alone, filters = weights(0), list(warnings.filters)
+    with ThreadPoolExecutor(4) as pool:
+        assert all(np.array_equal(found, alone) for found in pool.map(weights, range(8)))
+    assert warnings.filters == filters

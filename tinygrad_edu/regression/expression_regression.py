@@ -8,7 +8,7 @@ import numpy as np
 
 from ..engine import Array, Numeric, Tensor, describe_non_finite
 from ..tables import readings_of
-from ..text import joined, listed, quoted
+from ..text import format_number, joined, listed, quoted
 from .data.inputs import as_column, as_table
 from .data.names import columns_named, parameters_named, places_among_terms
 from .data.targets import holds_classes
@@ -160,13 +160,12 @@ def _check_defined(problem: CurveProblem, values: Array, training: Training, whe
         return
     row = undefined.argmax()
     result = curve.graph(values, problem.matrix[row])
-    cells = joined(
-        f"{name} = {problem.matrix[row, place]:.6g}" for name, place in curve.columns.items()
-    )
+    data = problem.matrix[row]
+    cells = joined(f"{k} = {format_number(data[i], digits=6)}" for k, i in curve.columns.items())
     if np.isfinite(result.value):
         cause = (
-            f"It gives {result.item():.6g}, but for two classes it must be a probability. Put it "
-            'inside sigmoid(...), or pass task="regression".'
+            f"It gives {format_number(result.item(), digits=6)}, but for two classes it must be a "
+            'probability. Put it inside sigmoid(...), or pass task="regression".'
         )
     else:
         first_op = describe_non_finite(result).partition(". ")[0]

@@ -1,8 +1,8 @@
 """Multi-layer nets for tables, with the same columns as the linear models."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import nn
-from ..engine import generator, seed
+from ..engine import seeded
 from ..nn.activations import ACTIVATIONS
 from ..text import counted
 from ..training import History
@@ -74,7 +74,7 @@ class NetModel(Estimator):
         batches = math.ceil(rows / BATCH_SIZE)
         steps = np.clip(FEWEST_EPOCHS * batches, FEWEST_STEPS, MOST_STEPS)
         validate = self.early_stopping and rows >= VALIDATION_ROWS
-        with _seeded(self.random_state):
+        with nullcontext() if self.random_state is None else seeded(self.random_state):
             net = nn.MLP(sizes, self.activation)
             history = train(
                 net, standardised_table(design, terms), targets, design.shares,
@@ -112,16 +112,3 @@ class MLPRegressor(NetModel):
 @dataclass(kw_only=True, eq=False, repr=False)
 class MLPClassifier(NetModel, Classifier):
     """A net that predicts a class. It has a logit for each class, or one for two classes."""
-
-
-@contextmanager
-def _seeded(random_state: int | None) -> Iterator[None]:
-    """Use this seed for a while, and then let the user's random stream go on where it was."""
-    before = generator().bit_generator.state
-    if random_state is not None:
-        seed(random_state)
-    try:
-        yield
-    finally:
-        if random_state is not None:
-            generator().bit_generator.state = before

@@ -1,8 +1,10 @@
 """What a fit has to say, besides its numbers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+
+from ..text import quoted
 
 
 class FitWarning(UserWarning):
@@ -22,6 +24,8 @@ class Remarks:
     changes: list[str] = field(default_factory=list)  # to the user's data
     # For each remark that tells of single rows, what a report says instead. It may be nothing.
     discreet: dict[str, str] = field(default_factory=dict)
+    # For each collinear term, the earlier ones that carry its effect
+    repeats: dict[str, list[str]] = field(default_factory=dict)
 
     def warn(self, text: str, *, in_a_report: str | None = None) -> None:
         self.warnings.append(text)
@@ -41,18 +45,22 @@ class Remarks:
         return Remarks(other.warnings + self.warnings, other.notes + self.notes, changes, discreet)
 
     def reworded(self, reword: Callable[[str], str]) -> "Remarks":
-        kinds = self.warnings, self.notes, self.changes
-        warnings, notes, changes = ([*dict.fromkeys(filter(None, map(reword, k)))] for k in kinds)
+        warnings, notes, changes = (
+            [*filter(None, map(reword, dict.fromkeys(told)))]
+            for told in (self.warnings, self.notes, self.changes)
+        )
         return Remarks(warnings, notes, changes)
 
-    def private(self, hidden: str) -> "Remarks":
-        """`hidden` marks a rare level. Even unnamed, it must not be said to go with another."""
+    def private(self, hidden: Iterable[str]) -> "Remarks":
+        """For a report. A hidden term must not be named, nor be said to go with another."""
+        names = [*map(quoted, hidden)]
 
         def safe(text: str) -> str:
-            text = self.discreet.get(text, text)
-            if hidden not in text:
+            if text in self.changes or text in self.discreet:
+                return self.discreet.get(text, text)
+            if not any(name in text for name in names):
                 return text
-            opening, *names = re.split(" ['\"]", text, maxsplit=1)
-            return f"{opening} some terms, a rare level among them." if names else ""
+            opening = re.split(" ['\"]", text, maxsplit=1)[0]
+            return f"{opening} some terms, among them one that rests on few rows."
 
         return self.reworded(safe)

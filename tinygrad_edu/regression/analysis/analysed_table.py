@@ -1,26 +1,30 @@
 """What an analysis found: as a summary, as JSON, and as numbers for charts."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...engine import Array
 from ...viz.plots.roc import roc_points
-from ..data.coding import RARE_ROWS, Series
+from ..data.coding import Series
 from ..data.targets import coded_target
 from ..estimator import Estimator
 from ..remarks import Remarks
 from ..results.fitted_curve import FittedCurve
 from ..results.metrics import Metrics
-from ..results.summary import figures, summarise, table_of
+from ..results.summary import Shown, figures, summarise, table_of
 from ..results.summary_text import Summary
 from ..results.uncertainty import p_values
 from ..saved_form import plain
+from .few_rows import rare_cells, safe_to_show, with_levels
 from .held_out import HeldOut
-from .rare_levels import ALIAS, with_rare_levels_renamed
+from .rare_levels import safer_references
 
 INFLUENTIAL_ROWS = 5
 
@@ -35,8 +39,7 @@ class Analysis:
     weights_name: str | None = None  # of the column that gave the weights
     cross_validation: HeldOut | None = None
     reword: Callable[[str], str] = str  # for a command, whose options are spelt as flags
-    is_private: bool = False
-    unnamed: frozenset[str] = frozenset()  # the terms of rare levels, in a private analysis
+    shown: Shown | None = None  # only in a private analysis
 
     @cached_property
     def used(self) -> Array:
@@ -66,46 +69,48 @@ class Analysis:
         return self.cross_validation.metrics if self.cross_validation else None
 
     @property
-    def roc(self) -> tuple[Array, Array] | None:
-        """False and true positive rates for two classes, on the held-out rows if there are any."""
-        classes, held = self.estimator.fitted.classes, self.cross_validation
-        if classes is None or len(classes) != 2:
-            return None
+    def roc(self) -> tuple[Array, Array]:
+        """For two classes: false and true positive rates, on the held-out rows if there are any."""
+        held, fitted = self.cross_validation, self.estimator.fitted
         rows = held.rows if held else slice(None)
-        logits = (
-            held.outputs if held else self.estimator.fitted.outputs(self.estimator.encode(self.X))
-        )
+        logits = held.outputs if held else fitted.outputs(self.estimator.encode(self.X))
         return roc_points(self.targets[rows] == 1, logits[:, 0], self.weights[rows])[:2]
 
     @property
     def all_remarks(self) -> Remarks:
-        both = self.remarks.after(self.estimator.fitted.remarks)
-        return (both.private(f"[{ALIAS}") if self.is_private else both).reworded(self.reword)
+        fitted = self.estimator.fitted
+        both = self.remarks.after(fitted.remarks)
+        if self.shown is not None:
+            both = both.private(compress(fitted.coding.terms, ~self.shown.terms))
+        return both.reworded(self.reword)
 
     @property
     def columns_with_rare_levels(self) -> list[str]:
-        fitted = self.estimator.fitted
-        columns = [self.X[feature.name] for feature in fitted.coding.features if feature.levels]
-        columns += [] if fitted.classes is None else [self.y]
-        return [str(c.name) for c in columns if c.value_counts().between(1, RARE_ROWS - 1).any()]
+        """Or with a number that is the same in all but a few rows."""
+        cells = rare_cells(self.table[self.used], with_levels(self.estimator.fitted))
+        return list(self.table.columns[cells.any(axis=0)])
 
     def private(self) -> "Analysis":
-        """The same, fit to pass on: it names no rare level, and tells of no single row."""
-        table, estimator, unnamed = with_rare_levels_renamed(self.estimator, self.table, self.used)
-        remarks = replace(self.remarks, notes=list(self.remarks.notes))
-        if estimator is not self.estimator:
-            estimator.fit_quietly(table.iloc[:, :-1], table.iloc[:, -1], self.all_weights)
-            remarks.note(f"Levels and classes with fewer than {RARE_ROWS} rows are not named.")
-        return replace(
-            self, estimator=estimator, table=table, remarks=remarks, is_private=True,
-            unnamed=unnamed,
-        )  # fmt: skip
+        """The same, fit to pass on: it tells of no single row, and hides what rests on few."""
+        estimator, table = self.estimator, self.table[self.used]
+        if reference := safer_references(estimator.fitted, table):
+            estimator = replace(estimator, reference=reference)
+            estimator.fit_quietly(self.table.iloc[:, :-1], self.table.iloc[:, -1], self.all_weights)
+        fitted = estimator.fitted
+        shown = safe_to_show(fitted, table, estimator.encode(self.X).astype(float, copy=False))
+        if fitted.classes is not None and not shown.outputs.all():
+            rare = ~np.isin(fitted.classes, self.y[shown.rows].unique())
+            classes = fitted.classes.astype(object)
+            classes[rare] = [f"(rare {number + 1})" for number in range(rare.sum())]
+            estimator, history = copy.copy(estimator), estimator.history_
+            estimator._fitted, estimator._history = replace(fitted, classes=classes), history
+        return replace(self, estimator=estimator, shown=shown)
 
     @cached_property
     def influential_rows(self) -> pd.DataFrame:
         """The rows with the largest Cook's distance, if the model has one."""
         root = self.estimator.fitted.covariance_root
-        if self.is_private or root is None or root.shape[1] > 1:
+        if self.shown is not None or root is None or root.shape[1] > 1:
             return pd.DataFrame()
         if self.estimator.fitted.metrics.get("r2", 0) > 1 - 1e-12:  # the residuals are rounding
             return pd.DataFrame()
@@ -122,7 +127,7 @@ class Analysis:
             ]
         return summarise(
             self.estimator.fitted, held_out=self.held_out, remarks=self.all_remarks,
-            unnamed=self.unnamed, influence=more,
+            shown=self.shown, influence=more,
         )  # fmt: skip
 
     def as_dict(self) -> dict[str, Any]:

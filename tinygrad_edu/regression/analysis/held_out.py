@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...engine import Array
-from ...text import counted, listed
+from ...text import counted, format_number, listed
 from ..data.coding import UNSEEN
 from ..estimator import Estimator
 from ..remarks import Remarks
@@ -41,7 +41,7 @@ def hold_out(
         return None
     count = FOLDS if _is_quick(fitted) else 1
     held = (folds >= 0) & (folds < count)
-    outputs, new_levels = np.empty((len(X), _width(fitted))), 0
+    outputs, new_levels = np.empty((len(X), fitted.output_count)), 0
     for fold in range(count):
         test, trial = folds == fold, estimator.for_other_rows()
         try:
@@ -77,10 +77,6 @@ def hold_out(
         _note_large_errors(pd.Series(errors, X.index[held]), remarks)
     metrics = {"rows": int(held.sum()), "folds": count, **scored(held), "spread": spread}
     return HeldOut(metrics, held, outputs[held])
-
-
-def _width(fitted: Fitted) -> int:
-    return 1 if fitted.classes is None or len(fitted.classes) == 2 else len(fitted.classes)
 
 
 def _is_quick(fitted: Fitted) -> bool:
@@ -120,5 +116,5 @@ def _note_large_errors(errors: "pd.Series[float]", remarks: Remarks) -> None:
             f"{worst.sum() / squares.sum():.0%} of the held-out squared error comes from just "
             f"{counted(len(worst), 'row')}"
         )
-        median = f"The median error is {errors.abs().median():.3g}."
+        median = f"The median error is {format_number(errors.abs().median(), digits=3)}."
         remarks.note(f"{found} ({listed(worst.index)}). {median}", in_a_report=f"{found}.")

@@ -1,6 +1,5 @@
 """What a reader wants first: how good the model is, and which columns matter most."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +7,11 @@ import numpy as np
 from ...engine import Array
 from ...text import format_number, joined, printable
 from ...viz.explorer.markup import Html, tag
-from ...viz.plots.bins import FEWEST_ROWS
 from ...viz.plots.predictor import Predictor
 from ..analysis import Analysis
-from ..data.coding import Feature
+from ..analysis.few_rows import tied_terms
+from ..data.coding import RARE_ROWS, Feature
+from ..estimator import Estimator
 
 MOST_EFFECTS = 10
 MOST_CELLS = 300_000_000  # in all the trials together
@@ -23,36 +23,55 @@ class Effect(NamedTuple):
     direction: str
 
 
-def effects(analysis: Analysis, model: Predictor, unnamed: Collection[str]) -> list[Effect]:
+def effects(estimator: Estimator, model: Predictor) -> list[Effect]:
     """How far each column moves the predictions from where its average would leave them.
 
     Unlike a coefficient, this depends on no unit and no reference level, and a net has it too.
     """
-    spans = analysis.estimator.fitted.coding.spans()
-    x = model.rows.sample(max(100, MOST_CELLS // (len(spans) * len(model.feature_names)))).x
-    predictions, means = model.predict(x), model.rows.x.mean(0)
-    hidden = np.isin(analysis.estimator.terms_, list(unnamed))
-    found, trial = [], x.copy()
-    for feature, terms in spans:
-        trial[:, terms] = np.where(hidden[terms], x[:, terms], means[terms])
+    features, groups = estimator.fitted.coding.features, _groups(estimator, model.rows.x)
+    rows = model.rows.sample(max(100, MOST_CELLS // (len(features) * len(model.feature_names))))
+    predictions, found, trial = model.predict(rows.x), [], rows.x.copy()
+    for group in np.unique(groups):
+        terms = np.repeat(groups == group, [len(feature.terms) for feature in features])
+        trial[:, terms] = model.means[terms]
         moves = predictions - model.predict(trial)
-        trial[:, terms] = x[:, terms]
-        size = np.abs(moves).reshape(len(x), -1).max(axis=1).mean()
-        direction = _direction(feature, x[:, terms], moves) if moves.ndim == 1 else ""
-        found.append(Effect(printable(feature.name, 200), float(size), direction))
-    found = [effect for effect in found if effect.size > 0]
-    return sorted(found, key=lambda effect: -effect.size)[:MOST_EFFECTS]
+        trial[:, terms] = x = rows.x[:, terms]
+        size = np.average(np.abs(moves).reshape(len(x), -1).max(axis=1), weights=rows.weight)
+        first, *others = members = [features[i] for i in np.flatnonzero(groups == group)]
+        words = "together, as the fit cannot tell them apart" if others else ""
+        if not others and moves.ndim == 1:
+            words = _direction(first, x, moves, rows.weight)
+        name = printable(" / ".join(sorted(feature.name for feature in members)), 200)
+        found.append(Effect(name, float(size), words))
+    found = [effect for effect in found if effect.size > 1e-9 * np.ptp(predictions) > 0]
+    return sorted(found, key=lambda effect: (-effect.size, effect.column))[:MOST_EFFECTS]
 
 
-def _direction(feature: Feature, x: Array, moves: Array) -> str:
+def _groups(estimator: Estimator, x: Array) -> Array:
+    """A group for each column. Collinear columns share one, since which of them gets the weight
+    depends only on their order. In a table so wide that all are collinear, none is grouped."""
+    from scipy.sparse.csgraph import connected_components
+
+    starts = [span.start for _, span in estimator.fitted.coding.spans()]
+    if len(x) <= x.shape[1]:
+        return np.arange(len(starts))
+    ties = np.logical_or.reduceat(np.logical_or.reduceat(tied_terms(x), starts), starts, axis=1)
+    return connected_components(ties)[1]
+
+
+def _direction(feature: Feature, x: Array, moves: Array, weights: Array) -> str:
     if not feature.levels:
-        agreement = moves * (x[:, 0] - x[:, 0].mean())
+        agreement = weights * moves * (x[:, 0] - np.average(x[:, 0], weights=weights))
         if abs(agreement.sum()) < 0.8 * np.abs(agreement).sum():
             return "up for some rows, down for others"
         return f"{'up' if agreement.sum() > 0 else 'down'} as it rises"
     rows = dict(zip(feature.coded_levels, x.T == 1, strict=True))
     rows.setdefault(feature.levels[0], ~x.any(axis=1))
-    by_level = {k: moves[mine].mean() for k, mine in rows.items() if mine.sum() >= FEWEST_ROWS}
+    by_level = {
+        level: np.average(moves[mine], weights=weights[mine])
+        for level, mine in rows.items()
+        if mine.sum() >= RARE_ROWS
+    }
     if len(by_level) < 2:
         return ""
     low, high = min(by_level.values()), max(by_level.values())
@@ -77,7 +96,7 @@ def headline(analysis: Analysis, strongest: list[Effect]) -> Html:
         share = np.floor(1000 * scores["r2"] + 1e-6) / 1000  # so that only a perfect fit is 100%
         text = (
             f"explains {share:.1%} of the variation in {target}, with a typical error (RMSE) of "
-            f"{float(format(scores['rmse'], '.3g')):,.10g}"
+            f"{format_number(scores['rmse'], digits=3)}"
         )
     else:
         text = f"predicts {target} no better than its average does"

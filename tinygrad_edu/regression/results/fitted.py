@@ -66,6 +66,10 @@ class Fitted:
         return self.task.endswith("logistic")
 
     @property
+    def output_count(self) -> int:
+        return 1 if self.classes is None or len(self.classes) == 2 else len(self.classes)
+
+    @property
     def coefficient_names(self) -> list[str]:
         return ["intercept", *self.coding.terms]
 

@@ -1,11 +1,12 @@
 """What a summary says: the equation, the coefficients, the scores and the remarks."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ...engine import Array
-from ...text import counted, quoted
+from ...text import counted, format_number, quoted
 from ..remarks import Remarks
 from .fitted import Fitted, FittedLayers
 from .fitted_curve import FittedCurve
@@ -30,16 +31,31 @@ METRIC_NAMES = {
 }
 
 
+class Shown(NamedTuple):
+    """The parts of a fit that its reader may see. A report hides what rests on few rows."""
+
+    rows: Array  # of those that were used
+    intercept: bool
+    terms: Array
+    outputs: Array
+
+    @classmethod
+    def all_of(cls, fitted: Fitted) -> "Shown":
+        sizes = fitted.rows_used, len(fitted.coding.terms), fitted.output_count
+        rows, terms, outputs = (np.ones(size, bool) for size in sizes)
+        return cls(rows, True, terms, outputs)
+
+
 def summarise(
     fitted: Fitted, *, held_out: Metrics | None = None, remarks: Remarks | None = None,
-    unnamed: Collection[str] = (), influence: Iterable[Block] = (),
+    shown: Shown | None = None, influence: Iterable[Block] = (),
 ) -> Summary:  # fmt: skip
-    """`remarks`, if given, replace the fit's own. The terms in `unnamed` are left out."""
+    """`remarks`, if given, replace the fit's own. Only coefficients that are `shown` appear."""
     remarks = remarks or fitted.remarks
     parts: dict[str, list[Block]] = {
         "changes": [Bullets(CHANGES, remarks.changes)] if remarks.changes else [],
         "warnings": [Bullets("Warnings", remarks.warnings)] if remarks.warnings else [],
-        "model": [*_model_blocks(fitted, unnamed)],
+        "model": [*_model_blocks(fitted, shown or Shown.all_of(fitted))],
         "scores": [*_metric_blocks(fitted, held_out)],
         "influence": [*influence],
         "notes": [Bullets("Notes", remarks.notes)] if remarks.notes else [],
@@ -48,16 +64,16 @@ def summarise(
     return Summary.of(f"{fitted.title} of {quoted(fitted.target)} on {rows}", parts)
 
 
-def _model_blocks(fitted: Fitted, unnamed: Collection[str]) -> Iterator[Block]:
+def _model_blocks(fitted: Fitted, shown: Shown) -> Iterator[Block]:
     if isinstance(fitted, FittedCurve):
         subject = fitted.target
         if fitted.classes is not None:
             subject = f"probability of {subject} {fitted.classes[1]}"
         yield f"{subject} = {' '.join(str(fitted.curve.function).split())}"
-        columns = _coefficient_columns(fitted, fitted.coefficients[:, 0], fitted.stderr[:, 0])
-        yield table_of(
-            {"parameter": fitted.coefficient_names, "value": columns.pop("coefficient")} | columns
+        columns = _coefficient_columns(
+            fitted, fitted.coefficients[:, 0], fitted.stderr[:, 0], "value"
         )
+        yield table_of({"parameter": fitted.coefficient_names} | columns)
         return
     assert isinstance(fitted, FittedLayers)
     if fitted.coefficients is None or fitted.stderr is None:
@@ -68,46 +84,51 @@ def _model_blocks(fitted: Fitted, unnamed: Collection[str]) -> Iterator[Block]:
             f"parameters. Inputs: {', '.join(fitted.coding.names)}."
         )
         return
-    shown = [name not in unnamed for name in fitted.coefficient_names]
-    names = [name for name in fitted.coefficient_names if name not in unnamed]
-    for output in range(fitted.task == "softmax", fitted.coefficients.shape[1]):
-        estimates, subject = fitted.coefficients[shown, output], fitted.target
+    places = np.flatnonzero([shown.intercept, *shown.terms])
+    names = np.array(fitted.coefficient_names, object)[places]
+    for output in range(fitted.task == "softmax", fitted.output_count):
+        if not shown.outputs[output]:
+            continue
+        estimates, stderr = fitted.coefficients[places, output], fitted.stderr[places, output]
+        subject = fitted.target
         if (classes := fitted.classes) is not None:
             subject = f"log odds of {subject} {classes[output or 1]} against {classes[0]}"
-        yield _equation(subject, names[1:], estimates, len(unnamed))
-        columns = _coefficient_columns(fitted, estimates, fitted.stderr[shown, output])
+        factors = np.where(places > 0, "·" + names, "")
+        yield f"{subject} = {_sum_of(estimates, factors, len(fitted.stderr) - len(places))}"
+        columns = _coefficient_columns(fitted, estimates, stderr, "coefficient")
         if classes is not None and (fitted.converged or "std. error" in columns):
-            finite = fitted.converged | np.isfinite(fitted.stderr[shown, output])
+            finite = (fitted.converged | np.isfinite(stderr)) & (places > 0)
             with np.errstate(over="ignore"):
-                odds = np.where(finite, np.exp(estimates), np.nan)
-            columns["odds ratio"] = ["", *figures(odds[1:], 6)]
-        yield table_of({"term": names} | columns)
+                columns["odds ratio"] = figures(np.where(finite, np.exp(estimates), np.nan), 6)
+        yield table_of({"term": [*names]} | columns)
     features = fitted.coding.features
     if references := [f"{f.name}[{f.levels[0]}]" for f in features if f.coded_levels != f.levels]:
         yield f"Levels are compared with {', '.join(references)}."
 
 
-def _equation(subject: str, terms: list[str], coefficients: Array, left_out: int) -> str:
-    intercept, *weights = coefficients
-    products = [(w, f"·{term}") for w, term in zip(weights, terms, strict=True) if w]
-    if intercept or not products:
-        products.insert(0, (intercept, ""))
-    parts = [f"{'-' if w < 0 else '+'}{_figure(abs(w), 6)}{term}" for w, term in products]
+def _sum_of(weights: Array, factors: Array, left_out: int) -> str:
+    products = [(w, factor) for w, factor in zip(weights, factors, strict=True) if w] or [(0, "")]
+    parts = [f"{'-' if w < 0 else '+'}{format_number(abs(w), digits=6)}{by}" for w, by in products]
     if left_out or len(parts) > TERMS_IN_EQUATION + 1:
         left_out += len(parts[TERMS_IN_EQUATION:])
         parts[TERMS_IN_EQUATION:] = [f"+{counted(left_out, 'more term')}"]
     later = "".join(f" {part[0]} {part[1:]}" for part in parts[1:])
-    return f"{subject} = {parts[0].removeprefix('+')}{later}"
+    return parts[0].removeprefix("+") + later
 
 
-def _coefficient_columns(fitted: Fitted, estimates: Array, stderr: Array) -> dict[str, list[str]]:
-    columns = {"coefficient": figures(estimates, 6)}
+def _coefficient_columns(
+    fitted: Fitted, estimates: Array, stderr: Array, title: str
+) -> dict[str, list[str]]:
+    columns = {title: figures(estimates, 6)}
     if not np.isnan(stderr).all():
         columns["std. error"] = figures(stderr)
         ends = interval(estimates, stderr, fitted.degrees_of_freedom)
         columns["95% from"], columns["to"] = map(figures, ends.T)
         chances = p_values(estimates, stderr, fitted.degrees_of_freedom)
-        columns["p-value"] = ["<1e-300" if p < 1e-300 else _figure(p, 2) for p in chances]
+        columns["p-value"] = [
+            "<1e-300" if p < 1e-300 else text
+            for p, text in zip(chances, figures(chances, 2), strict=True)
+        ]
     return columns
 
 
@@ -120,7 +141,7 @@ def _metric_blocks(fitted: Fitted, held_out: Metrics | None) -> Iterator[Block]:
         return f"{key} for {classes[1]}" if len(classes) == 2 else f"{key}, mean of the classes"
 
     def column(scores: Metrics) -> list[str]:
-        return [(_figure(scores[k]) or "undefined") if k in scores else "" for k in keys]
+        return [(figures([scores[k]])[0] or "undefined") if k in scores else "" for k in keys]
 
     columns = {"score": list(map(name, keys)), "on the rows used": column(fitted.metrics)}
     if held_out:
@@ -142,11 +163,5 @@ def table_of(columns: dict[str, list[str]]) -> Table:
     return Table([list(columns), *map(list, zip(*columns.values(), strict=True))])
 
 
-def _figure(value: float, digits: int = 4) -> str:
-    if np.isnan(value):
-        return ""
-    return f"{value:.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
-
-
 def figures(values: Iterable[float], digits: int = 4) -> list[str]:
-    return [_figure(value, digits) for value in values]
+    return ["" if np.isnan(x) else format_number(x, digits=digits) for x in values]

@@ -1,6 +1,5 @@
 """Paragraphs, tables and lists, written as text for a terminal and as HTML for a notebook."""
 
-import html
 import sys
 import textwrap
 import unicodedata
@@ -44,7 +43,7 @@ class Summary(str):
 
     def _repr_html_(self) -> str:
         # The classes stop a notebook from typesetting whatever lies between two dollar signs.
-        parts = "\n".join(map(_as_html, self.blocks))
+        parts = "\n".join(map(as_html, self.blocks))
         return f'<div class="tex2jax_ignore mathjax_ignore">\n{parts}\n</div>'
 
 
@@ -80,17 +79,13 @@ def _as_text(block: Block) -> str:
     return "\n".join(lines)
 
 
-def _as_html(block: Block) -> str:
-    def element(tag: str, text: str, align: str = "left") -> str:
-        return f'<{tag} style="text-align: {align}">{html.escape(_printable(text))}</{tag}>'
+def as_html(block: Block) -> str:
+    from ...viz.explorer.markup import join, table, tag
 
     if isinstance(block, str):
-        return element("p", block)
+        return tag("p", _printable(block))
     if isinstance(block, Bullets):
-        items = "".join(element("li", item) for item in block.items)
-        return f"{element('h4', block.title)}<ul>{items}</ul>"
-    lines: list[str] = []
-    for name, *cells in block.rows:
-        figures = "".join(element("td" if lines else "th", cell, "right") for cell in cells)
-        lines.append(f"<tr>{element('th', name)}{figures}</tr>")
-    return f"<table><thead>{lines[0]}</thead><tbody>{''.join(lines[1:])}</tbody></table>"
+        items = (tag("li", _printable(item)) for item in block.items)
+        return join([tag("h2", block.title), tag("ul", *items)])
+    header, *lines = ([*map(_printable, row)] for row in block.rows)
+    return table(header, lines)

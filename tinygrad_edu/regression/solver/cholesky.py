@@ -24,6 +24,8 @@ class Cholesky:
 
     def solve(self, vector: Array) -> Array:
         """The x for which matrix @ x is `vector`. Both count as flat, whatever their shape."""
+        if vector.size <= 200:  # importing SciPy would take far longer than a small fit
+            return (self.inverse_root @ (vector.ravel() @ self.inverse_root)).reshape(vector.shape)
         from scipy.linalg import cho_solve
 
         return cho_solve((self._lower.T, False), vector.ravel()).reshape(vector.shape)

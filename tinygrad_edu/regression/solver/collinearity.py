@@ -87,10 +87,8 @@ def _triangle(design: Design, weights: Array, r: Array) -> Array:
 
 
 def warn_of_repeats(repeats: dict[int, list[int]], terms: list[str], remarks: Remarks) -> None:
-    recipes = (
-        f"{quoted(terms[term])} (from {listed((terms[i] for i in sources), 3)})"
-        for term, sources in repeats.items()
-    )
+    remarks.repeats = {terms[i]: [terms[j] for j in sources] for i, sources in repeats.items()}
+    recipes = (f"{quoted(term)} (from {listed(of, 3)})" for term, of in remarks.repeats.items())
     if repeats:
         remarks.warn(
             "Collinear, so given weight 0, because each can be computed from earlier columns: "

@@ -126,12 +126,9 @@ def weighted_products(block: Array, curvatures: Array) -> Array:
     """
     width, outputs = block.shape[1], curvatures.shape[1]
     dense = isinstance(block, np.ndarray)
-    if dense and outputs == 1:
-        block = block * np.sqrt(curvatures[:, 0])
-        return block.T @ block  # NumPy sees the symmetry, and does half the work
     products = np.empty((width, outputs, width, outputs))
     if dense and width < outputs**2:
-        # Both x xᵀ and the curvature are symmetric, so half of each is enough.
+        # One product serves all pairs of classes. Both factors are symmetric, so halves will do.
         (i, j), (a, b) = np.triu_indices(width), np.triu_indices(outputs)
         columns = np.ascontiguousarray(block.T)
         pairs = np.concatenate([columns[first] * columns[first:] for first in range(width)])
@@ -170,16 +167,13 @@ def _mean_and_deviation(matrix: Array, shares: Array, names: Sequence[str]) -> t
         mean_square += shares[rows] @ np.square(offsets, out=offsets)
     deviation = np.sqrt(np.maximum(mean_square - mean**2, 0))
 
-    # No value can be further out than this, so only a suspect column is read again.
-    furthest = np.abs(origin + mean) + deviation / np.sqrt(shares.min())
-    for column in np.flatnonzero(~(furthest < LARGEST / 2) | (deviation < SMALLEST)).tolist():
-        values = matrix[:, column]
-        too_close = deviation[column] < SMALLEST and np.any(values != origin[column])
-        if too_close or np.abs(values).max() >= LARGEST:
-            raise ValueError(
-                f"The values of {quoted(names[column])} reach {LARGEST}, or differ by less "
-                f"than {SMALLEST}. Express them in other units."
-            )
+    low, high = matrix.min(axis=0).astype(float), matrix.max(axis=0).astype(float)
+    extreme = (np.maximum(-low, high) >= LARGEST) | ((deviation < SMALLEST) & (low < high))
+    if extreme.any():
+        raise ValueError(
+            f"The values of {quoted(names[extreme.argmax()])} reach {LARGEST}, or differ by less "
+            f"than {SMALLEST}. Express them in other units."
+        )
     return origin + mean, deviation
 
 

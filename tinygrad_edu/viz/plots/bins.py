@@ -26,5 +26,6 @@ def patches(x: Array, y: Array, most_across: int) -> list[Array]:
     return [strip[part] for strip in bins(x, across) for part in bins(y[strip], across)]
 
 
-def means(values: Array, groups: list[Array]) -> Array:
-    return np.array([values[group].mean() for group in groups])
+def means(values: Array, groups: list[Array], weights: Array | None) -> Array:
+    weights = np.ones(len(values)) if weights is None else weights
+    return np.array([np.average(values[group], weights=weights[group]) for group in groups])

@@ -1,6 +1,6 @@
 """Charts of a model's predictions over its rows. Plots, the explorer and the report share them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,14 +47,13 @@ class PredictionCharts:
             raise ValueError("A curve needs one target for each row. Leave out feature=.")
         marks = []
         if by_class:  # each class's rows lie in a line of their own, under the curves
-            rows = self._shown(model.rows)
-            for k, mine in self._by_class(rows):
-                x = rows.as_column().x[mine, feature]
-                marks += self._dots([(x, np.full(len(x), -0.05 - 0.04 * k))], colour=k)
+            for k, rows in self._by_class():
+                x = rows.as_column().x[:, feature]
+                marks += self._dots(rows, [(x, np.full(len(x), -0.05 - 0.04 * k))], colour=k)
         else:
             for colour, (rows, which) in enumerate(self._parts()):
                 points = rows.as_column().x[:, feature], rows.y.ravel()
-                marks += self._dots([points], which, colour)
+                marks += self._dots(rows, [points], which, colour)
 
         seen = every_point(mark.frames[0] for mark in marks)[0]
         x = span(seen[np.isfinite(seen)], self.points, 0) if model.smooth else np.unique(seen)
@@ -64,27 +63,22 @@ class PredictionCharts:
                 marks.append(Mark("line", [(x, curve[:, k]) for curve in curves], label, k))
         else:
             marks.append(Mark("line", [(x, curve) for curve in curves], "model", MODEL_COLOUR))
+        if model.threshold != 0.5:
+            marks.append(Mark("guide", [(x[[0, -1]], [model.threshold] * 2)], "threshold"))
         if model.meaning != "value":
             name = f"probability of {name if by_class else model.output_names[0]}"
         across = Axis(model.feature_names[feature])
         return Chart("The fit" + self._held(1), across, Axis(name), marks, self._note())
 
     def against_targets(self) -> Chart:
-        marks, outputs = [], self.model.rows.y[0].size
-        for colour, (rows, which) in enumerate(self._parts(outputs)):
-            points = [(guess, rows.y.ravel()) for guess in self._predictions(rows)]
-            marks += self._dots(points, which, colour)
+        marks = self._against_predictions(lambda target, guess: target)
         ends = span(np.asarray(marks[0].frames[-1][1]), 2, 0.01)
         marks.append(Mark("guide", [(ends, ends)], "a perfect fit"))
-        note = self._note(outputs)
-        up = Axis(self.model.rows.y_name)
+        note, up = self._note(self.model.rows.y[0].size), Axis(self.model.rows.y_name)
         return Chart("Predictions against targets", Axis("predicted"), up, marks, note)
 
     def residuals(self) -> Chart:
-        marks, outputs = [], self.model.rows.y[0].size
-        for colour, (rows, which) in enumerate(self._parts(outputs)):
-            points = [(guess, rows.y.ravel() - guess) for guess in self._predictions(rows)]
-            marks += self._dots(points, which, colour)
+        marks, outputs = self._against_predictions(np.subtract), self.model.rows.y[0].size
         ends = span(np.asarray(marks[0].frames[-1][0]), 2, 0.01)
         marks.append(Mark("guide", [(ends, [0, 0])], "no error"))
         note = f"{self._note(outputs)} A bend or a funnel is a pattern that the model has missed."
@@ -92,13 +86,13 @@ class PredictionCharts:
         return Chart("Residuals", Axis("predicted"), up, marks, note)
 
     def boundary(self, first: int, second: int) -> Chart:
-        model, rows, marks = self.model, self._shown(self.model.rows), []
+        model, marks = self.model, []
         model.check_classes()
-        for k, mine in self._by_class(rows):
-            x, y = rows.as_column().x[mine][:, [first, second]].T
+        for k, rows in self._by_class():
+            x, y = rows.as_column().x[:, [first, second]].T
             if self.most_dots is None:
                 groups = bins.patches(x, y, most_across=5)
-                x, y = bins.means(x, groups), bins.means(y, groups)
+                x, y = (bins.means(values, groups, rows.weight) for values in (x, y))
             marks.append(Mark("dots", [(x, y)], model.class_names[k], k))
         x, y = (span(seen, self.points, 0.1) for seen in every_point(m.frames[0] for m in marks))
 
@@ -126,25 +120,25 @@ class PredictionCharts:
         return Chart("Decision boundary" + self._held(2), across, up, marks, note, tight=True)
 
     def confidence(self) -> Chart:
-        model, rows, marks = self.model, self._shown(self.model.rows), []
-        chances = [model.chances(model.predict(rows.x, frame)) for frame in self._frames()]
-        for k, mine in self._by_class(rows):
-            jitter = np.random.default_rng(k).uniform(-0.2, 0.2, mine.sum())  # to part the dots
+        model, marks = self.model, []
+        for k, rows in self._by_class():
+            chances = (model.chances(model.predict(rows.x, frame)) for frame in self._frames())
+            jitter = np.random.default_rng(k).uniform(-0.2, 0.2, len(rows))  # to part the dots
             height = k + jitter * (self.most_dots is not None)
-            marks += self._dots([(p[mine, k].clip(0, 1), height) for p in chances], colour=k)
+            marks += self._dots(rows, [(p[:, k].clip(0, 1), height) for p in chances], colour=k)
         across = Axis("probability given to the row’s true class", [0, 1])
         note = f"{self._note(spread=False)} The further right, the better."
         up = Axis("", names=model.class_names)
-        return Chart(f"Predictions of {rows.y_name}", across, up, marks, note)
+        return Chart(f"Predictions of {model.rows.y_name}", across, up, marks, note)
 
     def _dots(
-        self, frames: Sequence[tuple[Array, Array]], name: str = "", colour: int = 0
+        self, rows: Rows, frames: Sequence[tuple[Array, Array]], name: str = "", colour: int = 0
     ) -> list[Mark]:
         if self.most_dots is not None:
             return [Mark("dots", frames, name, colour)]
         x, y = frames[-1]
         groups = bins.bins(x, MOST_BINS)
-        across, up = bins.means(x, groups), bins.means(y, groups)
+        across, up = (bins.means(values, groups, rows.weight) for values in (x, y))
         marks = [Mark("dots", [(across, up)], name, colour)]
         if self.model.meaning == "value":
             spread = np.array([y[group].std() for group in groups])
@@ -155,10 +149,16 @@ class PredictionCharts:
     def _frames(self) -> range:
         return range(len(self.model.frames))
 
-    def _predictions(self, rows: Rows) -> list[Array]:
-        if self.model.one_prediction.size != rows.y[0].size:
+    def _against_predictions(self, height: Callable[[Array, Array], Array]) -> list[Mark]:
+        """Dots whose height comes from the target and the prediction."""
+        model, marks = self.model, []
+        if model.one_prediction.size != model.rows.y[0].size:
             raise ValueError("This plot needs a model that gives one output for each target.")
-        return [self.model.predict(rows.x, frame).ravel() for frame in self._frames()]
+        for colour, (rows, which) in enumerate(self._parts(model.one_prediction.size)):
+            guesses = (model.predict(rows.x, frame).ravel() for frame in self._frames())
+            points = [(guess, height(rows.y.ravel(), guess)) for guess in guesses]
+            marks += self._dots(rows, points, which, colour)
+        return marks
 
     def _shown(self, rows: Rows, dots_each: int = 1) -> Rows:
         return rows if self.most_dots is None else rows.sample(max(1, self.most_dots // dots_each))
@@ -169,9 +169,10 @@ class PredictionCharts:
             return [(rows, "")]
         return [(rows, "training rows"), (self._shown(held_out, dots_each), "validation rows")]
 
-    def _by_class(self, rows: Rows) -> Iterator[tuple[int, Array]]:
+    def _by_class(self) -> Iterator[tuple[int, Rows]]:
+        rows = self._shown(self.model.rows)
         labels = self.model.labels(rows.y)
-        return ((k, labels == k) for k in np.unique(labels).tolist())
+        return ((k, rows.take(labels == k)) for k in np.unique(labels).tolist())
 
     def _held(self, varied: int) -> str:
         return "\n(other features at their means)" * (len(self.model.feature_names) > varied)

@@ -100,15 +100,15 @@ class Predictor:
 
     def along(self, given: dict[int, Array], frame: int = -1) -> Array:
         """The predictions where some features have the `given` values, and the rest their means."""
-        if len(self._means) > 1 and not self.smooth:
+        if len(self.means) > 1 and not self.smooth:
             raise ValueError(
                 "This model takes indices, and has no answer between them. "
                 "Use tg.plot_fit(history)."
             )
         parts, count = [], len(next(iter(given.values())))
-        step = max(1, 1_000_000 // len(self._means))  # rows at a time, to bound the memory
+        step = max(1, 1_000_000 // len(self.means))  # rows at a time, to bound the memory
         for start in range(0, count, step):
-            x = np.tile(self._means, (min(step, count - start), 1))
+            x = np.tile(self.means, (min(step, count - start), 1))
             for feature, values in given.items():
                 x[:, feature] = values[start : start + step]
             parts.append(self.predict(x.reshape(-1, *self.rows.x.shape[1:]), frame))
@@ -116,5 +116,5 @@ class Predictor:
         return out[:, 0] if out.shape[1] == 1 else out
 
     @cached_property
-    def _means(self) -> Array:
-        return self.rows.as_column().x.mean(0)
+    def means(self) -> Array:
+        return np.average(self.rows.as_column().x, axis=0, weights=self.rows.weight)
