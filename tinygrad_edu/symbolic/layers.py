@@ -113,7 +113,7 @@ class Layers:
             elif op.activation and first.op is not None:
                 layer = found.setdefault(first, Layer(first, []))
                 layer.is_activated = True
-                layer.nodes += [node] * (first in alone)
+                layer.nodes += [node for x in alone if x is first]
         for layer in found.values():  # what moves the finished z about is no part of it
             kept = (x for x in layer.nodes if x.order <= layer.z.order or x not in growing)
             layer.nodes = sorted(kept, key=lambda x: x.order)

@@ -7,15 +7,14 @@ from importlib.resources import files
 import numpy as np
 
 from ...engine import Array, Tensor
-from ...symbolic import operation_text
 from ...symbolic.slopes import local_slope
 from ...text import format_array
 from ...viz.explorer.markup import Html, join, tag
 from ...viz.explorer.page import fingerprint
 from ...viz.graph.boxes import graph_scene
+from ...viz.graph.formulas import formula_of, slope_formula
 from ...viz.graph.picture import svgs
 from ...viz.graph.scene import UPSTREAM, Scene
-from ...viz.graph.slopes import input_names, slope_formula
 from ...viz.naming import derivative
 from ...viz.recording import Recording
 from .problem import LOSS, Copy, Question, Worksheet
@@ -137,8 +136,7 @@ def _inline(svg: str) -> Html:
 def _forward(recording: Recording) -> Iterable[list[str]]:
     for node in recording.nodes:
         if node.op is not None:
-            formula = operation_text(node, input_names(recording, node))
-            yield [recording.names[node], formula, _whole(node.output)]
+            yield [recording.names[node], formula_of(recording, node), _whole(node.output)]
 
 
 def _backward(recording: Recording, formulas: list[str]) -> Iterable[list[str]]:

@@ -9,7 +9,7 @@ import numpy as np
 from ...engine import Step, Tensor, ancestors
 from ...text import counted
 from ..graph.scene import Box, Edge, Scene
-from ..graph.slopes import numbers
+from ..graph.wording import numbers
 from ..recording import Recording
 from . import cards
 from .arrays import Labels, listing, node_details

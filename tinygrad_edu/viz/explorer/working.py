@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...engine import Array, Step, Tensor, backpropagate, changed, fit_to_input, summed_axes
-from ...symbolic import operation_text
 from ...symbolic.slopes import local_slope
 from ...text import format_array, format_number, printable
 from ..explain.chain_rule import EXACT, MASKED, ends
-from ..graph.slopes import UPSTREAM, input_names, slope_formula, summed_text
+from ..graph.formulas import formula_of, rule_lines
+from ..graph.scene import UPSTREAM
 from ..naming import derivative
 from ..recording import Recording
 from .arrays import Labels, grid
@@ -79,10 +79,8 @@ class Working:
     def html(self) -> Html:
         recording, node, position = self.recording, self.node, self.step.position
         name, source_name = recording.names[node], recording.names[self.source]
-        formula = printable(operation_text(node, input_names(recording, node)), 80)
-        rule = printable(slope_formula(recording, node, position), 100)
-        if summed := summed_text(node, position, None):
-            rule += f", {summed}"
+        formula = printable(formula_of(recording, node), 80)
+        rule = ", ".join(rule_lines(recording, node, position, None))
         rules = tag("p.rule", f"{name} = {formula}", Html("<br>"), f"sends back {rule}")
         upstream = derivative(recording.names[recording.root], name)
         if not len(self.places):

@@ -16,7 +16,7 @@ from ..recording import Recording
 from .boxes import MAX_BOXES
 from .patterns import Patterns
 from .pieces import Piece, joined, module_tree
-from .scene import Box, BoxKind, Edge, Group, Line, Scene
+from .scene import Box, BoxKind, Edge, EdgeKind, Group, Line, Scene
 from .wording import activation_of, op_names
 
 BLOCKS_DEEP = 16  # the longest path that fits a slide
@@ -89,11 +89,9 @@ class Summary:
             table.append(("  " * outer + printable(path), printable(kind), gave, f"{size:,}"))
         table[-1] = ("Total", *table[-1][1:])
         a, b, c, d = (max(map(len, column)) for column in zip(*table, strict=True))
-        lines = [f"{w:{a}}  {x:{b}}  {y:{c}}  {z:>{d}}" for w, x, y, z in table]
-        rule = "─" * len(lines[0])
-        return for_stdout(
-            "\n".join([lines[0], rule, *lines[1:-1], *[rule] * bool(lines[2:]), lines[-1]])
-        )
+        head, *body, total = [f"{w:{a}}  {x:{b}}  {y:{c}}  {z:>{d}}" for w, x, y, z in table]
+        rule = "─" * len(head)
+        return for_stdout("\n".join([head, rule, *body, *[rule] * bool(body), total]))
 
 
 def summary(module: Module, *, example: object) -> Summary:
@@ -118,23 +116,23 @@ def block_scene(module: Module, example: object, depth: int | None) -> Scene:
     for piece in [x for x in top.walk() if x.module is not None]:
         piece.parts = patterns.with_steps(piece.parts) or piece.parts
     opened, scene = {top}, _Blocks(trial, recording, top, {top}).scene
-    waiting = deque([(top.parts, 0)])
+    waiting = deque([top.parts])
     while waiting:
-        parts, level = waiting.popleft()
+        parts = waiting.popleft()
         for kind in dict.fromkeys(type(part.module) for part in parts if part.module is not None):
-            alike = [x for x in parts if type(x.module) is kind and _may_open(x, level, depth)]
+            alike = [x for x in parts if type(x.module) is kind and _may_open(x, depth)]
             if alike:
                 wider = _Blocks(trial, recording, top, opened | {*alike})
-                if depth is not None or level == 0 or wider.longest_path <= BLOCKS_DEEP:
+                if depth is not None or alike[0].level == 0 or wider.longest_path <= BLOCKS_DEEP:
                     opened, scene = opened | {*alike}, wider.scene
-                    waiting.append(([x for piece in alike for x in piece.parts], level + 1))
+                    waiting.append([x for piece in alike for x in piece.parts])
     return scene
 
 
-def _may_open(piece: Piece, level: int, depth: int | None) -> bool:
+def _may_open(piece: Piece, depth: int | None) -> bool:
     """A layer of ours, such as SelfAttention, is one block unless `depth` asks for more."""
     assert piece.module is not None
-    has_modules = any(part.module is not None for part in piece.parts)
+    level, has_modules = piece.level, any(part.module is not None for part in piece.parts)
     if depth is not None:
         return level < depth and (has_modules or not is_ours(piece.module))
     return not is_one_layer(piece.module) and (is_ours(piece.module) or has_modules or level == 0)
@@ -145,22 +143,26 @@ class _Blocks:
         self.recording, self.opened, self.scene = recording, opened, Scene()
         self.box_of: dict[Tensor, str] = {}
         self.ranks: dict[str, int] = {}
-        for x in trial.inputs:
-            if x in recording.sources:
-                self._add("data", [x], recording.names[x], [x.shape], None)
-        whole = trial.parts[""]
+        for x in filter(recording.sources.__contains__, trial.inputs):
+            self._add("data", Piece("node", [x]), recording.names[x], None)
         self.paths = {id(part): path for path, part in trial.parts.items()}
         self._add_parts(top.parts, None, "")
         for x in trial.outputs[:MOST_OUTPUTS]:
             ends = [self.box_of[host]] if (host := recording.host(x)) in self.box_of else []
-            self._place(Box(f"output{len(self.ranks)}", "loss", _lines("output", [x.shape])), ends)
+            self._place(
+                Box(
+                    f"output{len(self.ranks)}",
+                    "loss",
+                    (Line("title", "output"), Line("value", str(x.shape))),
+                ),
+                ends,
+            )
         self.longest_path = max(self.ranks.values())
-        if any(edge.kind == "skip" for edge in self.scene.edges):
-            self.scene.legend["skip"] = "skip connection"
-        self.scene.notes.append(
-            f"{printable(type(whole).__name__)} has {counted(_size(whole), 'parameter')}. "
-            "Each block shows the shape that it gives."
+        kind, size = printable(type(trial.parts[""]).__name__), _size(trial.parts[""])
+        about = (
+            f"{kind} has {counted(size, 'parameter')}. Each block shows the shape that it gives."
         )
+        self.scene.notes.append(about)
 
     def _add_parts(self, parts: list[Piece], group: str | None, inside: str) -> None:
         """`inside` is the path of the module that they are in, which their titles can leave out."""
@@ -172,52 +174,36 @@ class _Blocks:
                 frame = group
                 if path != "":  # the whole picture needs no frame
                     frame = f"frame{len(self.scene.groups)}"
-                    self.scene.groups.append(Group(frame, title, group, first.module))
+                    self.scene.groups.append(Group(frame, title, group))
                 self._add_parts(first.parts, frame, path or inside)
             elif first.module is not None:
                 size = _size(first.module)
                 if is_one_layer(first.module) and (activation := activation_of(first)):
                     title += f", {activation}"
-                kind: BoxKind = "block" if size else "function"
-                self._add(kind, first.nodes, title, [first.nodes[-1].shape], group, size)
+                self._add("block" if size else "function", first, title, group, size)
             elif first.kind == "steps":
-                self._add_steps(first, group, inside)
+                size = sum(x.size for x in self._weights(first))
+                self._add("block", first, _loop_title(first, inside), group, size)
             elif self._is_join(first.nodes[0]):
-                self._add("join", first.nodes, "+", [], group)
+                self._add("join", first, "+", group)
             else:
-                self._add(
-                    "function", first.nodes, op_names(first.nodes), [first.nodes[-1].shape], group
-                )
+                self._add("function", first, op_names(first.nodes), group)
             for copy in copies:
                 self.box_of |= dict.fromkeys(copy.nodes, self.box_of[first.nodes[-1]])
 
-    def _add_steps(self, loop: Piece, group: str | None, inside: str) -> None:
-        """A loop through time is one block, which lists what a step does."""
-        step = next(x for x in loop.walk() if x.kind == "step")
-        does = [
-            op_names(x.nodes)
-            if x.module is None
-            else x.title.removeprefix(f"{inside}.").split(":")[0]
-            for x in step.parts
-            if x.module is not None or not all(y.op and y.op.rearranges for y in x.nodes)
-        ]
-        inputs = {x for node in loop.nodes for x in self.recording.inputs(node)}
-        size = sum(x.size for x in inputs if x.op is None and x.requires_grad)
-        title = printable(f"{loop.title} of {', '.join(dict.fromkeys(does))}", 60)
-        self._add("block", loop.nodes, title, [loop.nodes[-1].shape], group, size)
+    def _weights(self, piece: Piece) -> list[Tensor]:
+        return [x for x in piece.inputs(self.recording) if x.op is None and x.requires_grad]
 
     def _runs(self, parts: list[Piece]) -> list[list[Piece]]:
         """Each block, followed by its repeats. Ops that follow from one another are one block."""
         runs: list[list[Piece]] = []
         for _, group in groupby(parts, key=self._likeness):
-            first, *others = group
-            runs.append([first])
-            for part in others:
-                before = set(runs[-1][-1].nodes)
-                if all(before.isdisjoint(self.recording.inputs(x)) for x in part.nodes):
-                    runs.append([part])
-                else:
-                    runs[-1].append(part)
+            before: set[Tensor] = set()
+            for part in group:
+                if before.isdisjoint(part.inputs(self.recording)):
+                    runs.append([])
+                runs[-1].append(part)
+                before = set(part.nodes)
         return [run if run[0].kind != "node" else [joined("formula", run)] for run in runs]
 
     def _likeness(self, piece: Piece) -> object:
@@ -233,35 +219,35 @@ class _Blocks:
         return bool(node.op and node.op.symbol == "+") and len(paths) == 2
 
     def _add(
-        self,
-        kind: BoxKind,
-        nodes: list[Tensor],
-        title: str,
-        shapes: list[Shape],
-        group: str | None,
-        size: int = 0,
+        self, kind: BoxKind, piece: Piece, title: str, group: str | None, size: int = 0
     ) -> None:
-        inputs = dict.fromkeys(x for node in nodes for x in self.recording.inputs(node))
-        if kind != "block":
-            for x in inputs:
-                if x.op is None and x.requires_grad and x not in self.box_of:
-                    self._add("parameter", [x], self.recording.names[x], [x.shape], group)
-        name = f"block{self.recording.numbers[nodes[0]]}"
-        sources = list(dict.fromkeys(self.box_of[x] for x in inputs if x in self.box_of))
-        self._place(Box(name, kind, _lines(title, shapes, size), tuple(nodes), group), sources)
-        self.box_of |= dict.fromkeys(nodes, name)
+        for x in self._weights(piece):
+            if kind != "block" and x not in self.box_of:
+                self._add("parameter", Piece("node", [x]), self.recording.names[x], group)
+        facts = [str(piece.nodes[-1].shape), *[counted(size, "parameter")] * bool(size)]
+        lines = Line("title", title), *(Line("value", fact) for fact in facts if kind != "join")
+        name = f"block{self.recording.numbers[piece.nodes[0]]}"
+        sources = [self.box_of[x] for x in piece.inputs(self.recording) if x in self.box_of]
+        self._place(Box(name, kind, lines, tuple(piece.nodes), group), [*dict.fromkeys(sources)])
+        self.box_of |= dict.fromkeys(piece.nodes, name)
 
     def _place(self, box: Box, sources: list[str]) -> None:
         self.ranks[box.id] = 1 + max((self.ranks[source] for source in sources), default=0)
         used = {edge.source for edge in self.scene.edges}
         for source in sources:
             skips = source in used and self.ranks[box.id] > self.ranks[source] + 1
-            self.scene.edges.append(
-                Edge(f"{source}_{box.id}", source, box.id, "skip" if skips else "gradient")
-            )
+            kind: EdgeKind = "skip" if skips else "gradient"
+            self.scene.edges.append(Edge(f"{source}_{box.id}", source, box.id, kind))
+            self.scene.legend |= {"skip": "skip connection"} if skips else {}
         self.scene.boxes.append(box)
 
 
-def _lines(title: str, shapes: list[Shape], size: int = 0) -> tuple[Line, ...]:
-    facts = [*map(str, shapes), *[counted(size, "parameter")] * bool(size)]
-    return Line("title", title), *(Line("value", fact) for fact in facts)
+def _loop_title(loop: Piece, inside: str) -> str:
+    """A loop through time is one block, which lists what a step does."""
+    step = next(x for x in loop.walk() if x.kind == "step")
+    does = [
+        x.title.removeprefix(f"{inside}.").split(":")[0] or op_names(x.nodes)
+        for x in step.parts
+        if x.module is not None or not all(y.op and y.op.rearranges for y in x.nodes)
+    ]
+    return printable(f"{loop.title} of {', '.join(dict.fromkeys(does))}", 60)

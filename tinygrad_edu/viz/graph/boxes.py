@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Set
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
@@ -12,8 +13,10 @@ from ..recording import Recording
 from .folding import Folding
 from .pieces import Piece
 from .rows import Row
-from .scene import Box, BoxKind, Edge, EdgeKind, Grid, Group, Scene
-from .wording import Show, Use, Wording
+from .scene import Box, BoxKind, Edge, EdgeKind, Grid, Group, Line, Scene
+from .wording import Show, Wording
+
+Use = tuple[Tensor, int]  # a node, and the position of one of its inputs
 
 MAX_BOXES = 50
 LIMIT = 5000  # no one could read more, nor Graphviz lay them out
@@ -75,39 +78,31 @@ class _Describer:
             apart = end.kind == "node" and len(between) <= 3
             for shared in [[use] for use in between] if apart else [between]:
                 scene.edges.append(self._edge(start, end, shared))
-        groups = {
-            frame: Group(
-                self.id(frame),
-                wording.title(frame),
-                self.id(outer) if outer else None,
-                frame.module,
-            )
-            for frames in self.frames.values()
-            for outer, frame in zip((None, *frames), frames, strict=False)
+        around = {
+            frame: outer for x in self.frames.values() for outer, frame in pairwise((None, *x))
         }
-        scene.groups = list(groups.values())
+        scene.groups = [Group(self.id(x), x.name, y and self.id(y)) for x, y in around.items() if x]
         scene.legend, scene.notes = self._legend(), self._notes()
 
     def _box(self, piece: Piece) -> Box:
         kind, results = self._kind(piece.nodes[0]), [*self.results[piece]]
         if piece.kind == "node":
-            label = self.wording.node(piece.nodes[0])
+            label = [*self.wording.node(piece.nodes[0])]
         elif piece.kind == "leaves":
-            label = self.wording.bundle(piece.nodes)
+            label = [*self.wording.bundle(piece.nodes)]
         else:
-            label = self.wording.fold(piece, self.held[piece], results)
+            label = [*self.wording.fold(piece, self.held[piece], results)]
             is_loss = piece.kind == "formula" and [*map(self._kind, results)] == ["loss"]
             kind = "loss" if is_loss else "folded"
-        frames = self.frames[piece]
         return Box(
             self.id(piece),
             kind,
-            tuple(label.lines),
+            tuple(x for x in label if isinstance(x, Line)),
             tuple(self.nodes[piece]),
-            group=self.id(frames[-1]) if frames else None,
+            group=self.id(frames[-1]) if (frames := self.frames[piece]) else None,
             alarm=self.culprit is not None and self.piece_of.get(self.culprit) is piece,
             opens=bool(piece.parts),
-            figures=tuple(label.figures),
+            figures=tuple(x for x in label if not isinstance(x, Line)),
         )
 
     def _kind(self, node: Tensor) -> BoxKind:
@@ -122,11 +117,8 @@ class _Describer:
     def _edge(self, source: Piece, target: Piece, uses: list[Use]) -> Edge:
         recording = self.recording
         steps = tuple(recording.steps[use] for use in uses if use in recording.steps)
-        if len(uses) == 1 and target.kind == "node":
-            lines = self.wording.edge(uses[0])
-        else:
-            lines = self.wording.folded_edge(steps)
-        node, position = uses[0]
+        (node, position), is_single = uses[0], len(uses) == 1 and target.kind == "node"
+        lines = self.wording.edge(node, position) if is_single else self.wording.folded_edge(steps)
         name = f"edge{recording.numbers[node]}_{position}"
         kind: EdgeKind = "gradient" if steps else "plain"
         return Edge(name, self.id(source), self.id(target), kind, tuple(lines), steps)
@@ -180,9 +172,8 @@ class _Describer:
 
 
 def _saturated(step: Step) -> bool:
-    if not (step.node.op and step.node.op.activation):
-        return False
-    return bool(np.isinf(step.upstream).any() and np.isfinite(step.contribution).all())
+    is_steep = step.node.op.activation and np.isinf(step.upstream).any()
+    return bool(is_steep and np.isfinite(step.contribution).all())
 
 
 def _fold_notes(folds: list[Piece]) -> list[str]:

@@ -133,12 +133,10 @@ def _write_ranked(dot: graphviz.Digraph, scene: Scene, down: bool) -> None:
 
 def _write_joint(graph: graphviz.Digraph, edge: Edge, part: str, width: float) -> str:
     """A node that takes up `width`, and shows only a speck that joins two parts of the edge."""
-    speck = f'<TR><TD WIDTH="1" HEIGHT="3" BGCOLOR="{_EDGES[edge.kind]}"></TD></TR>'
+    speck = f'<TD WIDTH="1" HEIGHT="3" BGCOLOR="{_EDGES[edge.kind]}"></TD>'
     style = {"shape": "none", "style": "", "margin": "0", "class": f"joint {edge.id}"}
     name = f"{edge.id}_{part}"
-    graph.node(
-        name, f"<{labels.table([speck], padding=0)}>", id=name, width=f"{width / 72:.2f}", **style
-    )
+    graph.node(name, f"<{labels.table([speck], 0)}>", id=name, width=f"{width / 72:.2f}", **style)
     return name
 
 
@@ -151,10 +149,8 @@ def _write_route(
         style = _edge_style(edge) | {"id": edge.id, "weight": "20" if straight else str(i + 1)}
         if end != edge.target:
             style |= {"id": f"{edge.id}_part{i}", "dir": "none"}
-        if end.endswith(("_bend", "_gate")):
-            style["headclip"] = "false"
-        if start.endswith(("_bend", "_gate")):
-            style["tailclip"] = "false"
+        for clip, stop in [("headclip", end), ("tailclip", start)]:
+            style |= {clip: "false"} if stop.endswith(("_bend", "_gate")) else {}
         if end.endswith("_gate"):
             style["weight"] = "200"
         if not (stops or close) or start.endswith("_gate"):
@@ -263,16 +259,14 @@ def _edge_style(edge: Edge) -> dict[str, str]:
 
 def _caption(scene: Scene) -> str:
     keys = [_key(kind, meaning) for kind, meaning in scene.legend.items()]
-    rows = ['<TR><TD HEIGHT="12"></TD></TR>']
+    rows = ['<TD HEIGHT="12"></TD>']
     if keys:
-        key_row = f"<TR>{''.join(keys)}</TR>"
         # The empty cells take up any spare width, and keep the keys together.
-        rows.append(f"<TR><TD></TD><TD>{labels.table([key_row], padding=0)}</TD><TD></TD></TR>")
-        rows.append('<TR><TD HEIGHT="5"></TD></TR>')
-    for note in scene.notes:
-        for line in textwrap.wrap(note, 88):
-            room = 6 * len(line)  # enough for a viewer with a wider font
-            rows.append(f'<TR><TD COLSPAN="3" WIDTH="{room}">{_small(line)}</TD></TR>')
+        rows.append(f"<TD></TD><TD>{labels.table([''.join(keys)], padding=0)}</TD><TD></TD>")
+        rows.append('<TD HEIGHT="5"></TD>')
+    for line in (line for note in scene.notes for line in textwrap.wrap(note, 88)):
+        room = 6 * len(line)  # enough for a viewer with a wider font
+        rows.append(f'<TD COLSPAN="3" WIDTH="{room}">{labels.small(line)}</TD>')
     return f"<{labels.table(rows, padding=1)}>"
 
 
@@ -284,9 +278,5 @@ def _key(kind: str, meaning: str) -> str:
     swatch = f'WIDTH="16" HEIGHT="12" FIXEDSIZE="TRUE" BGCOLOR="{fill}" COLOR="{outline}"'
     return (
         f'<TD ALIGN="RIGHT" BORDER="1" {swatch}></TD>'
-        f'<TD WIDTH="5"></TD><TD ALIGN="LEFT">{_small(meaning)}</TD><TD WIDTH="16"></TD>'
+        f'<TD WIDTH="5"></TD><TD ALIGN="LEFT">{labels.small(meaning)}</TD><TD WIDTH="16"></TD>'
     )
-
-
-def _small(text: str) -> str:
-    return labels.text(Line("detail", text))

@@ -1,9 +1,9 @@
 """Choosing which pieces to open, so that a graph of any size makes a readable picture."""
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Set
 from itertools import takewhile
-from typing import NamedTuple
 
 from ...engine import Parameter, Tensor
 from ..naming import is_one_layer
@@ -15,12 +15,8 @@ FEW = 4  # this many leaves keep their own boxes beside a fold; more are folded 
 # The longest path that fits a slide, as a part of max_boxes: of single ops, and of larger boxes.
 OPS_DEEP, FOLDS_DEEP = 1 / 5, 1 / 8
 
+Height = Callable[[Tensor], float]
 Frames = tuple[Piece, ...]  # the open pieces that a box is drawn inside, outermost first
-
-
-class View(NamedTuple):
-    boxes: dict[Piece, Frames]  # leaves first, and then each after its inputs
-    held: dict[Piece, list[Tensor]]  # the leaves that are folded into a box
 
 
 class Folding:
@@ -30,21 +26,16 @@ class Folding:
     """
 
     def __init__(
-        self,
-        recording: Recording,
-        depth: int | None,
-        max_boxes: int | None,
-        height: Callable[[Tensor], float] | None,
+        self, recording: Recording, depth: int | None, max_boxes: int | None, height: Height | None
     ) -> None:
-        self.recording, self.max_boxes = recording, max_boxes
+        self.recording, self.max_boxes = recording, max_boxes or math.inf
         self.top = module_tree(recording)
         if max_boxes is not None:
             Patterns(recording, max_boxes).find(self.top)
-        self._levels = dict(_module_levels(self.top, 0))
         self._parameters: dict[int, set[Tensor]] = {}
         self.default: frozenset[str] = frozenset()
         folds = [piece for piece in self.top.walk() if piece.parts and piece is not self.top]
-        allowed = [x for x in folds if depth is None or self._levels.get(x, -1) < depth]
+        allowed = [x for x in folds if depth is None or x.level < depth]
         everything = self._ids(allowed)
         # Without layers to fold into, a slide gains nothing: a long formula keeps every op.
         layers = sum(x.kind in ("module", "layer", "neuron", "step") for x in folds)
@@ -60,17 +51,18 @@ class Folding:
     def id(self, piece: Piece) -> str:
         """It is the same in every view, and in every graph that was built alike."""
         first = f"{piece.kind}{self.recording.numbers[piece.nodes[0]]}"
-        if piece.kind == "node":
-            return first
-        return f"{first}_{self._levels[piece] if piece.module is not None else len(piece.nodes)}"
+        return (
+            f"{first}_{piece.level if piece.level >= 0 else len(piece.nodes)}"
+            if piece.parts
+            else first
+        )
 
     def _ids(self, pieces: Iterable[Piece]) -> frozenset[str]:
         return frozenset(map(self.id, pieces))
 
     def _open_what_fits(self, allowed: set[Piece], forced: bool) -> None:
         """From the outside in. Pieces of one sort open together, so that layers look alike."""
-        assert self.max_boxes is not None
-        if len(self.view(self.default).boxes) > self.max_boxes and len(self.top.nodes) > 1:
+        if len(self.view(self.default)[0]) > self.max_boxes and len(self.top.nodes) > 1:
             self.top = joined("stretch", [self.top])  # even the outermost pieces are too many
             return
         waiting = deque([self.top.parts])
@@ -91,18 +83,16 @@ class Folding:
                     waiting.append([part for x in inside for part in x.parts if part not in inside])
 
     def _fits(self, opened: Set[str], deep: float | None) -> bool:
-        assert self.max_boxes is not None
-        if sum(1 for _ in self._closed(self.top, opened, ())) > self.max_boxes:
+        if sum(1 for _ in self._closed(self.top, opened)) > self.max_boxes:
             return False
-        view = self.view(opened).boxes
+        view = self.view(opened)[0]
         if len(view) > self.max_boxes:
             return False
         box_of = {node: piece for piece in view for node in piece.nodes}
         height = self._height or (lambda node: 1)
         ranks, edges = {x: height(x.nodes[0]) if x.kind == "node" else 1 for x in view}, 0
         for piece in view:
-            inputs = (x for node in piece.nodes for x in self.recording.inputs(node))
-            above = {box_of[x] for x in inputs if x in box_of} - {piece}
+            above = {box_of[x] for x in piece.inputs(self.recording) if x in box_of} - {piece}
             ranks[piece] += max((ranks[x] for x in above), default=0)
             edges += len(above)
         if deep and self._height:
@@ -111,7 +101,7 @@ class Folding:
         return edges <= 2 * self.max_boxes
 
     def _closed(
-        self, piece: Piece, opened: Set[str], frames: Frames
+        self, piece: Piece, opened: Set[str], frames: Frames = ()
     ) -> Iterator[tuple[Piece, Frames]]:
         for part in piece.parts:
             if not part.parts or (name := self.id(part)) not in opened:
@@ -121,15 +111,16 @@ class Folding:
             framed = part.module is not None or has_neurons or name not in self.default
             yield from self._closed(part, opened, (*frames, part) if framed else frames)
 
-    def view(self, opened: Set[str]) -> View:
-        """A leaf has a box of its own, is in the fold that uses it, or is with its like."""
-        boxes = dict(self._closed(self.top, opened, ()))
+    def view(self, opened: Set[str]) -> tuple[dict[Piece, Frames], dict[Piece, list[Tensor]]]:
+        """The boxes, leaves first and then each after its inputs; and the leaves inside each fold.
+
+        A leaf has a box of its own, is in the fold that uses it, or is with its like.
+        """
+        boxes = dict(self._closed(self.top, opened))
         users: dict[Tensor, dict[Piece, None]] = {x: {} for x in self.recording.nodes if not x.op}
         for piece in boxes:
-            for node in piece.nodes:
-                for source in self.recording.inputs(node):
-                    if source.op is None:
-                        users[source][piece] = None
+            for leaf in filter(users.__contains__, piece.inputs(self.recording)):
+                users[leaf][piece] = None
 
         held: dict[Piece, list[Tensor]] = defaultdict(list)
         alike = defaultdict(list)
@@ -146,19 +137,17 @@ class Folding:
                 held[by[0]] += leaves
                 continue
             singles = joined("leaves", [Piece("node", [leaf]) for leaf in leaves])
-            if len(leaves) > FEW and self.max_boxes is not None:
+            if len(leaves) > FEW and self.max_boxes < math.inf:
                 singles = joined("leaves", [in_runs(singles)])
             shared = _shared([boxes[piece] for piece in by])
-            for piece, _ in self._closed(singles, opened, ()):
+            for piece, _ in self._closed(singles, opened):
                 first = piece.nodes[0]
                 loose[piece] = tuple(takewhile(lambda x: self._is_at_home(first, x), shared))  # noqa: B023
         oldest_first = sorted(loose.items(), key=lambda item: item[0].nodes[0].order)
-        return View(dict(oldest_first) | boxes, held)
+        return dict(oldest_first) | boxes, held
 
     def _holds(self, piece: Piece, leaf: Tensor) -> bool:
-        if piece.module is not None:
-            return self._is_at_home(leaf, piece)
-        return leaf in piece.weights
+        return leaf in piece.weights if piece.module is None else self._is_at_home(leaf, piece)
 
     def _matters(self, leaf: Tensor) -> bool:
         return leaf.requires_grad or leaf.name is not None or leaf in self.recording.names.given
@@ -172,14 +161,6 @@ class Folding:
         if isinstance(leaf, Parameter) or leaf in self._parameters[id(module)]:
             return leaf in self._parameters[id(module)]
         return not self._matters(leaf) and any(maker is module for maker in leaf.context.modules)
-
-
-def _module_levels(piece: Piece, level: int) -> Iterator[tuple[Piece, int]]:
-    if piece.module is not None:
-        yield piece, level
-    for part in piece.parts:
-        if part.parts:
-            yield from _module_levels(part, level + (piece.module is not None))
 
 
 def _runs(piece: Piece) -> Iterator[Piece]:

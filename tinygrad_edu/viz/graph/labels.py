@@ -25,8 +25,11 @@ _CELL, _TALLEST_BAR = 22, 70  # heights, in points
 
 
 def label(lines: Iterable[Line]) -> str:
-    rows = [row(text(line)) for line in lines]
-    return f"<{table(rows, 1)}>" if rows else ""
+    return f"<{_stacked(map(text, lines), 1)}>"
+
+
+def _stacked(cells: Iterable[str], padding: int) -> str:
+    return table([f"<TD>{cell}</TD>" for cell in cells], padding)
 
 
 def box_label(box: Box, wide: bool) -> str:
@@ -43,18 +46,24 @@ def box_label(box: Box, wide: bool) -> str:
         for at in range(0, len(drawn), width)
         for cells in zip(*drawn[at : at + width], strict=True)
     ]
-    words, figures = table([*map(row, lines)], 1), table(shelves, 1)
+    words, figures = _stacked(lines, 1), table(shelves, 1)
     is_beside = wide and (box.opens or len(drawn) == 1) and isinstance(box.figures[0], Grid)
-    return f"<{table([_spaced([words, figures])] if is_beside else [row(words), row(figures)], 0)}>"
+    return (
+        f"<{table([_spaced([words, figures])], 0) if is_beside else _stacked([words, figures], 0)}>"
+    )
 
 
 def _spaced(cells: Iterable[str]) -> str:
-    return "<TR><TD>" + '</TD><TD WIDTH="12"></TD><TD>'.join(cells) + "</TD></TR>"
+    return "<TD>" + '</TD><TD WIDTH="12"></TD><TD>'.join(cells) + "</TD>"
 
 
 def text(line: Line) -> str:
     markup = f"<B>{escape(line.text)}</B>" if line.role == "title" else escape(line.text)
     return font(markup, *_TEXT[line.role])
+
+
+def small(words: str) -> str:
+    return text(Line("detail", words))
 
 
 def _grid(grid: Grid) -> str:
@@ -64,7 +73,7 @@ def _grid(grid: Grid) -> str:
         return _heat_map(_shrunk(array))
     if grid.cells == "blank":
         cell = f'<TD BORDER="1" COLOR="{PALE}" BGCOLOR="#ffffff" WIDTH="52" HEIGHT="26"></TD>'
-        return table([f"<TR>{cell * array.shape[1]}</TR>"] * len(array), 0)
+        return table([cell * array.shape[1]] * len(array), 0)
 
     largest = _largest(array)
     digits = [[format_number(number, digits=3) for number in numbers] for numbers in array]
@@ -76,14 +85,12 @@ def _grid(grid: Grid) -> str:
         return f"<TD {style}>{text(Line(grid.caption.role, shown))}</TD>"
 
     rows = ["".join(map(numbered, *line, widths)) for line in zip(array, digits, strict=True)]
-    return _fixed([f"<TR>{cells}</TR>" for cells in rows], sum(widths), _CELL * len(rows))
+    return _fixed(rows, sum(widths), _CELL * len(rows))
 
 
 def _room_for(number: str) -> int:
     """In points, with enough to spare for a wide font."""
-    return 6 + sum(
-        5 if character in ".-" else 9 if character.isdigit() else 12 for character in number
-    )
+    return 6 + sum(5 if c in ".-" else 9 if c.isdigit() else 12 for c in number)
 
 
 def _heat_map(array: Array) -> str:
@@ -91,7 +98,7 @@ def _heat_map(array: Array) -> str:
     largest = _largest(array)
     rows = ["".join(_patch(width, height, _tint(x, largest)) for x in numbers) for numbers in array]
     size = width * array.shape[1] + 2, height * len(array) + 2
-    return _fixed([f"<TR>{cells}</TR>" for cells in rows], *size, border=1)
+    return _fixed(rows, *size, border=1)
 
 
 def _largest(array: Array) -> float:
@@ -123,14 +130,14 @@ def _chart(chart: Chart) -> str:
     for name, size in chart.bars:
         part = (min(top, math.log10(size)) - floor) / (top - floor) if size > 0 else 0
         height = max(1, round(_TALLEST_BAR * part))
-        bar = _fixed([f"<TR>{_patch(30, height, '#e08a45')}</TR>"], 30, height, align="BOTTOM")
+        bar = _fixed([_patch(30, height, "#e08a45")], 30, height, align="BOTTOM")
         bars.append(f"<TD>{bar}</TD>")
         numbers.append(f"<TD>{text(Line('gradient', format_number(size, digits=2)))}</TD>")
         step = text(Line("value", name))
         names.append(f'<TD BORDER="1" COLOR="{FAINT}" BGCOLOR="#ffffff" WIDTH="48">{step}</TD>')
-    link = f"<TD>{text(Line('detail', '→' if chart.linked else '⋯'))}</TD>"
+    link = f"<TD>{small('→' if chart.linked else '⋯')}</TD>"
     rows = ["<TD></TD>".join(bars), "<TD></TD>".join(numbers), link.join(names)]
-    return table([f"<TR>{cells}</TR>" for cells in rows], 1)
+    return table(rows, 1)
 
 
 def _patch(width: int, height: int, colour: str) -> str:
@@ -140,16 +147,13 @@ def _patch(width: int, height: int, colour: str) -> str:
 def _fixed(rows: list[str], width: int, height: int, border: int = 0, align: str = "TOP") -> str:
     """A table that keeps its size. Any other is stretched to fill its cell."""
     size = f'FIXEDSIZE="TRUE" VALIGN="{align}" WIDTH="{width}" HEIGHT="{height}"'
-    lines = f'BORDER="{border}" COLOR="{PALE}" CELLBORDER="0" CELLSPACING="0" CELLPADDING="0"'
-    return f"<TABLE {size} {lines}>{''.join(rows)}</TABLE>"
+    return table(rows, 0, f'{size} BORDER="{border}" COLOR="{PALE}" CELLBORDER="0"')
 
 
-def row(*cells: str) -> str:
-    return f"<TR>{''.join(f'<TD>{cell}</TD>' for cell in cells)}</TR>"
-
-
-def table(rows: list[str], padding: int) -> str:
-    return f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="{padding}">{"".join(rows)}</TABLE>'
+def table(rows: list[str], padding: int, style: str = 'BORDER="0"') -> str:
+    """Each row is the markup of its cells."""
+    body = "".join(f"<TR>{cells}</TR>" for cells in rows)
+    return f'<TABLE {style} CELLSPACING="0" CELLPADDING="{padding}">{body}</TABLE>'
 
 
 def font(markup: str, size: int, colour: str) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...engine import Tensor
 from ...nn import Module
+from ...text import counted
 from ..recording import Recording
 
 Kind = Literal[
@@ -30,9 +31,18 @@ class Piece:
     parts: list["Piece"] = field(default_factory=list)
     title: str = ""
     module: Module | None = None
+    level: int = -1  # of a module, how many others it is inside
     weights: set[Tensor] = field(default_factory=set)  # the leaves that are drawn in its box
     states: list[Tensor] = field(default_factory=list)  # of a loop, the result of each time round
     outputs: list[list[Tensor]] = field(default_factory=list)  # by neuron, and then by row
+
+    @property
+    def name(self) -> str:
+        return self.title or counted(len(self.nodes), "operation")
+
+    def inputs(self, recording: Recording) -> dict[Tensor, None]:
+        """All that its nodes take, each once."""
+        return dict.fromkeys(x for node in self.nodes for x in recording.inputs(node))
 
     def walk(self) -> Iterator["Piece"]:
         """This piece and all inside it."""
@@ -60,7 +70,9 @@ def module_tree(recording: Recording) -> Piece:
             level += 1
         del calls[level:]
         for module in stack[level - 1 :]:
-            calls.append(Piece("module", [], title=recording.names.title(module), module=module))
+            calls.append(
+                Piece("module", [], [], recording.names.title(module), module, len(calls) - 1)
+            )
             calls[-2].parts.append(calls[-1])
         stacks[calls[-1]] = stack
         calls[-1].parts.append(Piece("node", [node]))

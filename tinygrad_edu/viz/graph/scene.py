@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ...engine import Array, Step, Tensor
-from ...nn import Module
 
 UPSTREAM = "↑"  # on an edge, the gradient that comes up it
 
@@ -78,7 +77,6 @@ class Group:
     id: str
     title: str
     parent: str | None
-    module: Module | None
 
 
 @dataclass
