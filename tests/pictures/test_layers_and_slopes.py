@@ -5,7 +5,7 @@ import pytest
 
 import tinygrad_edu as tg
 from tinygrad_edu.diagnosis.loss_graph import Graph
-from tinygrad_edu.symbolic.layers import Layers
+from tinygrad_edu.symbolic.layers import Layers, origin
 from tinygrad_edu.symbolic.slopes import local_slope
 
 X = np.random.default_rng(0).normal(size=(6, 6))
@@ -36,6 +36,12 @@ def test_slices_of_a_scaled_input_are_no_gates():
     assert not Layers.behind(tg.tanh(scaled[0]) * tg.tanh(scaled[1])).gates
     z = X @ tg.Parameter(X)
     assert Layers.behind(tg.tanh(z[:, :3]) * tg.tanh(z[:, 3:])).gates
+
+
+def test_a_slice_has_an_origin_and_a_concatenation_is_its_own():
+    x = tg.Tensor(X)
+    assert origin(x[:, 2:].T) is x
+    assert origin(both := tg.concatenate([x, tg.Parameter(X)])) is both
 
 
 def test_a_local_slope_needs_no_gradient_and_is_not_summed():

@@ -115,3 +115,9 @@ def test_no_line_crosses_a_label(drawn, sizes, named):
     tg.seed(0)
     names = [f"column {'m' * (i % 9)}" for i in range(sizes[0])] if named else None
     assert drawn(nn.MLP(sizes), input_names=names).collisions() == []
+
+
+def test_no_line_crosses_the_label_of_a_long_number(drawn):
+    neuron = nn.Neuron(13)
+    neuron.weight.data = np.full(13, -0.008888)
+    assert drawn(neuron).collisions() == []

@@ -13,8 +13,9 @@ from ..engine import Tensor, ancestors
 
 def origin(node: Tensor) -> Tensor:
     """The tensor that `node` is a slice, a transpose or a cast of."""
-    while (op := node.op) and isinstance(node.inputs[0], Tensor) and not op.variadic:
-        if not (op.rearranges or (op.built_in and op.name == "astype")):
+    while (op := node.op) and isinstance(node.inputs[0], Tensor):
+        joins = op.variadic and not op.indexed
+        if joins or not (op.rearranges or (op.built_in and op.name == "astype")):
             break
         node = node.inputs[0]
     return node

@@ -46,20 +46,23 @@ def run_graphviz(
     job = {"sources": sources, "format": format, "engine": engine, "dpi": _DOTS_PER_INCH[format]}
     job["path"] = [str(folder) for folder in sys.path if folder]
     try:
-        with _spare_font() as env:
+        # Messages go to a file: a helper that Graphviz's libraries start may hold a pipe open.
+        with _spare_font() as env, tempfile.TemporaryFile() as messages:
             child = subprocess.run(
                 [sys.executable, "-P", "-c", _PROGRAM],
                 input=json.dumps(job).encode(),
-                capture_output=True,
+                stdout=subprocess.PIPE,
+                stderr=messages,
                 timeout=timeout,
                 env=env,
             )
+            messages.seek(0)
+            said = messages.read().decode(errors="replace")[-1000:]
     except subprocess.TimeoutExpired:
         raise TimeoutError(
             f"Graphviz did not lay out this picture within {timeout:g} seconds. Draw less, with "
             "a smaller max_boxes= or depth=, or allow longer with timeout=."
         ) from None
-    said = child.stderr.decode(errors="replace")[-1000:]
     if child.returncode and re.search("^(ModuleNotFound|Import)Error", said, re.MULTILINE):
         raise ImportError(f"Drawing needs pygraphviz: pip install pygraphviz. Python said:\n{said}")
     if child.returncode:

@@ -36,7 +36,7 @@ def _add_neuron(
     scene: Scene, layers: list[Dense], heights: dict[int, float], largest: float
 ) -> None:
     (layer,) = layers
-    reach = max(230, 1.25 * max(heights.values()))  # so that no line is too steep for its label
+    reach = max(230, 2 * max(heights.values()))  # so that no line is too steep for its label
     for i in heights:
         weight = layer.weight[i, 0]
         label = Line("value", f"× {format_number(weight)}")
