@@ -4,9 +4,11 @@ Each rule is a pure function in NumPy, from the old value and state to the new. 
 run on arrays in `step`, and on tensors when the compiler traces them.
 """
 
+import ctypes
 import math
+import sys
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -39,6 +41,7 @@ class Optimizer:
         self.steps = 0
         self.states = [self.initial_state(p.value) for p in self.params]
         self.rate()
+        _keep_freed_memory()
 
     def initial_state(self, value: Any) -> State:
         return {}
@@ -216,13 +219,8 @@ def _zeros(like: Any) -> Any:
 
 def _gradient_of(parameter: Tensor) -> Any:
     grad, shape, dtype = parameter.grad, parameter.shape, parameter.dtype
-    if (
-        type(grad) is (np.ndarray if shape else dtype.type)
-        and grad.dtype is dtype
-        and grad.shape == shape
-    ):
-        return grad
-    return np.full(shape, grad, dtype)[()]  # set by hand, as in p.grad = 0
+    fits = isinstance(grad, (np.ndarray, np.generic)) and (grad.shape, grad.dtype) == (shape, dtype)
+    return grad if fits else np.full(shape, grad, dtype)[()]  # set by hand, as in p.grad = 0
 
 
 def _checked_parameter(parameter: Any) -> Tensor:
@@ -245,3 +243,18 @@ def _not_negative(name: str, value: float) -> float:
     if not 0 <= value < math.inf:
         raise ValueError(f"{name} must be 0 or more, but is {value}.")
     return float(value)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Stop Linux's malloc from fetching each step's arrays from the system, page by page.
+
+    That can take longer than the arithmetic. malloc keeps blocks up to the largest size that it has
+    seen freed (see mallopt(3)), so show it one of 30 MB, left untouched. The cost: from then on
+    every smaller array comes from the heap, which can shrink only from its top. So one live array
+    can pin all that was freed below it, which was 800 MB in one test.
+    """
+    if sys.platform == "linux":
+        libc = ctypes.CDLL(None)
+        libc.malloc.restype = ctypes.c_void_p
+        libc.free(ctypes.c_void_p(libc.malloc(30 * 2**20)))

@@ -1,6 +1,7 @@
 """State that a module keeps and does not learn."""
 
 import copy
+import threading
 
 import numpy as np
 import pytest
@@ -100,3 +101,16 @@ def test_probing_leaves_no_trace_even_on_a_module_hidden_in_a_function():
         raise KeyError
     assert hidden.state_dict() == {"weight": 1, "mean": 0, "calls": 0}
     assert dropout(np.ones(20)).data.tolist() == expected.tolist()
+
+
+def test_probing_does_not_rewind_what_another_thread_draws():
+    def draw():
+        drawn.append(nn.Neuron(1).weight.item())
+
+    drawn = []
+    with nn.probing():
+        other = threading.Thread(target=draw)
+        other.start()
+        other.join()
+    draw()
+    assert drawn[0] != drawn[1]

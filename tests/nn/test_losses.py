@@ -145,6 +145,18 @@ def test_ignored_rows_have_no_loss_no_gradient_and_no_share_of_the_mean():
         nn.cross_entropy(z, [0, -1], ignore_index=-100)
 
 
+@pytest.mark.parametrize("padding", [-np.inf, np.inf, np.nan])
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+def test_an_ignored_row_may_hold_anything(padding, reduction):
+    def loss(z):
+        return nn.cross_entropy(z, [0, -100], ignore_index=-100, reduction=reduction).sum()
+
+    for function in (tg.value_and_grad(loss), tg.jit(tg.value_and_grad(loss))):
+        value, slope = function(np.array([[0, np.log(3)], [padding, padding]]))
+        assert_allclose(value, np.log(4))
+        assert_allclose(slope, [[-0.75, 0.75], [0, 0]])
+
+
 def test_probabilities_as_targets():
     z = [[0, np.log(3), -np.inf]]
     value, slope = tg.value_and_grad(nn.cross_entropy)(z, np.array([[0.5, 0.5, 0]]))

@@ -1,3 +1,7 @@
+import platform
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -76,3 +80,19 @@ def test_weight_decay_is_a_penalty_on_the_squares(kind):
     assert_allclose(run(0.7, 0), run(0, 0.7))
     with pytest.raises(ValueError, match="weight_decay must be 0 or more"):
         run(-1, 0)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about that library's malloc")
+def test_a_step_reuses_the_memory_of_the_step_before():
+    program = """
+import resource, numpy as np, tinygrad_edu as tg
+w = tg.Parameter(np.ones(100_000))
+optimizer = tg.optim.SGD([w], 0.1)
+for _ in range(4):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    optimizer.zero_grad()
+    tg.tanh(tg.tanh(2 * w) + w).sum().backward()
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+    pages_fetched = int(subprocess.check_output([sys.executable, "-c", program]))
+    assert pages_fetched < 100  # each of its arrays has 200

@@ -102,6 +102,43 @@ def test_hidden_places_have_no_effect_on_any_head():
     assert_allclose(masked[1], layer(x[1]).data)
 
 
+@pytest.mark.parametrize("padding", [np.nan, np.inf])
+@pytest.mark.parametrize("backend", [None, "numpy", "native"])
+@pytest.mark.parametrize("how", [{"mask": [1, 1, 1, 0, 0]}, {"causal": True}])
+def test_padding_that_is_hidden_has_no_effect_on_outputs_or_gradients(padding, backend, how):
+    layer = nn.SelfAttention(4, 2, causal="causal" in how)
+
+    def results(x):
+        x, mask = tg.identity(x), how.get("mask") and how["mask"][: x.shape[1]]
+        out = nn.attention(x, 2 * x, -x, **(how | {"mask": mask})) + layer(x, mask=mask)
+        return [out[:, :3], *tg.gradients(tg.sin(out[:, :3]).sum(), [x, *layer.parameters()])]
+
+    padded = wave(2, 5, 4)
+    expected = results(tg.Parameter(padded[:, :3]))
+    padded[:, 3:] = padding
+    found = (tg.jit(results, backend=backend) if backend else results)(tg.Parameter(padded))
+    assert not np.any(found[1].data[:, 3:])
+    found[1] = found[1][:, :3]
+    for got, wanted in zip(found, expected, strict=True):
+        assert_allclose(got.data, wanted.data, atol=1e-12)
+
+
+def test_a_nan_reaches_just_the_queries_that_see_it():
+    x = wave(3, 2)
+    x[1, 0] = np.nan
+    mask = np.array([[1, 0, 1], [0, 1, 0], [1, 1, 0]])
+    for out in (
+        nn.attention(wave(3, 2), wave(3, 2), x, mask=mask),
+        nn.SelfAttention(2, 1)(x, mask=mask),
+    ):
+        assert np.isnan(out.data).any(1).tolist() == [False, True, True]
+    assert np.isnan(nn.attention(x, wave(3, 2), wave(3, 2), causal=True).data[:, 0]).tolist() == [
+        0,
+        1,
+        0,
+    ]
+
+
 def test_bad_attention_is_refused():
     x = np.ones((2, 3, 4))
     with pytest.raises(ValueError, match="heads must divide the width, 4, but is 3"):

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..engine import Numeric, Shape, Tensor, as_tensor, ops
-from .activations import Activation, activation_function
-from .init import Init, initial_bias, initial_weight
-from .inputs import as_input
-from .module import Module
+from ..engine.ops.axes import each_axis
+from .init import Activation, Init, activation_function, initial_bias, initial_weight
+from .module import Module, as_input
+from .spellings import showing_its_arguments
 
 Sizes = int | Sequence[int]  # one for every axis, or one for each
 Margins = Sequence[tuple[int, int]]  # for each axis, how much padding goes before and after
@@ -24,15 +24,9 @@ def _windows(
     x: Tensor, size: Shape, stride: Shape, dilation: Shape, margins: Margins, fill: float
 ) -> Numeric:
     """From (rows, channels, *lengths) to (rows, channels, the elements of a window, *places)."""
-    axes, lengths = len(size), x.shape[2:]
+    axes = len(size)
     if any(map(any, margins)):
         x = ops.pad(x, [(0, 0), (0, 0), *margins], constant_values=fill)
-    spans = tuple(gap * (n - 1) + 1 for n, gap in zip(size, dilation, strict=True))
-    if any(span > length for span, length in zip(spans, x.shape[2:], strict=True)):
-        raise ValueError(
-            f"A window that spans {spans} does not fit in an input of size {lengths}. Use a "
-            "smaller window or more padding, or fewer layers that shrink the input before it."
-        )
     windows = ops.windows(x, size, stride=stride, dilation=dilation)  # (..., *places, *size)
     places = windows.shape[2 : 2 + axes]
     # With the places last, NumPy works along whole rows of an image, which is much faster.
@@ -53,7 +47,7 @@ def _convolve(
             "x[:, None]; if the channels come last, pass np.moveaxis(x, -1, 1)."
         )
     n_out, size = weight.shape[0], weight.shape[2:]
-    stride, dilation = _each_axis("stride", stride, axes), _each_axis("dilation", dilation, axes)
+    stride, dilation = each_axis("stride", stride, axes), each_axis("dilation", dilation, axes)
     windows = _windows(x, size, stride, dilation, _margins(padding, size, stride, dilation), 0)
 
     places = windows.shape[3:]
@@ -68,6 +62,7 @@ def _convolve(
     return out + bias.reshape(n_out, *[1] * axes)
 
 
+@showing_its_arguments
 def conv1d(
     x: Numeric, weight: Numeric, bias: Numeric = None,
     *, stride: Sizes = 1, padding: Sizes | str = 0, dilation: Sizes = 1,
@@ -80,6 +75,7 @@ def conv1d(
     return _convolve(1, x, weight, bias, stride, padding, dilation)
 
 
+@showing_its_arguments
 def conv2d(
     x: Numeric, weight: Numeric, bias: Numeric = None,
     *, stride: Sizes = 1, padding: Sizes | str = 0, dilation: Sizes = 1,
@@ -88,6 +84,7 @@ def conv2d(
     return _convolve(2, x, weight, bias, stride, padding, dilation)
 
 
+@showing_its_arguments
 def max_pool2d(
     x: Numeric, size: Sizes, *, stride: Sizes | None = None, padding: Sizes = 0
 ) -> Numeric:
@@ -95,6 +92,7 @@ def max_pool2d(
     return _pooling_windows(x, size, stride, padding, fill=-np.inf).max(axis=2)
 
 
+@showing_its_arguments
 def avg_pool2d(
     x: Numeric, size: Sizes, *, stride: Sizes | None = None, padding: Sizes = 0
 ) -> Numeric:
@@ -111,27 +109,17 @@ def _pooling_windows(
             f"Pooling takes shape (rows, channels, height, width), but was given {x.shape}. For "
             "one channel, pass x[:, None]."
         )
-    size, padding = _each_axis("size", size, 2), _each_axis("padding", padding, 2, least=0)
+    size, padding = each_axis("size", size, 2), each_axis("padding", padding, 2, least=0)
     if any(2 * margin > n for margin, n in zip(padding, size, strict=True)):
         raise ValueError(f"padding is {padding}, but may be at most half of the size, {size}.")
-    stride = _each_axis("stride", size if stride is None else stride, 2)
+    stride = each_axis("stride", size if stride is None else stride, 2)
     x = x if x.dtype.kind == "f" else x.astype(np.float64)
     return _windows(x, size, stride, (1, 1), [(margin, margin) for margin in padding], fill)
 
 
-def _each_axis(name: str, given: Sizes | str, axes: int, least: int = 1) -> Shape:
-    sizes = np.asarray(given)
-    if sizes.dtype.kind not in "iu" or sizes.shape not in ((), (axes,)) or sizes.min() < least:
-        raise ValueError(
-            f"{name} is {given!r}. Give a whole number from {least} up, or one for each of the "
-            f"{axes} axes that the window moves along."
-        )
-    return tuple(np.broadcast_to(sizes, axes).tolist())
-
-
 def _margins(padding: Sizes | str, size: Shape, stride: Shape, dilation: Shape) -> Margins:
     if not isinstance(padding, str):
-        return [(margin, margin) for margin in _each_axis("padding", padding, len(size), least=0)]
+        return [(margin, margin) for margin in each_axis("padding", padding, len(size), least=0)]
     if padding != "same" or max(stride) > 1:
         raise ValueError(
             f'padding={padding!r} cannot be used with stride {stride}. Give a number, or "same" '
@@ -151,7 +139,7 @@ class _Convolution(Module):
     ) -> None:  # fmt: skip
         self.activation = activation_function(activation)
         self.stride, self.padding, self.dilation = stride, padding, dilation
-        shape = (n_out, n_in, *_each_axis("size", size, self.axes))
+        shape = (n_out, n_in, *each_axis("size", size, self.axes))
         self.weight = initial_weight(shape, init, self.activation, dtype)
         self.bias = initial_bias((n_out,), init, self.activation, dtype) if bias else None
 

@@ -1,4 +1,4 @@
-"""First values for weights: random, and scaled so that signals keep their size through a net."""
+"""How a layer starts: its activation, and first weights that keep the size of a signal."""
 
 import math
 from collections.abc import Callable
@@ -6,12 +6,33 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..engine import Parameter, Shape, generator
+from ..engine import Numeric, Op, Parameter, Shape, generator, ops
 from ..text import DefaultName
-from .activations import Function, is_rectifier
 
+Function = Callable[[Numeric], Numeric]
+Activation = str | Function | None
 # "he", "glorot", "zeros", or a function from a shape to an array. None suits the activation.
 Init = str | Callable[[Shape], ArrayLike] | None
+
+ACTIVATIONS = {name: op for name, op in ops.BUILT_IN.items() if op.activation and op.elementwise}
+
+
+def activation_function(activation: Activation) -> Function | None:
+    if activation is None or callable(activation):
+        return activation
+    if activation not in ACTIVATIONS:
+        raise ValueError(
+            f"There is no activation {activation!r}. "
+            f"Use one of {', '.join(ACTIVATIONS)}, a function, or None. "
+            "Any other option, such as stride=, is given by its name."
+        )
+    return getattr(ops, activation)  # type: ignore[no-any-return]
+
+
+def is_rectifier(function: Function | None) -> bool:
+    """Whether it is a relu or one of its kin. An op with options is called through a function."""
+    op = next((op for name, op in ACTIVATIONS.items() if getattr(ops, name) is function), function)
+    return isinstance(op, Op) and op.activation == "rectifier"
 
 
 def initial_weight(

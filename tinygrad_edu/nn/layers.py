@@ -1,4 +1,4 @@
-"""The ladder from a neuron, to a layer of neurons, to a net of layers."""
+"""The ladder from a neuron, to a layer of neurons, to a net of layers. Then two plain layers."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..engine import Numeric, Parameter, Tensor
-from .activations import Activation, Function, activation_function
-from .init import Init, initial_bias, initial_weight
-from .inputs import as_input
-from .module import Module
+from ..engine import Array, Numeric, Parameter, Shape, Tensor, as_tensor, generator, ops
+from ..engine.ops.axes import as_index
+from ..text import DefaultName
+from .init import Activation, Function, Init, activation_function, initial_bias, initial_weight
+from .module import Module, as_input
 
 
 class Neuron(Module):
@@ -90,25 +90,15 @@ class Sequential(Module):
 class MLP(Sequential):
     """Layers of the given sizes, inputs first. The last has no activation.
 
-    A net that ends in 1 gives (rows,), as a neuron does.
+    A net that ends in 1 gives (rows,), as a neuron does. `options` are those of Linear.
     """
 
-    def __init__(
-        self,
-        sizes: Sequence[int],
-        activation: Activation = "relu",
-        *,
-        bias: bool = True,
-        dtype: DTypeLike = np.float64,
-        init: Init = None,
-    ) -> None:
+    def __init__(self, sizes: Sequence[int], activation: Activation = "relu", **options: Any):
         if np.ndim(sizes) != 1 or len(sizes) < 2:
             raise ValueError(f"An MLP needs a list of sizes such as [2, 16, 1], not {sizes!r}.")
         *hidden, last = pairwise(sizes)
-        super().__init__(
-            *(Linear(*size, activation, bias=bias, dtype=dtype, init=init) for size in hidden),
-            Linear(*last, bias=bias, dtype=dtype, init=init),
-        )
+        layers = [Linear(*size, activation, **options) for size in hidden]
+        super().__init__(*layers, Linear(*last, **options))
 
     def forward(self, x: Numeric) -> Numeric:
         out = super().forward(x)
@@ -128,3 +118,49 @@ def _rows_for(weight: Parameter, given: Numeric) -> Tensor:
             )
         x = x[..., None]  # with one input, a plain list is one number for each row
     return x
+
+
+class Dropout(Module):
+    """In training, sets each value to 0 with probability `p`, so no unit can lean on another.
+
+    The rest are scaled up to keep the mean, so after `eval()` it need do nothing at all.
+    """
+
+    def __init__(self, p: float = 0.5) -> None:
+        if not 0 <= p < 1:
+            raise ValueError(f"p is the share to drop, at least 0 and below 1, but is {p}.")
+        self.p = float(p)
+
+    def forward(self, x: Numeric) -> Numeric:
+        x = as_input(x)
+        if not self.training or not self.p:
+            return x
+        kept = (ops.random_like(x) >= self.p).named(DefaultName("kept"))
+        return x * kept / (1 - self.p)
+
+    def __repr__(self) -> str:
+        return f"Dropout({self.p})"
+
+
+class Embedding(Module):
+    """A learned table, with `size` numbers for each of `count` things, such as words.
+
+    Indices of any shape give that shape with one more axis. Rows start with a length of about 1.
+    """
+
+    def __init__(
+        self, count: int, size: int, *, dtype: DTypeLike = np.float64, init: Init = None
+    ) -> None:
+        self.weight = initial_weight((count, size), init or _unit_rows, None, dtype)
+
+    def forward(self, indices: Numeric) -> Numeric:
+        count = self.weight.shape[0]
+        message = (
+            f"The index {{:g}} is not one of the {count} rows of this table. Indices are "
+            f"whole numbers from 0 to {count - 1}: renumber them, or make the table larger."
+        )
+        return self.weight[as_index(as_tensor(indices), count, message)]
+
+
+def _unit_rows(shape: Shape) -> Array:
+    return generator().normal(0, shape[1] ** -0.5, shape)

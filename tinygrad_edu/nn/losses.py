@@ -88,6 +88,7 @@ def cross_entropy(
         return _reduced(ops.softmax_log_loss(logits, labels), reduction)
 
     counts = labels != ignore_index
+    logits = ops.where(counts[..., None], logits, 0)  # an ignored row may hold anything, even NaN
     losses = ops.where(counts, ops.softmax_log_loss(logits, ops.where(counts, labels, 0)), 0)
     if reduction == "mean":
         return losses.sum() / ops.maximum(counts.sum(), 1).astype(losses.dtype)

@@ -1,4 +1,4 @@
-"""A module: a function together with the parameters that it learns."""
+"""A module: a function with the parameters that it learns, and the buffers that it keeps."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
@@ -7,8 +7,19 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..engine import Parameter, Tensor, ancestors, as_tensor, current, leaves, next_order
-from .buffer import Buffer, successor
+from ..engine import (
+    Numeric,
+    Parameter,
+    Tensor,
+    ancestors,
+    as_tensor,
+    current,
+    leaves,
+    next_order,
+    ops,
+)  # fmt: skip
+from ..text import DefaultName
+from .spellings import showing_its_arguments
 
 # Inside `probing`, this is told of each module before it runs.
 before_call: ContextVar[Callable[["Module"], None] | None] = ContextVar("before_call", default=None)
@@ -21,6 +32,11 @@ class Module:
 
     training = True
     held_in_eval = False  # eval() was called on this very module, so `fit` leaves that part alone
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith(f"{__package__}.") and "__init__" in vars(cls):
+            cls.__init__ = showing_its_arguments(cls.__init__)  # type: ignore[method-assign]
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x).")
@@ -48,7 +64,7 @@ class Module:
             if trace is not None:  # compiled code must make this update at every call
                 trace.writes.setdefault((id(self), name), (self, name, old))
             if trace is not None or not isinstance(value, Buffer):
-                value = successor(old, value, name)
+                value = _successor(old, value, name)
         super().__setattr__(name, value)
 
     def named_parameters(self) -> dict[str, Parameter]:
@@ -59,7 +75,7 @@ class Module:
         """This module, under "", and each module inside it."""
         return _by_path(self, Module)
 
-    def named_buffers(self) -> dict[str, Buffer]:
+    def named_buffers(self) -> dict[str, "Buffer"]:
         return {path: getattr(*place) for path, place in buffer_places(self).items()}
 
     def parameters(self) -> list[Parameter]:
@@ -103,7 +119,7 @@ class Module:
                 f"These weights do not fit this {type(self).__name__}: {'; '.join(problems[:5])}. "
                 "Build the model with the same layers and sizes as the one that they came from."
             )
-        loaded = {path: successor(old, values[path], path) for path, old in buffers.items()}
+        loaded = {path: _successor(old, values[path], path) for path, old in buffers.items()}
         for path, (owner, name) in buffer_places(self).items():
             setattr(owner, name, loaded[path])
         for path, parameter in parameters.items():
@@ -111,6 +127,57 @@ class Module:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({sum(p.size for p in self.parameters()):,} parameters)"
+
+
+def as_input(x: Numeric, weight: Tensor | None = None) -> Tensor:
+    """`x` as a tensor that will not widen a float32 `weight`."""
+    if isinstance(x, tuple) and x and isinstance(x[0], Tensor) and x[0].ndim == 3:
+        raise TypeError(
+            "This layer was given a tuple, such as a recurrent layer's (outputs, last_state). "
+            "Choose from it first: `lambda result: result[0][:, -1]` takes the last output."
+        )
+    tensor = as_tensor(x)
+    if tensor is not x and tensor.op is None:
+        tensor.name = DefaultName("x")
+    if weight is not None and weight.dtype != tensor.dtype and weight.dtype == np.float32:
+        tensor = tensor.astype(np.float32)
+    return tensor
+
+
+class Buffer(Tensor):
+    """A tensor that is saved with a module, but gets no gradient.
+
+    Update it by assigning to the module's attribute: `self.mean = 0.9 * self.mean + 0.1 * m`.
+    The attribute then holds a new Buffer, of the same shape and type, that keeps no graph.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, data: object, name: str | None = None) -> None:
+        super().__init__(data.value if isinstance(data, Tensor) else data, name=name)
+
+
+def _successor(old: Buffer, value: object, name: str) -> Buffer:
+    """The Buffer that takes the place of `old` when `value` is assigned to the attribute `name`."""
+    new = as_tensor(value)
+    if new.shape not in (old.shape, ()):
+        raise ValueError(
+            f"The buffer {name!r} has shape {old.shape}, and cannot take shape {new.shape}. "
+            "Reduce or reshape the new value, or declare the buffer with that shape."
+        )
+    if not np.can_cast(new.dtype, old.dtype, "same_kind"):
+        raise TypeError(
+            f"The buffer {name!r} holds {old.dtype}, so it would have to round {new.dtype}. "
+            "Start it from floats, as in Buffer(0.0)."
+        )
+    if new.shape != old.shape:
+        new = ops.broadcast_to(new, old.shape)
+    if new.dtype != old.dtype:
+        new = new.astype(old.dtype)
+    # Changing the class, where a copy would do, lets the compiler see where the value came from.
+    kept: Any = new.detach()
+    kept.__class__, kept.name = Buffer, old.name
+    return kept  # type: ignore[no-any-return]
 
 
 def buffer_places(model: Module) -> dict[str, tuple[Module, str]]:

@@ -4,10 +4,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..engine import Numeric
-from .buffer import Buffer
 from .init import initial_bias, initial_weight
-from .inputs import as_input
-from .module import Module
+from .module import Buffer, Module, as_input
 
 
 class _Normalisation(Module):

@@ -1,10 +1,11 @@
 """Running a model to look at it, without changing it."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from ..engine import generator
+from ..engine import changed, generator
 from .module import Module, before_call, buffers_of
 
 
@@ -46,8 +47,7 @@ def probing(*models: Module) -> Iterator[Probe]:
     """
     with Probe() as probe:
         probe.callback(before_call.reset, before_call.set(probe.include))
-        stream = generator().bit_generator
-        probe.callback(setattr, stream, "state", stream.state)
+        probe.enter_context(changed(generator=copy.deepcopy(generator())))
         for model in models:
             probe.include(model)
         yield probe

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..engine import Numeric, Tensor, as_tensor, ops
+from ..engine.ops.axes import as_index
 from .init import Init, initial_bias, initial_weight
-from .inputs import as_input
-from .module import Module
+from .module import Module, as_input
 
 State = tuple[Tensor, ...]  # the first of them is the step's output, h
 
@@ -148,7 +148,5 @@ def _running(given: Numeric, rows: int, time: int) -> Numeric:
     lengths = as_tensor(given)
     if lengths.shape != (rows,):
         raise ValueError(f"lengths has shape {lengths.shape}. Give one for each row: ({rows},).")
-    running = lengths[:, None, None] > np.arange(time)[:, None]
     message = f"A length is {{:g}}, but lengths are whole numbers of steps, from 0 to {time}."
-    ops.refuse(running.sum((1, 2)) != lengths, lengths, message=message)
-    return running
+    return as_index(lengths, time + 1, message)[:, None, None] > np.arange(time)[:, None]

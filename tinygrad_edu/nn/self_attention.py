@@ -1,15 +1,14 @@
 """Attention: each place in a sequence takes a weighted average of the others, and learns which."""
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from ..engine import Numeric, Shape, Tensor, as_tensor, ops
-from .init import Init
-from .inputs import as_input
+from ..engine import Numeric, Shape, Tensor, as_tensor, current, ops
+from ..engine.ops.axes import as_index, fits_into
 from .layers import Linear
-from .module import Module
+from .module import Module, as_input
 
 
 def attention(
@@ -20,6 +19,7 @@ def attention(
     q is (..., queries, width), k is (..., keys, width), and v is (..., keys, any width).
     mask: true where a query may see a key. It is broadcast to (..., queries, keys).
     causal: query i sees only keys 0 to i. A query that sees nothing gives 0.
+    What a query may not see has no effect on it, even if that is NaN.
     """
     q, k, v = as_tensor(q), as_tensor(k), as_tensor(v)
     if min(q.ndim, k.ndim, v.ndim) < 2 or q.shape[-1] != k.shape[-1] or k.shape[-2] != v.shape[-2]:
@@ -27,14 +27,21 @@ def attention(
             f"attention was given q {q.shape}, k {k.shape} and v {v.shape}. Each is (..., places, "
             "width): give q and k the same width, and k and v the same number of places."
         )
+    batch = np.broadcast_shapes(q.shape[:-2], k.shape[:-2])
+    seen = _seen(mask, causal, (*batch, q.shape[-2], k.shape[-2]))
+    if seen is None or _surely_finite(q, k, v):
+        return _attend(q, k, v, seen)
+    (q, bad_q), (k, bad_k), (v, bad_v) = map(_filled, (q, k, v))
+    return _spoiled(_attend(q, k, v, seen), seen & (bad_q | (bad_k | bad_v).mT))
+
+
+def _attend(q: Numeric, k: Numeric, v: Numeric, seen: Numeric) -> Numeric:
     # A sum of `width` products grows as the root of that, and would make the softmax too sure.
     scores = (q / math.sqrt(q.shape[-1])) @ k.mT
-    if causal:
-        scores = ops.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)  # exp gives 0
-    if mask is None:
+    if seen is not None:
+        scores = ops.where(seen, scores, -np.inf)  # exp gives 0
+    if not isinstance(seen, Tensor):  # without a mask, every query sees a key
         return ops.softmax(scores) @ v
-
-    scores = ops.where(_as_mask(mask, scores.shape), scores, -np.inf)
     blind = (scores == -np.inf).all(-1, keepdims=True)  # the softmax of such a row would be 0 / 0
     return ops.where(blind, 0, ops.softmax(ops.where(blind, 0, scores))) @ v
 
@@ -43,20 +50,12 @@ class SelfAttention(Module):
     """Attention of a sequence to itself, from (rows, time, width) to the same shape.
 
     The width is shared out among `heads`, so that each place can look for several things at once.
+    `options` are those of Linear.
     """
 
-    def __init__(
-        self,
-        width: int,
-        heads: int,
-        *,
-        causal: bool = False,
-        bias: bool = True,
-        dtype: DTypeLike = np.float64,
-        init: Init = None,
-    ) -> None:
+    def __init__(self, width: int, heads: int, *, causal: bool = False, **options: Any) -> None:
         self.query, self.key, self.value, self.output = (
-            Linear(width, width, bias=bias, dtype=dtype, init=init) for _ in range(4)
+            Linear(width, width, **options) for _ in range(4)
         )
         if not isinstance(heads, int | np.integer) or heads < 1 or width % heads:
             raise ValueError(f"heads must divide the width, {width}, but is {heads!r}.")
@@ -70,28 +69,51 @@ class SelfAttention(Module):
                 f"This SelfAttention takes shape (rows, time, {width}), but was given {x.shape}. "
                 "Put an Embedding or a Linear layer of that width before it."
             )
-        if mask is not None:
-            mask = _as_mask(mask, (*x.shape[:-1], x.shape[-2]))
-            mask = mask[..., None, :, :] if mask.ndim > 2 else mask
+        seen = _seen(mask, self.causal, (*x.shape[:-1], x.shape[-2]))
+        if seen is None or _surely_finite(x):
+            return self._mixed(x, seen)
+        x, bad = _filled(x)
+        return _spoiled(self._mixed(x, seen), seen & bad.mT)
 
+    def _mixed(self, x: Tensor, seen: Numeric) -> Numeric:
         def by_head(whole: Tensor) -> Numeric:  # to (rows, heads, time, width / heads)
             return whole.reshape(*x.shape[:-1], self.heads, -1).swapaxes(-2, -3)
 
         q, k, v = by_head(self.query(x)), by_head(self.key(x)), by_head(self.value(x))
-        mixed = attention(q, k, v, mask=mask, causal=self.causal)
+        mixed = _attend(q, k, v, seen[..., None, :, :] if np.ndim(seen) > 2 else seen)
         return self.output(mixed.swapaxes(-2, -3).reshape(x.shape))
 
 
-def _as_mask(given: Numeric, shape: Shape) -> Numeric:
-    mask = as_tensor(given)
-    sizes = zip(mask.shape[::-1], shape[::-1], strict=False)
-    if mask.ndim > len(shape) or any(size not in (1, wanted) for size, wanted in sizes):
+def _seen(mask: Numeric, causal: bool, shape: Shape) -> Numeric:
+    """Which keys each query sees, for scores of `shape`. None stands for all."""
+    earlier = np.tri(shape[-2], shape[-1], dtype=np.bool_) if causal else None
+    if mask is None:
+        return earlier
+    mask = as_tensor(mask)
+    if not fits_into(mask.shape, shape):
         raise ValueError(
             f"The mask has shape {mask.shape}, which does not broadcast to that of the scores, "
             f"{shape}. For a mask of (rows, keys), pass mask[:, None, :]."
         )
-    if mask.dtype == bool:
-        return mask
-    message = "The mask holds {:g}. It should be true (or 1) where a key may be seen, and else 0."
-    ops.refuse((mask != 0) & (mask != 1), mask, message=message)
-    return mask == 1
+    if mask.dtype != bool:
+        message = "The mask holds {:g}. It should be true (or 1) where a key is seen, and else 0."
+        mask = as_index(mask, 2, message) == 1
+    return mask & earlier if causal else mask
+
+
+# A hidden place gets a weight of 0, but 0 × NaN is NaN. So attention runs on zeros in place of any
+# NaN or infinity, and then a NaN goes back to just those queries that could see one.
+
+
+def _surely_finite(*tensors: Tensor) -> bool:
+    """Compiled code must be ready for any values, so in a trace nothing is sure."""
+    return current.get().trace is None and all(np.isfinite(x.value).all() for x in tensors)
+
+
+def _filled(x: Tensor) -> tuple[Numeric, Numeric]:
+    finite = ops.isfinite(x).all(-1, keepdims=True)
+    return ops.where(finite, x, 0), ~finite
+
+
+def _spoiled(out: Numeric, sees_bad: Numeric) -> Numeric:
+    return out + ops.where(sees_bad.any(-1, keepdims=True), np.nan, 0).astype(out.dtype)

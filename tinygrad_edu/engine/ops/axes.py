@@ -46,7 +46,9 @@ def as_index(given: Numeric, size: int, message: str, lowest: int = 0) -> Numeri
     if given.dtype != np.int64:
         whole = np.where(abs(given * 1.0) <= size, given, 0).astype(np.int64)
     index = np.minimum(np.maximum(whole, lowest), size - 1)
-    refuse(index != given, given, message=message)
+    bad = index != given
+    if isinstance(bad, Node) or np.count_nonzero(bad):  # a graph must record the check
+        refuse(bad, given, message=message)
     return index
 
 

@@ -4,6 +4,7 @@ Windows overlap, so one element is used several times. Going backward, its share
 """
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -65,9 +66,10 @@ def windows(x: Numeric, size: Any, stride: Any = 1, dilation: Any = 1) -> Numeri
     stride = each_axis("stride", stride, len(size))
     dilation = each_axis("dilation", dilation, len(size))
     spans = tuple((n - 1) * gap + 1 for n, gap in zip(size, dilation, strict=True))
-    if len(size) > x.ndim or np.any(np.greater(spans, x.shape[-len(size) :])):
+    lengths = x.shape[-len(size) :]
+    if len(size) > x.ndim or any(map(operator.gt, spans, lengths)):
         raise ValueError(
-            f"A window that spans {spans} does not fit in the last axes of shape {x.shape}. "
+            f"A window that spans {spans} does not fit in an input of size {lengths}. "
             "Use a smaller window or more padding, or fewer layers that shrink the input before it."
         )
     return _windows(x, size=size, stride=stride, dilation=dilation)
