@@ -6,9 +6,13 @@ import dataclasses
 import enum
 import functools
 import itertools
+import logging
 import math
 import os
+import pickle
 import random
+import re
+import sys  # noqa: F401 (for the sources below)
 import time
 import types
 import warnings
@@ -24,6 +28,7 @@ from numpy.testing import assert_allclose
 import tinygrad_edu as tg
 from tinygrad_edu import nn, optim
 from tinygrad_edu.compiler import NotCompiledWarning
+from tinygrad_edu.engine import seeded
 
 X = np.array([1.0, 2.0])
 
@@ -116,6 +121,53 @@ def in_global(thing):
     return eval("lambda: k", scope), lambda h: h(), lambda h, new: scope.update(k=new)
 
 
+def in_global_behind(source):
+    """`source` defines read(), which reaches the global `k` in a roundabout way."""
+
+    def wrap(thing):
+        module = types.ModuleType("notebook")
+        vars(module).update(globals(), __name__="__main__", k=thing, module=module)
+        exec(source.replace("METHOD", f"{ADDED}{next(COUNTER)}"), vars(module))
+        return module.read, lambda h: h(), lambda h, new: setattr(module, "k", new)
+
+    return wrap
+
+
+ADDED, COUNTER = "added_by_a_test_", itertools.count()
+ROUNDABOUT = {
+    "classmethod": "class C:\n @classmethod\n def get(cls): return k\nread = lambda: C.get()",
+    "inherited classmethod": "class B:\n get = classmethod(lambda cls: k)\n"
+    "c = type('C', (B,), {})()\nread = lambda: type(c).get()",
+    "__post_init__": "@dataclasses.dataclass\nclass C:\n def __post_init__(self): self.got = k\n"
+    "c = C()\nread = lambda: dataclasses.replace(c).got",
+    "__new__": "class C:\n def __new__(cls): return k\nread = lambda: C()",
+    "metaclass": "class M(type):\n def __getitem__(cls, _): return k\n"
+    "C = M('C', (), {})\nread = lambda: C[0]",
+    "descriptor": "class D:\n def __get__(self, *_): return k\n"
+    "c = type('C', (), {'got': D()})()\nread = lambda: c.got",
+    "method of Tensor": "tg.Tensor.METHOD = lambda self: k\nread = lambda: tg.Tensor(0).METHOD()",
+    "property of Tensor": "tg.Tensor.METHOD = property(lambda self: k)\n"
+    "read = lambda: tg.Parameter(0).METHOD",
+    "getattr of a module": "box = types.ModuleType('box')\nbox.get = lambda: k\n"
+    "read = lambda: getattr(box, 'teg'[::-1])()",
+    "getattr of a library": "np.METHOD = lambda: k\nread = lambda: getattr(np, 'METHOD')()",
+    "frompyfunc": "get = np.frompyfunc(lambda _: lambda got=k: got, 1, 1)\nread = lambda: get(0)()",
+    "vectorize": "get = np.vectorize(lambda _: lambda got=k: got, [object])\n"
+    "read = lambda: get([0])[0]()\nread()",
+    "generator": "def each(): yield k\nread = lambda: next(each())",
+    "class body": "def read():\n class C: got = [k]\n return C.got[0]",
+    "handler": "def read():\n try: 1 / 0\n except ZeroDivisionError:\n  return k",
+}
+
+
+@pytest.fixture(autouse=True)
+def remove_what_was_added():
+    yield
+    for holder in (tg.Tensor, np):
+        for name in [name for name in vars(holder) if name.startswith(ADDED)]:
+            delattr(holder, name)
+
+
 def first_in_dict(thing):
     def replace(holder, new):  # the same items, in another order
         old_first, second = holder
@@ -157,6 +209,7 @@ HOLDERS = {
     "default": in_default,
     "global": in_global,
     "dict order": first_in_dict,
+    **{name: in_global_behind(source) for name, source in ROUNDABOUT.items()},
 }
 
 
@@ -180,6 +233,28 @@ LEAVES = [
 ]
 
 
+def holding(k):
+    net = nn.Module()
+    net.w = tg.Parameter([k])
+    return net
+
+
+# The ways to a tensor's numbers that leave no mark in the graph.
+PEEKS = {
+    "state_dict": lambda net: net.state_dict()["w"],
+    "copy": lambda net: copy.copy(net.w).detach(),
+    "deepcopy": lambda net: copy.deepcopy(net).w.detach(),
+    "pickle": lambda net: pickle.loads(pickle.dumps(net.w)).detach(),
+    "Buffer": lambda net: nn.Buffer(net.w),
+    "value": lambda net: net.w.value,
+    "getattr": lambda net: getattr(net.w, "eulav"[::-1]),
+    "output": lambda net: (net.w * 1).output,
+    "input_values": lambda net: (net.w * 1).input_values[0],
+    "text": lambda net: float(re.search(r"\d[\d.]*", repr(net.w))[0]),
+}
+PEEKING = [(holding, peek, lambda net, k: set_first(net.w.data, k)) for peek in PEEKS.values()]
+
+
 def nested(wraps, leaf, number):
     thing, reads, replacers = leaf[0](number), [], []
     for wrap in reversed(wraps):
@@ -189,12 +264,12 @@ def nested(wraps, leaf, number):
     return thing, reads, replacers
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(200))
 def test_random_changes_in_random_nestings_of_holders(seed):
     rng = random.Random(seed)
     names = [list(HOLDERS)[seed % len(HOLDERS)], *rng.choices(list(HOLDERS), k=rng.randrange(3))]
     rng.shuffle(names)
-    wraps, leaf = [HOLDERS[name] for name in names], rng.choice(LEAVES)
+    wraps, leaf = [HOLDERS[name] for name in names], rng.choice(LEAVES if seed % 5 else PEEKING)
     root, reads, replacers = nested(wraps, leaf, rng.random())
     read_leaf = leaf[1]
 
@@ -205,7 +280,7 @@ def test_random_changes_in_random_nestings_of_holders(seed):
         return x * read_leaf(down(len(reads)))
 
     with warnings.catch_warnings():
-        if {"vars", "getattr", "copy"} & {*names}:  # those could reach the Path in a Config
+        if leaf in PEEKING:
             warnings.simplefilter("ignore", NotCompiledWarning)
         compiled = tg.jit(f)
         for _ in range(5):
@@ -218,6 +293,72 @@ def test_random_changes_in_random_nestings_of_holders(seed):
                 new, inner_reads, inner = nested(wraps[depth + 1 :], leaf, rng.random())
                 replacers[depth](down(depth), new)
                 reads[depth + 1 :], replacers[depth + 1 :] = inner_reads, inner
+
+
+@pytest.mark.parametrize("way", PEEKS)
+def test_a_tensors_numbers_are_followed_however_they_are_got_at(way, backend):
+    net, v = holding(1.0), tg.Parameter(0)
+    f = tg.jit(lambda x: (x * PEEKS[way](net)).sum(), backend=backend)
+    step = tg.jit_step(lambda: (v * PEEKS[way](net)).sum(), optim.SGD([v], 1), backend=backend)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotCompiledWarning)
+        for k in (1, 1, 1, 1, 2, 2, 3):
+            net.w.data = [k]
+            assert f(X) == 3 * k
+            step()
+    assert v.item() == -11
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "read = lambda: globals()['k']",
+        "read = lambda: eval('k')",
+        "read = lambda: read.__globals__['k']",
+        "read = lambda: sys._getframe().f_globals['k']",
+        "read = lambda: getattr(module, 'k')",
+        "class Base: pass\nclass C(Base):\n def get(): return k\n"
+        "read = lambda: Base.__subclasses__()[0].get()",
+        "from concurrent.futures import ThreadPoolExecutor\ndef read():\n"
+        " with ThreadPoolExecutor() as pool: return pool.submit(lambda: k).result()",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::tinygrad_edu.compiler.NotCompiledWarning")
+def test_ways_to_a_global_that_may_not_compile_are_still_right(source):
+    read, _, replace = in_global_behind(source)(1)
+    f = tg.jit(lambda x: x * read())
+    for k in (1, 1, 1, 1, 2, 2, 3):
+        replace(read, k)
+        assert f(X)[0] == k
+
+
+def test_a_branch_or_a_logger_that_wakes_up_is_heard(capsys, caplog):
+    verbose, log = False, logging.getLogger("waking")
+
+    def f(x):
+        log.debug("logged")
+        if verbose:
+            print("printed")
+        return x
+
+    printing, logs = settled(f, X), settled(f, X)
+    with pytest.warns(NotCompiledWarning, match="print"):
+        verbose = True
+        printing(X), printing(X), printing(X)
+    with pytest.warns(NotCompiledWarning), caplog.at_level(logging.DEBUG, "waking"):
+        verbose = False
+        logs(X), logs(X), logs(X)
+    assert (capsys.readouterr().out.count("printed"), caplog.messages) == (3, ["logged"] * 3)
+
+
+def test_compiled_code_draws_from_the_generator_in_force(backend):
+    dropout, ones = nn.Dropout(0.5), np.ones(50)
+    f = settled(dropout, ones, backend=backend)
+    for _ in range(2):
+        with seeded(7):
+            found = [f(ones) for _ in range(3)]
+        with seeded(7):
+            np.testing.assert_array_equal(found, [dropout(tg.Tensor(ones)).data for _ in range(3)])
 
 
 def test_a_captured_table_with_a_text_column(backend):

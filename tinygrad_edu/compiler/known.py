@@ -10,6 +10,7 @@ import decimal
 import functools
 import operator
 import re
+import sys
 import threading
 import types
 from typing import Any
@@ -18,8 +19,9 @@ import numpy as np
 
 _UNCHANGING = {
     bool, int, float, complex, str, bytes, range, object, types.NoneType, types.EllipsisType,
-    types.NotImplementedType, types.GenericAlias, types.UnionType, decimal.Decimal, datetime.date,
-    datetime.datetime, datetime.timedelta, re.Pattern, np.errstate, type(threading.RLock()),
+    types.NotImplementedType, types.CodeType, types.GenericAlias, types.UnionType, decimal.Decimal,
+    datetime.date, datetime.datetime, datetime.timedelta, re.Pattern, np.errstate,
+    type(threading.RLock()),
     # What classes written in C hold. They read the object, which is watched in its own right.
     types.MemberDescriptorType, types.GetSetDescriptorType, types.MethodDescriptorType,
     types.WrapperDescriptorType, type(collections.namedtuple("Pair", "a").a),  # type: ignore[attr-defined]
@@ -49,7 +51,7 @@ _PURE = re.compile(
 )
 # Except these, which use a file, the screen, a clock or chance, or run text as code.
 _IMPURE = re.compile(
-    r"""builtins\.(print | input | eval | exec | globals | locals | breakpoint | __import__)$
+    r"""builtins\.(print | input | eval | exec | globals | breakpoint | __import__)$
     | numpy\.random\.(?!_pickle) | scipy\.io | pandas\.io
     | (numpy | scipy | pandas).*\.(load\w* | save\w* | open | (gen)?from(file | txt | regex)
       | memmap | datetime64 | Timestamp | to_datetime | eval)$""",
@@ -83,6 +85,10 @@ def is_pure(name: str) -> bool:
 
 def is_impure(name: str) -> bool:
     return bool(_IMPURE.match(name))
+
+
+def is_standard(name: str) -> bool:
+    return name.partition(".")[0] in sys.stdlib_module_names
 
 
 def is_written_in_c(kind: type) -> bool:

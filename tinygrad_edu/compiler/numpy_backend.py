@@ -36,11 +36,6 @@ _PLAINER: Expansions = {
 }
 _AS_METHODS = {"sum", "max", "min", "reshape"}
 
-# A NaN in a branch that `where` discards is no cause for a warning. NumPy keeps that setting in a
-# context variable, and entering a ready context is many times quicker than np.errstate.
-_QUIET = contextvars.Context()
-_QUIET.run(np.seterr, all="ignore")
-
 
 class NumPyKernel:
     """`run` takes the values of the program's inputs, and returns those of its outputs.
@@ -54,9 +49,13 @@ class NumPyKernel:
         self.carried, self.learned = program.carried, program.learned
         exec(compile(self.source, "<compiled>", "exec"), writer.scope)
         self._function = writer.scope[writer.function_name]
+        # A NaN in a branch that `where` discards is no cause for a warning. NumPy keeps that
+        # setting in a context variable, and entering a ready context is quicker than np.errstate.
+        self._quiet = contextvars.copy_context()  # which also says which generator is in force
+        self._quiet.run(np.seterr, all="ignore")
 
     def run(self, values: Sequence[Any]) -> Any:
-        outputs = _QUIET.copy().run(self._function, *values)
+        outputs = self._quiet.copy().run(self._function, *values)
         return if_sound(outputs, self.learned) if self.learned else outputs
 
     def repeat(self, values: list[Any], steps: int) -> tuple[int, Any]:

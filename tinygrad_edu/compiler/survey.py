@@ -87,7 +87,7 @@ class Survey:
         elif id(code) in self._found_code and not known.is_impure(name):
             self._found_code.update(id(x) for x in code.co_consts if isinstance(x, CodeType))
             self._readers[key] = partial(self._on_line, uses_by_line(code), scope)
-        elif name.partition(".")[0] not in sys.stdlib_module_names and not _is_importing(frame):
+        elif not known.is_standard(name) and not _is_importing(frame):
             self._doubt(name)  # the standard library is let off, as pure libraries call on it
         return self._readers.get(key)
 
@@ -103,6 +103,8 @@ class Survey:
                 self._doubt(f"import {name}")
             for module in (name, name.partition(".")[0]):
                 self._offer([_NOW], module, dict.get, sys.modules, module)
+        elif action.endswith("_CONST"):
+            self._find(name, "")
         elif not action.endswith(("_GLOBAL", "_NAME")):
             self._cue(("variable", name) if action.endswith("DEREF") else name)
         elif name in scope:
@@ -151,6 +153,8 @@ class Survey:
         self._when(cues, lambda: self._find(self._watch(name, *reading), name))
 
     def _find(self, x: Any, name: str) -> None:
+        if isinstance(x, str):  # it may be given to getattr
+            self._when([_ANY], self._cue, str.__str__(x))
         if not known.is_unchanging(x) and id(x) not in self.names:
             self.names[id(x)] = name
             self._kept.append(x)
@@ -183,9 +187,10 @@ class Survey:
             self._visit_class(x)
         elif isinstance(x, ModuleType):
             self._watch(name, len, vars(x))
+            theirs = _is_library(x) or known.is_standard(x.__name__)
             for part in list(vars(x)):
-                unnamed = [] if part.startswith("__") or _is_library(vars(x)[part]) else [_ANY]
-                self._offer([part, *unnamed], part, operator.getitem, vars(x), part)
+                cues = [part] if theirs or part.startswith("__") else [part, _ANY]
+                self._offer(cues, part, operator.getitem, vars(x), part)
         elif not isinstance(owner, ModuleType | None):  # a method, such as settings.get
             self._find(owner, name)
         elif _is_function_in_c(x):
@@ -208,7 +213,7 @@ class Survey:
         for variable, cell in zip(f.__code__.co_freevars, f.__closure__ or (), strict=True):
             with suppress(ValueError):  # a variable that has no value yet
                 _ = cell.cell_contents
-                cues = runs if theirs else [("variable", variable)]
+                cues = runs if theirs else [("variable", variable), "locals()", _ANY]
                 self._offer(cues, variable, getattr, cell, "cell_contents")
         if theirs:
             self._visit_library(f)
@@ -216,6 +221,7 @@ class Survey:
         self._when(runs, self._watch, name, getattr, f, "__code__")
         for defaults in ("__defaults__", "__kwdefaults__"):
             self._offer(runs if getattr(f, defaults) else [], name, getattr, f, defaults)
+        self._when(["__globals__", "__closure__"], self._doubt, "the insides of a function")
         may_matter = [_NOW] if vars(f) else [_ANY, "hasattr()", "STORE_ATTR"]
         self._when(may_matter, self._visit_attributes, f, name)
 
@@ -229,7 +235,9 @@ class Survey:
             values = x.values() if isinstance(x, OrderedDict) else dict.values(x)
             items = zip(x, self._watch(name, tuple, values), strict=True)
         elif isinstance(x, list | tuple | set | frozenset | deque):
-            items = enumerate(x if isinstance(x, tuple) else self._watch(name, tuple, x))
+            items = enumerate(
+                x if isinstance(x, tuple | frozenset) else self._watch(name, tuple, x)
+            )
         for key, item in items:
             self._find(item, f"{name} {key}")
         if isinstance(x, defaultdict):
@@ -309,6 +317,8 @@ def _cues_for_all_of(kind: type) -> list[str]:
     theirs = filter(_is_library, (*kind.__mro__, *type(kind).__mro__))
     if any(base.__name__ not in _PLAIN and not known.is_written_in_c(base) for base in theirs):
         return [_NOW]
+    if known.is_standard(kind.__module__) and not _is_library(kind):
+        return []  # getattr reaches into a Path or a logger only by the texts that we have found
     return [_ANY, _WALK] if issubclass(kind, Module) else [_ANY]
 
 

@@ -192,7 +192,7 @@ class Tracer:
         if any(node.context.backward for node in nodes):  # freezing a tensor changes that pass
             kept = filter(self.is_outside, outside)
             conditions += [Condition.now(inputs[x], getattr, x, "requires_grad") for x in kept]
-        if any(node.op.random for node in self._trace.nodes):  # native code holds on to it
+        if any(node.op.random for node in self._trace.nodes):  # a kernel holds on to it
             conditions.append(Condition.now("the generator", operator.call, generator))
         for x in self.survey.tensors:  # only its length may have been read
             if x not in inputs and not x.requires_grad:

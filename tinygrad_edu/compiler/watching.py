@@ -13,9 +13,10 @@ from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any
 
-# An instruction, the name in it, and for a global the attributes read from it, as in np.linalg.norm
+# An instruction, its name or constant, and the attributes read from a global, as in np.linalg.norm
 Use = tuple[str, Any, list[str]]
 OnLine = Callable[[int], None]
+_WITH_NAMES = {*dis.hasname, *dis.hasfree, *dis.hasconst}
 _READS = ("LOAD_ATTR", "LOAD_METHOD")
 
 
@@ -71,7 +72,7 @@ def uses_by_line(code: CodeType) -> dict[int, list[Use]]:
         if chain is not None and step.opname in _READS and not step.is_jump_target:
             chain.append(step.argval)
         elif step.opname != "EXTENDED_ARG":
-            has_name = step.opcode in dis.hasname or step.opcode in dis.hasfree
+            has_name = step.opcode in _WITH_NAMES
             in_place = step.opname == "BINARY_OP" and step.argrepr.endswith("=")
             use: Use = ("+=" if in_place else step.opname, step.argval if has_name else None, [])
             lines[(step.positions and step.positions.lineno) or code.co_firstlineno].append(use)

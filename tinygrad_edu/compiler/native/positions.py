@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import Op, Tensor, ops
+from ...engine.ops.axes import as_index
 
 
 def _add_at(values: Any, rows: Any, size: int) -> Any:
@@ -46,8 +47,6 @@ def _rows(shape: tuple[int, ...], arrays: list[Tensor]) -> tuple[Any, int, int]:
     """The rows that the arrays pick, and the height and width of the matrix that they are in."""
     rows: Any = 0
     for size, array in zip(shape, arrays, strict=False):
-        index = array.astype(np.int64)
-        ops.refuse((index < -size) | (index >= size), index, message="Index {} is out of range.")
-        # Clipped as well, so that no order of the check and the read can stray outside.
-        rows = rows * size + np.clip(np.where(index < 0, index + size, index), 0, size - 1)
+        index = as_index(array, size, "Index {} is out of range.", lowest=-size)
+        rows = rows * size + np.where(index < 0, index + size, index)
     return rows, math.prod(shape[: len(arrays)]), math.prod(shape[len(arrays) :])
