@@ -10,7 +10,7 @@ from tinygrad_edu.engine.ops import At
 
 def test_only_the_last_of_a_repeated_index_is_set_and_all_are_added():
     def total(how):
-        return lambda x, v: (getattr(At(x)[[1, -2, 2]], how)(v) * np.array([1, 10, 100])).sum()
+        return lambda x, v: (getattr(x.at[[1, -2, 2]], how)(v) * np.array([1, 10, 100])).sum()
 
     value, (of_x, of_v) = tg.value_and_grad(total("set"), (0, 1))(np.ones(3), [np.nan, 5, 6])
     assert (value, of_x.tolist(), of_v.tolist()) == (651, [1, 0, 0], [0, 10, 100])
@@ -20,7 +20,7 @@ def test_only_the_last_of_a_repeated_index_is_set_and_all_are_added():
 
 @np.errstate(invalid="ignore")
 def test_what_is_overwritten_has_no_effect():
-    slope = tg.grad(lambda x: At(np.sqrt(x))[:2].set(0).sum())([-1.0, 0, 4])
+    slope = tg.grad(lambda x: np.sqrt(x).at[:2].set(0).sum())([-1.0, 0, 4])
     assert slope.tolist() == [0, 0, 0.25]
 
 
@@ -35,16 +35,16 @@ def test_types():
 def test_a_bad_index_or_value_is_refused(how):
     x = tg.Parameter(np.ones((2, 3)))
     with pytest.raises(ValueError, match=r"picks shape \(2,\).*has shape \(3,\)"):
-        getattr(At(x)[:, 0], how)([1, 2, 3])
+        getattr(x.at[:, 0], how)([1, 2, 3])
     with pytest.raises(IndexError, match="out of bounds"):
-        getattr(At(x)[2], how)(0)
+        getattr(x.at[2], how)(0)
 
 
 @pytest.mark.parametrize("backend", ["numpy", "native"])
 def test_compiled_code_follows_the_index_and_the_mask(backend):
     def f(x, i):
-        y = At(At(x)[i].set(x[:2] * 3))[x < 0].set(0)
-        return np.remainder(At(At(y)[1:].add(x[0]))[x > 2].add(1) ** 2, 7).sum()
+        y = x.at[i].set(x[:2] * 3).at[x < 0].set(0)
+        return (y.at[1:].add(x[0]).at[x > 2].add(1) ** 2 % 7).sum()
 
     compiled = tg.jit(tg.value_and_grad(f), backend=backend)
     for x, i in [([1.0, -2, 3], [0, 2]), ([-1.0, 2, 4], [1, 1]), ([3.0, 2, -4], [-1, 2])]:
@@ -61,7 +61,7 @@ def test_compiled_code_follows_the_index_and_the_mask(backend):
 
 def test_it_is_drawn_and_explained():
     x, v = tg.Parameter([1.0, 2, 3], name="x"), tg.Parameter([4.0, 5], name="v")
-    loss = (At(x)[[0, 0]].set(v) ** 2).sum()
+    loss = (x.at[[0, 0]].set(v) ** 2).sum()
     assert "where" in tg.draw(loss).dot.source
     formula = tg.explain(loss, v).formula
     assert "where" in formula

@@ -49,6 +49,7 @@ def test_every_name_that_is_advised_exists():
         (lambda: nn.Conv2d(1, 8, 3, 2), "such as stride=, is given by its name"),
         (lambda: nn.Linear(in_features=2, out_features=3), "Linear(n_in, n_out,"),
         (lambda: nn.LSTM(3, 4, batch_first=True), "LSTM(n_in, n_hidden, *"),
+        (lambda: nn.SelfAttention(4, 2, batch_first=True), "SelfAttention(width, heads, *"),
         (lambda: nn.max_pool2d(np.ones((1, 1, 2, 2)), 2, 2), "max_pool2d(x, size, *, stride="),
     ],
 )

@@ -90,15 +90,25 @@ class Sequential(Module):
 class MLP(Sequential):
     """Layers of the given sizes, inputs first. The last has no activation.
 
-    A net that ends in 1 gives (rows,), as a neuron does. `options` are those of Linear.
+    A net that ends in 1 gives (rows,), as a neuron does.
     """
 
-    def __init__(self, sizes: Sequence[int], activation: Activation = "relu", **options: Any):
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: Activation = "relu",
+        *,
+        bias: bool = True,
+        dtype: DTypeLike = np.float64,
+        init: Init = None,
+    ) -> None:
         if np.ndim(sizes) != 1 or len(sizes) < 2:
             raise ValueError(f"An MLP needs a list of sizes such as [2, 16, 1], not {sizes!r}.")
         *hidden, last = pairwise(sizes)
-        layers = [Linear(*size, activation, **options) for size in hidden]
-        super().__init__(*layers, Linear(*last, **options))
+        super().__init__(
+            *(Linear(*size, activation, bias=bias, dtype=dtype, init=init) for size in hidden),
+            Linear(*last, bias=bias, dtype=dtype, init=init),
+        )
 
     def forward(self, x: Numeric) -> Numeric:
         out = super().forward(x)

@@ -224,7 +224,11 @@ def _by_path(module: Module, kind: type) -> dict[str, Any]:
 
 
 def _refuse_unlisted_parameters(model: Module, given: list[Any], result: Any, start: int) -> None:
-    """A parameter that `parameters()` cannot find would silently be neither trained nor saved."""
+    """A parameter that `parameters()` cannot find would silently be neither trained nor saved.
+
+    That happens when a layer is hidden in a lambda, a namespace or a class attribute, or is made
+    inside `forward`.
+    """
     if any(callable(x) and not isinstance(x, Module) for x in leaves(given)):
         return  # a function that the caller passed in may use the caller's own parameters
     listed = {id(part) for _, part in _parts([model, given], "", set())}

@@ -1,12 +1,13 @@
 """Attention: each place in a sequence takes a weighted average of the others, and learns which."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..engine import Numeric, Shape, Tensor, as_tensor, current, ops
 from ..engine.ops.axes import as_index, fits_into
+from .init import Init
 from .layers import Linear
 from .module import Module, as_input
 
@@ -50,12 +51,20 @@ class SelfAttention(Module):
     """Attention of a sequence to itself, from (rows, time, width) to the same shape.
 
     The width is shared out among `heads`, so that each place can look for several things at once.
-    `options` are those of Linear.
     """
 
-    def __init__(self, width: int, heads: int, *, causal: bool = False, **options: Any) -> None:
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        *,
+        causal: bool = False,
+        bias: bool = True,
+        dtype: DTypeLike = np.float64,
+        init: Init = None,
+    ) -> None:
         self.query, self.key, self.value, self.output = (
-            Linear(width, width, **options) for _ in range(4)
+            Linear(width, width, bias=bias, dtype=dtype, init=init) for _ in range(4)
         )
         if not isinstance(heads, int | np.integer) or heads < 1 or width % heads:
             raise ValueError(f"heads must divide the width, {width}, but is {heads!r}.")

@@ -58,7 +58,12 @@ def _pinv_rule(g: Numeric, out: Numeric, a: Numeric) -> Numeric:
 
 
 inv = Op("inv", np.linalg.inv, lambda g, out, a: -out.mT @ g @ out.mT)
-pinv = Op("pinv", lambda a: np.linalg.pinv(a), _pinv_rule)  # the rule holds for no other rcond
+_pinv = Op("pinv", np.linalg.pinv, _pinv_rule)
+
+
+def pinv(a: Numeric) -> Numeric:
+    """The pseudo-inverse. It has no `rcond`: the rule needs all that is dropped to be truly 0."""
+    return _pinv(a)
 
 
 # Determinants

@@ -21,6 +21,8 @@ class At:
     Floats keep their type. Whole numbers become floats if the value is one.
     """
 
+    __iter__ = None  # or Python would try each index in turn, for ever
+
     def __init__(self, x: Numeric, index: Any = ...) -> None:
         self._x, self._index = as_operand(x), index
 
