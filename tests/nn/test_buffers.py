@@ -103,6 +103,18 @@ def test_probing_leaves_no_trace_even_on_a_module_hidden_in_a_function():
     assert dropout(np.ones(20)).data.tolist() == expected.tolist()
 
 
+@pytest.mark.filterwarnings("ignore::tinygrad_edu.NotCompiledWarning")
+@pytest.mark.parametrize(
+    "read", [lambda m: m.state_dict()["weight"], lambda m: nn.Buffer(m.weight)]
+)
+def test_a_compiled_function_follows_what_it_reads_from_a_module(read):
+    model = Centred()
+    scaled = tg.jit(lambda x: x * read(model))
+    for weight in (1, 1, 1, 5, 7):
+        model.weight.data = weight
+        assert scaled(tg.Tensor(2.0)).item() == 2 * weight
+
+
 def test_probing_does_not_rewind_what_another_thread_draws():
     def draw():
         drawn.append(nn.Neuron(1).weight.item())

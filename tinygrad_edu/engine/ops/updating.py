@@ -11,7 +11,7 @@ from ..details.values import Numeric
 from .axes import as_operand, fits_into
 from .choices import where
 from .combinations import argsort, diff
-from .indexing import index, scatter_add
+from .indexing import _split, index, scatter_add
 from .rearranging import append
 
 
@@ -42,8 +42,9 @@ class At:
         if mask is None:
             mask = scatter_add(1, self._index, self._x.shape) > 0
             if value.shape:
-                kept = where(_is_last(places), value, value.dtype.type(0))
-                value = scatter_add(kept, self._index, self._x.shape)
+                if _split(self._index)[1]:  # only an array can name an element twice
+                    value = where(_is_last(places), value, value.dtype.type(0))
+                value = scatter_add(value, self._index, self._x.shape)
         return where(mask, value, self._x)
 
     def _fitted(self, value: Numeric) -> tuple[Numeric, Numeric, Numeric]:
