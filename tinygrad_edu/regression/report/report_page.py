@@ -148,8 +148,8 @@ def _contents(shown: Shown, rows: bool) -> Html:
             f"{min(BATCH, used)} under Backpropagation. It names every level, and its notes may "
             "quote cells.",
         )
-    terms, apart = counted(np.sum(~shown.terms), "term"), counted(np.sum(~shown.rows), "row")
-    hidden = f" Without --show-rows it hides {terms}, and its charts and effects leave out {apart}."
+    apart = counted(np.sum(~shown.rows), "row")
+    hidden = f" So its charts and effects leave out {apart}. To see everything, pass --show-rows."
     return tag(
         "p",
         tag("b", "This report holds no row of the table."),
