@@ -233,6 +233,7 @@ def test_a_term_of_one_row_is_hidden_however_it_is_spelled(payroll, report_on, s
     assert "<th>years</th>" in page
     assert "<th>boss" not in page
     assert "leave out 1 row." in page
+    assert "squared error comes from" not in page
 
 
 def test_with_show_rows_such_a_term_is_there_to_be_found(payroll, report_on):

@@ -112,9 +112,9 @@ def _note_large_errors(errors: "pd.Series[float]", remarks: Remarks) -> None:
     squares = errors**2
     worst = squares.nlargest(min(len(errors) // 50, 3))
     if worst.sum() > squares.sum() / 2:
-        found = (
-            f"{worst.sum() / squares.sum():.0%} of the held-out squared error comes from just "
-            f"{counted(len(worst), 'row')}"
+        share, median = worst.sum() / squares.sum(), format_number(errors.abs().median(), digits=3)
+        remarks.note(
+            f"{share:.0%} of the held-out squared error comes from just "
+            f"{counted(len(worst), 'row')} ({listed(worst.index)}). The median error is {median}.",
+            in_a_report="",  # with the RMSE, that share would give the row's own error
         )
-        median = f"The median error is {format_number(errors.abs().median(), digits=3)}."
-        remarks.note(f"{found} ({listed(worst.index)}). {median}", in_a_report=f"{found}.")

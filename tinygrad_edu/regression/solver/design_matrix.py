@@ -125,21 +125,11 @@ def weighted_products(block: Array, curvatures: Array) -> Array:
     Rows and columns of the result are in the order of a flattened (width, outputs) array.
     """
     width, outputs = block.shape[1], curvatures.shape[1]
-    dense = isinstance(block, np.ndarray)
     products = np.empty((width, outputs, width, outputs))
-    if dense and width < outputs**2:
-        # One product serves all pairs of classes. Both factors are symmetric, so halves will do.
-        (i, j), (a, b) = np.triu_indices(width), np.triu_indices(outputs)
-        columns = np.ascontiguousarray(block.T)
-        pairs = np.concatenate([columns[first] * columns[first:] for first in range(width)])
-        half, i, j = pairs @ curvatures.transpose(1, 2, 0)[a, b].T, i[:, None], j[:, None]
-        products[i, a, j, b] = products[j, a, i, b] = half
-        products[i, b, j, a] = products[j, b, i, a] = half
-    else:
-        for one, other in combinations_with_replacement(range(outputs), 2):
-            part = block.T @ (block * curvatures[:, one, other, None])
-            part = part if dense else part.toarray()
-            products[:, one, :, other] = products[:, other, :, one] = part
+    for one, other in combinations_with_replacement(range(outputs), 2):
+        part = block.T @ (block * curvatures[:, one, other, None])
+        part = part if isinstance(part, np.ndarray) else part.toarray()
+        products[:, one, :, other] = products[:, other, :, one] = part
     return products.reshape(width * outputs, -1)
 
 
