@@ -34,7 +34,7 @@ def test_nist_certified_values(data_dir, name):
     if X.shape[1] == 1 and not skip:
         X = X ** np.arange(1, len(certified))
     found, stderr = both(tg.LinearRegression(fit_intercept=not skip).fit(X, data[:, 0]))
-    assert_allclose(found[skip:], certified, rtol=1e-7)
+    assert_allclose(found[skip:], certified, rtol=1e-7 if name == "Filip" else 1e-12)
     assert_allclose(stderr[skip:][errors > 0], errors[errors > 0], rtol=1e-6)
 
 

@@ -141,16 +141,16 @@ class LinearRegression(LinearModel):
         problem = Problem(design, squared_error, (targets - offset) / scale, 1, self.l2)
         solution, history = self._solve(problem, training, remarks)
         standard = design.to_standard(solution.weights) * scale
-        errors = (solution.point.sums[:, 0] - problem.targets) * scale
+        step, errors = 0 * standard, (solution.point.sums[:, 0] - problem.targets) * scale
 
         worth_refining = (
             design.basis is not None or len(targets) * design.width <= ALWAYS_REFINED_CELLS
         )
         if self.solver == "newton" and worth_refining and not problem.wide:
             root = solution.point.cholesky.inverse_root
-            standard, errors = refine(problem, root, standard, targets, offset)
+            standard, step, errors = refine(problem, root, standard, targets, offset)
 
-        fitted = _in_units(training, design, solution, remarks, standard, offset)
+        fitted = _in_units(training, design, solution, remarks, standard, step, offset)
         fitted.metrics = regression_metrics(targets, errors, training.weights)
         if fitted.metrics["r2"] > 1 - 1e-12 and len(targets) > design.rank:
             remarks.note("The fit is exact. Check that no column gives the target away.")
@@ -176,7 +176,7 @@ class LogisticRegression(LinearModel, Classifier):
         # This turns the solver's outputs into those that are reported.
         mixing = problem.mixing - problem.mixing[:, :1] * (outputs > 1)
         standard = design.to_standard(solution.weights) @ mixing
-        fitted = _in_units(training, design, solution, remarks, standard)
+        fitted = _in_units(training, design, solution, remarks, standard, 0 * standard)
         logits = solution.point.sums
         fitted.metrics = classification_metrics(labels, logits, training.weights, self.cut)
         _add_errors(fitted, training, problem, solution, mixing)
@@ -185,11 +185,13 @@ class LogisticRegression(LinearModel, Classifier):
 
 def _in_units(
     training: Training, design: Design, solution: Solution, remarks: Remarks, standard: Array,
-    offset: float = 0.0,
+    step: Array, offset: float = 0.0,
 ) -> FittedLayers:  # fmt: skip
-    weights, bias = design.to_units(standard)
-    parts = np.vstack([bias, np.ones_like(bias), weights])
-    intercept = sum(precise_dot(parts, 0 * parts, np.r_[1, offset, -design.centre]))
+    """The intercept can be a small difference of large numbers, so there the last step counts."""
+    (weights, bias), (of_weights, of_bias) = design.to_units(standard), design.to_units(step)
+    high, low = np.vstack([bias, bias**0, weights]), np.vstack([of_bias, 0 * bias, of_weights])
+    intercept = sum(precise_dot(high, low, np.r_[1, offset, -design.centre]))
+    weights, bias = weights + of_weights, bias + of_bias
     coefficients = np.vstack([intercept, weights]) + 0.0  # which turns -0.0 into 0.0
     return FittedLayers.of(
         training, remarks, converged=solution.converged, centre=design.centre,

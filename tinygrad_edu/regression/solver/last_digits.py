@@ -21,21 +21,22 @@ MAX_STEPS = 8
 
 def refine(
     problem: Problem, root: Array, standard: Array, targets: Array, offset: float
-) -> tuple[Array, Array]:
-    """Better standardised weights for `targets - offset`, and each row's error.
+) -> tuple[Array, Array, Array]:
+    """Better standardised weights for `targets - offset`; a last step, which is too small to add
+    to them without loss; and each row's error.
 
     `root @ root.T` is the inverse of the Hessian.
     """
-    design, last_size = problem.design, np.inf
+    design, step, last_size = problem.design, np.zeros_like(standard), np.inf
     for _ in range(MAX_STEPS):
+        standard = standard + step
         errors, gradient = _errors_and_gradient(problem, standard, targets, offset)
         whitened = root.T @ design.from_standard(gradient)
-        size = np.linalg.norm(whitened)
-        standard = standard - design.to_standard(root @ whitened)
+        step, size = -design.to_standard(root @ whitened), np.linalg.norm(whitened)
         if size >= last_size / 10:
             break
         last_size = float(size)
-    return standard, errors
+    return standard, step, errors
 
 
 def _errors_and_gradient(
