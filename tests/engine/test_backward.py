@@ -156,6 +156,76 @@ def test_looking_at_data_does_not_make_every_op_copy_it():
     assert (x + 1).input_values[0] is (x + 2).input_values[0]
 
 
+def test_data_that_is_kept_stays_the_tensors_value_across_ops():
+    x = tg.Parameter([1, 2])
+    kept, part = x.data, x.data.reshape(2, 1)[1]
+    first = x + 0
+    kept -= 1
+    assert x.data is kept
+    del kept
+    second = x + 0
+    part *= 5
+    assert [y.tolist() for y in (first, second, x)] == [[1, 2], [0, 1], [0, 5]]
+
+
+def stepped(x):
+    x.sum().backward()
+    tg.optim.SGD([x], 0.1).step()
+    return x
+
+
+def after_a_loan(x):
+    x.data[0] = 3
+    return x
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        lambda x: x.value,
+        lambda x: x.value[:1],
+        lambda x: x.exp().value,
+        lambda x: x.exp().output,
+        lambda x: x.reshape(2, 1).output,
+        lambda x: (x * [1, 2]).input_values[1],
+        lambda x: (x > 0).output,
+        lambda x: np.array(x.detach(), copy=False),
+        lambda x: stepped(x).value,
+        lambda x: after_a_loan(x).value,
+        lambda x: (x.data, (x * x).input_values[0])[1],
+        lambda x: copy.deepcopy(x).value,
+        lambda x: pickle.loads(pickle.dumps(x.exp())).output,
+        lambda x: copy.deepcopy((x.exp(), stepped(x)))[0].input_values[0],
+    ],
+)
+def test_a_recorded_array_cannot_be_written_to(way):
+    array = way(tg.Parameter([3, 4]))
+    with pytest.raises(ValueError, match="read-only"):
+        array[0] = 50
+
+
+def test_a_users_op_can_change_no_record():
+    x, scratch, scale = tg.Parameter([3, 4]), np.zeros(2), np.array([2.0, 2.0])
+    scaled = tg.Op(
+        "scaled", lambda x, by: np.multiply(x, by, out=scratch), lambda g, out, x, by: g * by
+    )
+    loss = (scaled(x, by=scale) ** 2).sum()
+    scratch[:] = scale[:] = 50
+    loss.backward()
+    assert x.grad.tolist() == [24, 32]
+    with pytest.raises(ValueError, match="read-only"):
+        tg.Op("in_place", lambda x: np.negative(x, out=x), None)(x)
+
+
+def test_arrays_that_the_user_owns_stay_writable():
+    given = np.ones(2)
+    results = [tg.exp(given), tg.grad(tg.sum)(given), np.array(tg.Tensor(given))]
+    x = tg.Parameter(given)
+    x.data = given
+    x.backward(given)
+    assert all(array.flags.writeable for array in [given, x.data, x.grad, *results])
+
+
 def chain(length):
     x = y = tg.Value(1)
     for _ in range(length):

@@ -168,3 +168,23 @@ def test_many_rows_of_a_table_add_up_their_gradients():
     rows, weights = rng.integers(-7, 7, (30, 10)), rng.normal(size=(30, 10, 9))
     found = tg.grad(lambda table: (table[rows] * weights).sum())(np.zeros((7, 9)))
     np.testing.assert_allclose(found, [weights[rows % 7 == row].sum(0) for row in range(7)])
+
+
+@pytest.mark.parametrize(
+    "derivative, f, size",
+    [
+        (tg.hessian, lambda x: (x**2).sum(), 100_000),
+        (tg.hessian, lambda x: x**2, 2_000),
+        (tg.jacobian, lambda x: x**2, 100_000),
+    ],
+)
+def test_an_impossible_size_is_refused_before_any_backward_pass(derivative, f, size):
+    passes = []
+    watched = tg.Op("watched", lambda x: x, lambda g, out, x: passes.append(g) or g)
+    with pytest.raises(ValueError, match=rf"{size:,} inputs.*limit.*tg\.jvp"):
+        derivative(lambda x: f(watched(x)))(np.ones(size))
+    assert passes == []
+
+
+def test_many_inputs_and_few_outputs_are_no_impossible_size():
+    assert tg.jacobian(lambda x: x[:2])(np.ones(100_000)).shape == (2, 100_000)

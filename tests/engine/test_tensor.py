@@ -1,14 +1,20 @@
 """Types, life among NumPy and pandas, and bad input."""
 
+import copy
 import math
+import os
+import pickle
+import platform
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import tinygrad_edu as tg
+from tinygrad_edu.engine import Trace, changed, generator, seeded
 
 
 def test_types():
@@ -147,7 +153,7 @@ def add_into_array():
         (lambda: tg.Tensor([1, 2]).reshape(3), r"reshape failed on shape \(2,\)"),
         (lambda: tg.Tensor([1, 2]).sum(axis=1), "axis 1 is out of bounds"),
         (lambda: tg.concatenate([tg.Value(1), tg.Value(2)]), r"tg\.stack"),
-        (lambda: tg.norm(tg.Tensor([[1, 2]]), 2), "ord=2"),
+        (lambda: tg.norm(tg.Tensor([[1, 2]]), 3), "ord=3"),
         (lambda: tg.exp(tg.Value(1), 2), "takes 1 input"),
         (lambda: (tg.Parameter([1, 2]) * 2).backward(), r"scalar.*\(2,\).*\.sum\(\)"),
         (lambda: tg.Parameter([1, 2]).backward([1]), r"\(1,\).*\(2,\)"),
@@ -178,3 +184,137 @@ def test_max_of_two_values_points_to_maximum(args):
 
 def test_round_gives_a_number():
     assert (round(tg.Value(2.567), 2), round(tg.Value(2.567))) == (2.57, 3)
+
+
+def test_item_assignment_offers_a_remedy_that_works():
+    x = tg.Parameter([3, 4])
+    h = x * x
+    with pytest.raises(TypeError, match=r"\.at\[0\]\.set\(0\)") as caught:
+        h[0] = 0
+    assert ".data" not in str(caught.value)  # which would leave the gradient of h[0] in place
+    h.at[0].set(0).sum().backward()
+    assert x.grad.tolist() == [0, 8]
+    with pytest.raises(TypeError, match=r"\.at\[index\]\.set\(value\).*parameter.*\.data"):
+        x[:1] = h[:1]
+
+
+def test_remainder_on_either_side():
+    x = tg.Parameter([7, -7])
+    assert [(x % 3).tolist(), (10 % x).tolist()] == [[1, 2], [3, -4]]
+    (x % 3 + 10 % x).sum().backward()
+    assert x.grad.tolist() == [1 - 10 // 7, 1 - 10 // -7]
+
+
+def test_a_leaf_knows_the_very_object_that_it_came_from_and_keeps_no_array_alive():
+    array, numbers = np.ones(2), [1, 2]
+    x = tg.Tensor(array)
+    assert x.made_from is array and (x * numbers).inputs[1].made_from is numbers
+    others = [x * 2, copy.deepcopy(x), tg.Parameter(array), tg.Tensor([0] * 1001), tg.Tensor(1)]
+    del array
+    assert [leaf.made_from for leaf in (x, *others)] == [None] * 6
+
+
+def reads_of(action):
+    trace, w = Trace(), tg.Parameter([1, 2])
+    with changed(trace=trace):
+        action(w)
+    return {how for _, how in trace.reads}
+
+
+@pytest.mark.parametrize(
+    "action, how",
+    [
+        (lambda w: w.value, ".value"),
+        (lambda w: (w * 2).value, ".value"),
+        (lambda w: (w * 2).output, ".output"),
+        (lambda w: (w * 2).input_values, ".input_values"),
+        (copy.copy, "a copy"),
+        (copy.deepcopy, "a copy"),
+        (lambda w: pickle.loads(pickle.dumps(w * 2)), "a copy"),
+        (str, "printing"),
+        (lambda w: f"{w:.1f}", "printing"),
+    ],
+)
+def test_a_trace_is_told_when_numbers_are_read(action, how):
+    assert reads_of(action) == {how}
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        lambda w: (w.shape, w.dtype, len(w), np.zeros_like(w), w.copy(), w.detach(), (w * 2).op),
+        lambda w: tg.nn.binary_cross_entropy(tg.sigmoid(w).reshape(2, 1), [[0], [1]]),
+        lambda w: tg.hessian(lambda x: tg.where(x > 0, tg.sqrt(x), 0).sum())(w),
+        lambda w: tg.Tensor([1, 2]) ** 2,
+    ],
+)
+def test_what_a_trace_records_is_no_read(action):
+    assert reads_of(action) == set()
+
+
+def test_a_seeded_block_has_its_own_numbers_in_each_thread():
+    def draws(n):
+        with seeded(n):
+            return [tg.nn.Linear(2, 2).weight.tolist() for _ in range(50)]
+
+    tg.seed(3)
+    expected = [tg.nn.Linear(2, 2).weight.tolist() for _ in range(50)]
+    before = generator().bit_generator.state
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(draws, [3] * 4)) == [expected] * 4
+    assert generator().bit_generator.state == before
+
+
+def output_of(program):
+    return subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")
+def test_forked_workers_differ_unless_there_is_a_seed():
+    program = """
+import os, tinygrad_edu as tg
+for prepare in (lambda: tg.nn.Linear(1, 1), lambda: tg.seed(0)):
+    prepare()
+    for _ in range(2):
+        if not os.fork():
+            print(tg.nn.Linear(1, 1).weight.item(), flush=True)
+            os._exit(0)
+        os.wait()
+"""
+    first, second, seeded_first, seeded_second = output_of(program)
+    assert first != second and seeded_first == seeded_second
+
+
+def test_importing_changes_no_setting_of_the_process():
+    program = """
+import gc, os, random, signal, sys, threading, warnings, numpy as np
+def settings():
+    return (
+        dict(os.environ), list(warnings.filters), np.geterr(), np.get_printoptions(), hooks[:],
+        gc.isenabled(), gc.get_threshold(), sys.getrecursionlimit(), sys.getprofile(),
+        threading.active_count(), signal.getsignal(signal.SIGINT), random.getstate(),
+    )
+hooks = []
+os.register_at_fork = lambda **hook: hooks.append(hook)
+before = settings()
+import tinygrad_edu
+print(settings() == before)
+"""
+    assert output_of(program) == ["True"]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about that library's malloc")
+def test_after_importing_a_freed_array_still_goes_back_to_the_system():
+    program = """
+import numpy as np, tinygrad_edu
+def pages():
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1])
+before = pages()
+array = np.ones(2**21)
+held = pages()
+del array
+print(held - before, pages() - before)
+"""
+    held, left = map(int, output_of(program))
+    assert left < held / 10

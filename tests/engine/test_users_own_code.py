@@ -74,6 +74,13 @@ def test_gradcheck_refuses_when_there_is_nothing_to_check(f, args):
         (lambda z: z.view(-1), "reshape"),
         (lambda z: z.detach().numpy(), r"\.data"),
         (lambda z: z.unsqueeze(0), "expand_dims"),
+        (lambda z: z.flatten(1), r"reshape\(len\(x\), -1\)"),
+        (lambda z: z.flatten(start_dim=1), r"nn\.Flatten"),
+        (lambda z: z.view_as(z), "reshape"),
+        (lambda z: z.to("cpu"), "CPU"),
+        (lambda z: z.double(), "astype"),
+        (lambda z: z.mm(z.T), "x @ y"),
+        (lambda z: z.gather(1, [[0], [1]]), "take_along_axis"),
     ],
 )
 def test_pytorchs_habits_get_our_spelling(habit, spelling):

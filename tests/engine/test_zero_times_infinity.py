@@ -34,6 +34,10 @@ def compiled(backend):
 WAYS = {"backward": by_backward, "graph": as_graph} | {b: compiled(b) for b in ("numpy", "native")}
 KEEP_FIRST = np.array([[True], [False]])
 MASK = np.array([[0, 0], [-INF, -INF]])
+own_sqrt = tg.Op("sqrt", np.sqrt, lambda g, out, x: g / (2 * out), elementwise=True)
+bare_sqrt = tg.Op("sqrt", np.sqrt, lambda g, out, x: g / (2 * out))
+own_root = tg.Op("root", lambda x, n: x ** (1 / n), lambda g, out, x, n: g * out / (n * x), None,
+                 elementwise=True)  # fmt: skip
 
 
 def masked_rows(q):
@@ -42,6 +46,12 @@ def masked_rows(q):
 
 CASES = {
     "relu, then sqrt": (lambda x: tg.sqrt(tg.relu(x)).sum(), [-1, 4], [0, 0.25]),
+    "relu, then a user's sqrt": (lambda x: own_sqrt(tg.relu(x)).sum(), [-1, 4], [0, 0.25]),
+    "relu, then one with no facts": (lambda x: bare_sqrt(tg.relu(x)).sum(), [-1, 4], [0, 0.25]),
+    "relu, then a user's root": (lambda x: own_root(tg.relu(x), 2).sum(), [-1, 4], [0, 0.25]),
+    "a user's sqrt, then a slice": (lambda x: own_sqrt(x)[1:].sum(), [-1, 4], [0, 0.25]),
+    "a user's sqrt, then max": (lambda x: own_sqrt(x).max(), [0, 4], [0, 0.25]),
+    "a user's real 0 times infinity": (lambda x: (own_sqrt(x) ** 2).sum(), [0, 4], [NAN, 1]),
     "relu, then a power": (lambda x: (tg.relu(x) ** 0.5).sum(), [-1, 4], [0, 0.25]),
     "relu, a sum, sqrt": (lambda x: tg.sqrt(tg.relu(x).sum()), [-1, -4], [0, 0]),
     "relu, a product, sqrt": (lambda x: tg.sqrt(tg.relu(x) @ [1, 2]), [-1, -4], [0, 0]),

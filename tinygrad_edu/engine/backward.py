@@ -61,8 +61,8 @@ def backward_pass(nodes: list[Node], seed: Numeric, link: Link = pass_back) -> d
             continue  # it is a leaf, or no gradient has reached it
         g = gradients[node]
         for position, source in enumerate(node.inputs):
-            # Skip plain numbers, untracked tensors, and inputs that have no rule.
-            if isinstance(source, Node) and source.requires_grad and op.rule_for(position):
+            is_tracked = isinstance(source, Node) and source.requires_grad
+            if is_tracked and (op.variadic or op.rules[position]):  # some inputs have no rule
                 share = link(node, position, g)
                 # A node that is used twice gets two shares, and they add up. That is how x * x
                 # gets 2x: x is both of its inputs, and each of the two rules gives g * x.

@@ -18,7 +18,8 @@ from .trees import leaves, leaves_like, map_tree, refill
 
 Function = Callable[..., Any]
 Argnums = int | tuple[int, ...]
-MANY_PASSES = 12
+MANY_PASSES = 12  # from here on, replaying a pass repays the cost of recording it
+MOST_DERIVATIVES = 10**9  # 8 GB of float64
 
 
 def gradients(loss: Tensor, wrt: Iterable[Tensor]) -> list[Tensor]:
@@ -130,22 +131,39 @@ def grad(f: Function, argnums: Argnums = 0) -> Function:
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     """The derivative of each output of `f` by each input, with shape out.shape + input.shape.
 
-    One pass finds a row, or a column. So it goes by whichever there are fewer of.
+    A result of more than 10⁹ numbers is refused.
+    """
+    return _jacobian(f, argnums, order=1)
+
+
+def hessian(f: Function, argnums: Argnums = 0) -> Function:
+    """The matrix of second derivatives: the Jacobian of the Jacobian."""
+    return jacobian(_jacobian(f, argnums, order=2), argnums)
+
+
+def _jacobian(f: Function, argnums: Argnums, order: int) -> Function:
+    """One pass finds a row, or a column. So it goes by whichever there are fewer of.
+
+    `order` is that of the derivatives that the caller is after, and so tells their number.
     """
 
     def all_derivatives(*args: Any, **options: Any) -> Any:
         call = _Evaluation(f, argnums, args, options)
         inputs = leaves(call.inputs)
+        width, height = (sum(x.size for x in side) for side in (inputs, leaves(call.outputs)))
+        if height * width**order > MOST_DERIVATIVES:
+            raise ValueError(
+                f"{height:,} output(s) of {width:,} inputs have {height * width**order:,} such "
+                f"derivatives, and the limit is {MOST_DERIVATIVES:,}. For the product with a "
+                "vector v, use tg.jvp(f, (x,), (v,)), with tg.grad(f) in place of f for a Hessian."
+            )
 
         def of_output(out: Tensor) -> Any:
             # Columns need rules that are linear in g. One that clips gradients, say, is not.
             is_ours = all(x.op.built_in for x in tracked_ancestors(out, call.start) if x.op)
-            each = (
-                _replayed
-                if is_ours and not call.as_graph
-                else partial(_each_pass, as_graph=call.as_graph)
-            )
-            if is_ours and out.size > 2 * sum(x.size for x in inputs) + 4:
+            plain = partial(_each_pass, as_graph=call.as_graph)
+            each = _replayed if is_ours and not call.as_graph else plain
+            if is_ours and out.size > 2 * width + 4:
                 u, pulled = _pull_back_any_seed(out, inputs)
                 parts, axis = [[column for (column,) in each(g, [u])] for g in pulled], -1
             else:
@@ -170,8 +188,8 @@ def _each_pass(out: Tensor, wrt: list[Tensor], as_graph: bool = False) -> list[l
 
 @np.errstate(all="ignore")
 def _replayed(out: Tensor, wrt: list[Tensor]) -> list[list[Any]]:
-    """The same, but quicker. The passes differ only in their seed, so we record one as a graph,
-    and run again only those of its ops that the seed reaches."""
+    """The same, but often several times as fast. The passes differ only in their seed, so we
+    record one as a graph, and run again only those of its ops that the seed reaches."""
     if out.size < MANY_PASSES:
         return _each_pass(out, wrt)
     u, pulled = _pull_back_any_seed(out, wrt)
@@ -206,11 +224,6 @@ def _pull_back_any_seed(out: Tensor, inputs: list[Tensor]) -> tuple[Tensor, list
     gives J·v. Forward-mode derivatives thus need no rules of their own."""
     u = Tensor(np.ones(out.shape, out.dtype), requires_grad=True)
     return u, _pull_back(out, u, inputs, as_graph=True)
-
-
-def hessian(f: Function, argnums: Argnums = 0) -> Function:
-    """The matrix of second derivatives: the Jacobian of the Jacobian."""
-    return jacobian(jacobian(f, argnums), argnums)
 
 
 def jvp(f: Function, xs: Any, vs: Any) -> tuple[Any, Any]:

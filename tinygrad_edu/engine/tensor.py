@@ -11,7 +11,7 @@ from . import ops
 from .details import checks
 from .details.calling import first_tensor
 from .details.context import current
-from .details.numpy_api import ArrayLike
+from .details.numpy_api import NumPyAPI
 from .details.safeguards import backpropagate
 from .details.values import NUMBERS, Array, Numeric, to_array
 from .op import Node, Op, Options
@@ -19,12 +19,12 @@ from .op import Node, Op, Options
 _NO_OPTIONS: Options = {}
 
 
-class Tensor(ArrayLike):
+class Tensor(NumPyAPI):
     """Numbers that remember how they were computed, so that gradients can flow back to them.
 
     `data` is a number, a list, an array or a pandas Series, and is copied.
 
-    A tensor is a `Node`. `ArrayLike` adds what NumPy's arrays have, such as `.sum()` and `x[0]`.
+    A tensor is a `Node`. `NumPyAPI` adds what NumPy's arrays have, such as `.sum()` and `x[0]`.
     """
 
     __slots__ = ("_logit", "_made_from", "gradient_of")  # see the end of the class
@@ -79,24 +79,21 @@ class Tensor(ArrayLike):
     @staticmethod
     def _record(op: Op, inputs: tuple[Numeric, ...], options: Options = _NO_OPTIONS) -> "Tensor":
         """The forward pass of one op: compute its output, and remember how."""
-        sources, values, tracked = [], [], False
+        values, tracked = [], False
         for x in inputs:
             if isinstance(x, Tensor):
                 values.append(x.value)
                 tracked = tracked or x.requires_grad
             elif op.elementwise and isinstance(x, NUMBERS):
                 values.append(x)  # the 2 in 2 * x needs no node
-            else:
-                x = as_tensor(x)  # an array or a list becomes one
-                values.append(x.value)
-                tracked = tracked or x.requires_grad
-            sources.append(x)
+            else:  # an array or a list does, so make tensors of such inputs and start again
+                return Tensor._record(op, tuple(_as_input(op, x) for x in inputs), options)
 
         output = op.evaluate(values, options)
         tracked = tracked and op.differentiable  # what depends on a tracked tensor is tracked too
         context = current.get()  # where we are: in which layer, and whether inside no_grad
         node = object.__new__(Tensor)  # a blank one, since Tensor(...) would make a leaf
-        Node.__init__(node, op, tuple(sources), options, tuple(values), output, tracked, context)
+        Node.__init__(node, op, inputs, options, tuple(values), output, tracked, context)
         return checks.finish(node)  # for no_grad, the compiler and some warnings
 
     def backward(self, gradient: object = None) -> None:
@@ -180,6 +177,10 @@ class Value(Tensor):
                 f"A Value is one number, but was given shape {self.shape}. "
                 "For more, use Tensor(data, requires_grad=True)."
             )
+
+
+def _as_input(op: Op, x: Numeric) -> Numeric:
+    return x if op.elementwise and isinstance(x, NUMBERS) else as_tensor(x)
 
 
 def as_tensor(data: object) -> Tensor:

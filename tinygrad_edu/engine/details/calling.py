@@ -53,8 +53,6 @@ def first_tensor(inputs: Sequence[Numeric]) -> Numeric | None:
 
 
 def as_numpy(op: Facts, inputs: Sequence[Numeric]) -> Sequence[Array]:
-    if len(inputs) == 1 and isinstance(inputs[0], _NUMPY):
-        return inputs
     # Beside an array a plain number stays plain, so that 0.5 * float32 is still float32.
     beside_an_array = op.elementwise and any(isinstance(x, _NUMPY) for x in inputs)
     kept = (*_NUMPY, float, int) if beside_an_array else _NUMPY
@@ -62,6 +60,8 @@ def as_numpy(op: Facts, inputs: Sequence[Numeric]) -> Sequence[Array]:
 
 
 def as_result(op: Facts, output: Numeric) -> Array:
+    if type(output) is np.float64:
+        return output
     if type(output) is np.ndarray:
         # A user's function may keep the array that it returns, and write to it again.
         return output[()] if not output.ndim else output if op.built_in else output.copy()

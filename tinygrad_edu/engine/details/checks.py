@@ -52,7 +52,13 @@ def finish(node: N) -> N:
     elif not context.tracking or op is ops.detach:  # drop the record, so that its memory is freed
         remember_logit(node)
         node.op, node.inputs, node.options, node.input_values = None, (), {}, ()
+    elif node.options and not op.built_in:  # the user may change an array that was an option
+        node.options = {key: _kept(option) for key, option in node.options.items()}
     return node
+
+
+def _kept(option: Any) -> Any:
+    return option.copy() if type(option) in (np.ndarray, list) else option
 
 
 @cache

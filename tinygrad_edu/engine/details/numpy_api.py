@@ -71,7 +71,7 @@ def _bitwise(on_masks: Op, on_integers: Op) -> Function:
     return method
 
 
-class ArrayLike(Node):
+class NumPyAPI(Node):
     """A node that goes wherever an array would. Each method that computes calls an op."""
 
     __slots__ = ()
@@ -287,7 +287,7 @@ def _refusal(name: str, ours: str) -> property:
 
 for _names, _ours in _PYTORCH_NAMES.items():
     for _name in _names.split():  # one by one, since a __getattr__ would slow every other attribute
-        setattr(ArrayLike, _name, _refusal(_name, _ours))
+        setattr(NumPyAPI, _name, _refusal(_name, _ours))
 
 
 def _refuse_to_leave_graph(node: Node) -> None:
@@ -325,10 +325,10 @@ _FUNCTIONS: dict[Function, Function] = {
     np.amin: ops.min,
     np.positive: ops.identity,
     np.copy: ops.identity,
-    np.bitwise_and: ArrayLike.__and__,
-    np.bitwise_or: ArrayLike.__or__,
-    np.bitwise_xor: ArrayLike.__xor__,
-    np.invert: ArrayLike.__invert__,
+    np.bitwise_and: NumPyAPI.__and__,
+    np.bitwise_or: NumPyAPI.__or__,
+    np.bitwise_xor: NumPyAPI.__xor__,
+    np.invert: NumPyAPI.__invert__,
 }
 # SciPy's are known by name, so that the engine need not import it.
 _IN_SCIPY = {"expit": ops.sigmoid, "erf": ops.erf, "gammaln": ops.gammaln, "psi": ops.digamma}
