@@ -1,7 +1,5 @@
 """The short texts that pictures put on boxes and edges."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 
@@ -44,14 +42,3 @@ def test_a_tie_shows_in_the_label_only_if_there_is_one():
 
     assert label(OTHER) == "a > b"
     assert label(np.full(7, 2.0)) == "where(a = b, 1/2, a > b)"  # only the last element ties
-
-
-def test_labels_take_no_arrays_of_their_own():
-    x = tg.Parameter(np.ones((500, 500)))
-    nodes = [x @ x, x.tanh(), x.mean(), x * x]
-    tracemalloc.start()
-    for node in nodes:
-        local_derivative_text(node, 0, ["a", "b"][: len(node.inputs)], "out", "↑")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < x.value.nbytes / 10

@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any, TypeGuard
 
 from ..engine import Op, Options, Shape
-from .expression import Call, Expr, Number, Product, Scalar, Sum, Symbol
+from .syntax_tree import Call, Expr, Number, Product, Scalar, Sum, Symbol
 
 _SHORT = 8
 ONE = Fraction(1)
@@ -141,13 +141,13 @@ class Algebra:
         """g·a/7 + g·b/7 as g·(a + b)/7. A plain polynomial is clearer left alone."""
         if not isinstance(expr, Sum):
             return expr
-        first, *others = (self.split(term)[1] for term in expr.terms)
+        own = [self.split(term)[1] for term in expr.terms]
         common = {}
-        for base, n in first.items():
-            powers = [n, *(factors.get(base, 0) for factors in others)]
+        for base in own[0]:
+            powers = [factors.get(base, 0) for factors in own]
             if min(powers) > 0 or max(powers) < 0:
                 common[base] = min(powers, key=abs)
-        if all(isinstance(base, Symbol) for base in common) and _is_polynomial(expr):
+        if all(isinstance(base, Symbol) and n > 0 for x in own for base, n in x.items()):
             common = {}
 
         sizes = [abs(number) for number in expr.terms.values()]
@@ -158,13 +158,13 @@ class Algebra:
         if unit == 1 and not common:
             return expr
         inside = []
-        for term, number in expr.terms.items():
-            rest = {base: n - common.get(base, 0) for base, n in self.split(term)[1].items()}
+        for factors, number in zip(own, expr.terms.values(), strict=True):
+            rest = {base: n - common.get(base, 0) for base, n in factors.items()}
             inside.append(self.product(number / unit, rest))
         return self.multiply(self.product(unit, common), self.add(*inside))
 
     def cancel(self, expr: Expr) -> Expr:
-        """(a/p + b/q)·p·q as a·q + b·p, multiplied out if that is shorter still."""
+        """(a/p + b/q)·p·q as a·q + b·p, multiplied out, unless that is longer."""
         coefficient, factors = self.split(expr)
         for bracket, n in factors.items():
             if n != 1 or not _is_short_sum(bracket):
@@ -175,8 +175,7 @@ class Algebra:
                 continue
             inward = self.product(Fraction(1 if coefficient > 0 else -1), moved)
             terms = [self.multiply(self.scale(k, t), inward) for t, k in bracket.terms.items()]
-            expanded = [piece for term in terms for piece in self._multiplied_out(term)]
-            inside = min(self.add(*terms), self.add(*expanded), key=lambda e: e.length)
+            inside = self.add(*(piece for term in terms for piece in self._multiplied_out(term)))
             rest = {base: k - moved.get(base, 0) for base, k in factors.items()} | {bracket: 0}
             result = self.multiply(inside, self.product(abs(coefficient), rest))
             if result.length <= expr.length:
@@ -195,11 +194,3 @@ class Algebra:
 
 def _is_short_sum(expr: Expr) -> TypeGuard[Sum]:
     return isinstance(expr, Sum) and len(expr.terms) <= _SHORT
-
-
-def _is_polynomial(expr: Sum) -> bool:
-    return all(
-        isinstance(base, Symbol) and n > 0
-        for term in expr.terms
-        for base, n in (term.factors if isinstance(term, Product) else {term: 1}).items()
-    )

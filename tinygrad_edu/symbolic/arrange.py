@@ -5,8 +5,8 @@ from fractions import Fraction
 
 from ..engine import Op, ops
 from .algebra import Factors
-from .arrays import ArrayAlgebra, is_decimal
-from .expression import (
+from .array_algebra import ArrayAlgebra, is_decimal
+from .syntax_tree import (
     Call,
     Expr,
     Number,
@@ -14,10 +14,10 @@ from .expression import (
     Scalar,
     Sum,
     Symbol,
-    axes_of,
     common_shape,
     is_call,
     parts,
+    reduced_sizes,
 )
 
 # Marks a mask or an array of integers that has to be floats. Only NumPy needs to be told.
@@ -41,10 +41,8 @@ class Arranger:
         return self._floating(self.done[root]) if root.is_float else self.done[root]
 
     def _one(self, expr: Expr) -> Expr:
-        if isinstance(expr, Number) and expr.is_float:
-            return self._product(expr.value, {})
-        if isinstance(expr, Product):
-            return self._product(expr.coefficient, expr.factors)
+        if isinstance(expr, Number | Product) and expr.is_float:
+            return self._product(*self.algebra.split(expr))
         if isinstance(expr, Sum):
             return self._sum(expr.terms)
         if not isinstance(expr, Call):
@@ -95,10 +93,8 @@ class Arranger:
             below.insert(0, self.algebra.number(bottom))
 
         multiply = functools.partial(self._apply, ops.multiply)
-        result = functools.reduce(multiply, above)
-        if below:
-            result = self._apply(ops.divide, result, functools.reduce(multiply, below))
-        return result
+        sides = [functools.reduce(multiply, side) for side in (above, below) if side]
+        return self._apply(ops.divide, *sides) if below else sides[0]
 
     def _average(
         self, total: Expr, coefficient: Scalar, factors: Factors
@@ -106,17 +102,13 @@ class Arranger:
         """If `total` adds up the rows and the product divides by n: their mean, and the rest."""
         if not is_call(total, "sum") or not isinstance(coefficient, Fraction):
             return None
-        x = total.args[0]
-        count = self.algebra.size(x.shape[axis] for axis in axes_of(x.ndim, total.options["axis"]))
+        count = self.algebra.size(reduced_sizes(total.args[0].shape, total.options))
         each, rows = self.algebra.split(count)
-        if (
-            not rows
-            or coefficient.denominator % each
-            or any(factors.get(n, 0) > -rows[n] for n in rows)
-        ):
+        rest = factors | {n: factors.get(n, 0) + power for n, power in rows.items()}
+        if not rows or coefficient.denominator % each or any(rest[n] > 0 for n in rows):
             return None
         mean = self.algebra.call(ops.BUILT_IN["mean"], total.args, total.options, total.shape)
-        return mean, coefficient * each, factors | {n: factors[n] + rows[n] for n in rows}
+        return mean, coefficient * each, rest
 
     def _as_written(self, number: Scalar) -> tuple[int | float, int]:
         """A numerator and a denominator: 2 and 7 or, for a user who wrote decimals, 0.02 and 1."""

@@ -1,28 +1,28 @@
 """A whole graph as one NumPy expression, and the things that it refers to."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
-from ..engine import Op, ops
+from ..engine import ops
 from .arrange import AS_FLOAT
-from .expression import (
+from .numpy_source import has_literal, literal, spell
+from .precedence import Code, Precedence
+from .syntax_tree import (
     Call,
     Expr,
     Number,
-    RowCount,
     Symbol,
+    filled_with,
     is_call,
-    is_number,
     parts,
     swaps_rows_and_columns,
 )
-from .numpy_source import has_literal, literal, spell
-from .precedence import Code, Precedence
 from .vocabulary import SPELLED_OUT, Vocabulary
 
 _PIECE = 16  # a line that is too long is cut into pieces of about this many symbols and signs
 _MANY_TERMS = 10 * _PIECE  # but a sum may run on, since it can be broken at any + sign
+_MIXED_PRODUCTS = {("matmul", "multiply"), ("multiply", "matmul"), ("divide", "matmul")}
 
 
 class Formula:
@@ -33,21 +33,16 @@ class Formula:
     """
 
     def __init__(
-        self, root: Expr, definitions: Mapping[Symbol, Expr], vocabulary: Vocabulary, longest: int
+        self, root: Expr, definitions: dict[Symbol, Expr], vocabulary: Vocabulary, longest: int
     ) -> None:
         self.lines: dict[Symbol, Expr] = {}  # each may use those before it
         self.needs: dict[str, Any] = {}  # what the source refers to, apart from np and tg
         self._vocabulary, self._longest = vocabulary, longest
-        self._functions: dict[Op, str] = {}
+        self._references: dict[int, str] = {}  # to the user's ops and their options, by id
         self._named_parts: dict[Expr, Expr] = {}
 
-        used = set(parts(root))
-        for symbol in reversed(list(definitions)):
-            if symbol in used:
-                used.update(parts(definitions[symbol], skip=used))
-        for symbol, expr in definitions.items():
-            if symbol in used:
-                self.lines[symbol] = self._shortened(expr)
+        for symbol in needed_by(root, definitions):
+            self.lines[symbol] = self._shortened(definitions[symbol])
         self.root = self._shortened(root)
 
         lines = [f"    {x.identifier} := {self._source(expr)},\n" for x, expr in self.lines.items()]
@@ -98,20 +93,12 @@ class Formula:
             return spell(ops.multiply, [literal(1.0), *args], {})
         if expr.name is None:
             return self._call_of_users_op(expr, args)
-        first, options = expr.args[0], dict(expr.options)
-        for key, sizes in expr.options.items():
-            if isinstance(sizes, tuple):
-                options[key] = tuple(
-                    Code(n.source) if isinstance(n, RowCount) else n for n in sizes
-                )
-        if (expr.name == "multiply" and is_call(first, "matmul")) or (
-            expr.name == "matmul" and is_call(first, "multiply", "divide")
-        ):  # Python needs no brackets in (a @ b) * c, but a reader does
+        first, options = expr.args[0], expr.options
+        # Python needs no brackets in (a @ b) * c, but a reader does.
+        if isinstance(first, Call) and (first.name, expr.name) in _MIXED_PRODUCTS:
             args[0] = Code(args[0].at_least(Precedence.POWER))
-        if expr.name == "broadcast_to" and first.is_float:
-            for number, function in enumerate(("np.zeros", "np.ones")):
-                if is_number(first, number):
-                    return Code(f"{function}({literal(options['shape']).text})")
+        if expr.name == "broadcast_to" and first.is_float and (fill := filled_with(expr)):
+            return Code(f"np.{fill}({literal(options['shape']).text})")
         if expr.name == "transpose" and swaps_rows_and_columns(expr) and expr.ndim > 1:
             return Code(args[0].at_least(Precedence.ATOM) + (".T" if expr.ndim == 2 else ".mT"))
         if expr.name in ("index", "transpose") and isinstance(first, Number):
@@ -119,18 +106,26 @@ class Formula:
         return spell(expr.op, args, options)
 
     def _call_of_users_op(self, call: Call, args: list[Code]) -> Code:
-        if call.op not in self._functions:
-            self._functions[call.op] = self._refer_to(call.op, str(call.op.name))
-        options = {
-            key: value if _is_short_literal(value) else Code(self._refer_to(value, key))
-            for key, value in call.options.items()
-        }
-        return spell(call.op, args, options, self._functions[call.op])
+        options = {key: self._option(key, value) for key, value in call.options.items()}
+        return spell(call.op, args, options, self._refer_to(call.op, str(call.op.name)))
+
+    def _option(self, key: str, value: Any) -> Any:
+        is_short = has_literal(value) and getattr(value, "size", 1) <= SPELLED_OUT
+        return value if is_short else Code(self._refer_to(value, key))
 
     def _refer_to(self, thing: Any, name: str) -> str:
-        identifier = self._vocabulary.identifiers.new(name)
-        self.needs[identifier] = thing
-        return identifier
+        if id(thing) not in self._references:
+            self._references[id(thing)] = identifier = self._vocabulary.identifiers.new(name)
+            self.needs[identifier] = thing
+        return self._references[id(thing)]
+
+
+def needed_by(root: Expr, lines: dict[Symbol, Expr]) -> list[Symbol]:
+    """The lines that `root` uses, or that those use. Each may use only those before it."""
+    used = set(parts(root))
+    for symbol in filter(used.__contains__, reversed(lines)):
+        used.update(parts(lines[symbol], skip=used))
+    return [symbol for symbol in lines if symbol in used]
 
 
 def terms_so_far(expr: Expr) -> Iterator[Call]:
@@ -138,7 +133,3 @@ def terms_so_far(expr: Expr) -> Iterator[Call]:
     while is_call(expr, "add", "subtract"):
         yield expr
         expr = expr.args[0]
-
-
-def _is_short_literal(value: Any) -> bool:
-    return has_literal(value) and getattr(value, "size", 1) <= SPELLED_OUT

@@ -40,10 +40,8 @@ class Latex(Notation):
         return f"{{{self.words(text)}}}"
 
     def function(self, text: str) -> str:
-        if text == "sum":
-            return r"\sum"
         if text.isascii() and text.isalnum():
-            return rf"\operatorname{{{text}}}"
+            return r"\sum" if text == "sum" else rf"\operatorname{{{text}}}"
         return f"{{{self.words(text)}}}"
 
     def numerals(self, text: str) -> str:
@@ -64,8 +62,8 @@ class Latex(Notation):
         return derivative
 
     def fraction(self, top: Code, bottom: Code) -> Code:
-        if top.negative and top.precedence >= Precedence.PRODUCT:
-            return Code(rf"-\frac{{{top.text[1:]}}}{{{bottom.text}}}", Precedence.PRODUCT, True)
+        if top.text.startswith("-") and top.precedence >= Precedence.PRODUCT:
+            return Code(rf"-\frac{{{top.text[1:]}}}{{{bottom.text}}}", Precedence.PRODUCT)
         return Code(rf"\frac{{{top.text}}}{{{bottom.text}}}", Precedence.POWER)
 
     def power(self, base: str, exponent: Code) -> Code:

@@ -1,25 +1,18 @@
 """One node at a time: what it computes, and its local derivatives, read off its op's own rules."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..engine import Array, Tensor, ancestors, as_tensor, changed, ops
-from .arrays import core
-from .expression import Call, Expr, Number, Symbol
+from .array_algebra import core
 from .notation import Notation
 from .simplify import Simplifier
+from .syntax_tree import Call, Expr, Number, Symbol
 from .vocabulary import Vocabulary
 
 _LONGEST_LABEL = 15  # in symbols and signs
-
-
-class LocalDerivative(NamedTuple):
-    """With `is_factor`, the text multiplies the upstream gradient. Without, it includes it."""
-
-    text: str
-    is_factor: bool
 
 
 def operation_text(node: Tensor, input_names: Sequence[str]) -> str:
@@ -47,26 +40,19 @@ def inlined_text(node: Tensor, name_of: Callable[[Tensor], str | None]) -> str:
 
 def local_derivative_text(
     node: Tensor, position: int, input_names: Sequence[str], output_name: str, upstream_name: str
-) -> LocalDerivative:
-    """For the input at `position`: a factor such as "2·error", or else such as "xᵀ @ ↑"."""
+) -> tuple[str, bool]:
+    """For the input at `position`: a factor such as "2·error", and True, or else "xᵀ @ ↑"."""
     assert node.op is not None
     inputs = _operands(node, input_names)
     output, upstream = Symbol(output_name, node.output), Symbol(upstream_name, node.output)
-    op = node.op
-    # These rules read the same for arrays of any size, so a corner of each array will do. A user's
-    # rule may hold arrays of its own.
-    corner = op.built_in and (op.elementwise or op is ops.matmul or op.activation is not None)
-    rules = Rules(node, inputs, output, upstream, corner=corner)
+    rules = Rules(node, inputs, output, upstream, Vocabulary({}, (), {}))
     formula, _ = rules.run(position)
-    if corner and rules.simplifier.met_special_case:  # the rest of the array may hold one
-        formula, _ = Rules(node, inputs, output, upstream).run(position)
-
     if formula.length <= _LONGEST_LABEL:
-        return LocalDerivative(Notation().write(formula), rules.gives_factor)
+        return Notation().write(formula), rules.gives_factor
     name = Notation().write(inputs[position])
     if node.op.elementwise and len(inputs) == 1:
-        return LocalDerivative(f"{node.op.name}\N{PRIME}({name})", True)
-    return LocalDerivative(f"∂{output_name}/∂{name}", True)
+        return f"{node.op.name}\N{PRIME}({name})", True
+    return f"∂{output_name}/∂{name}", True
 
 
 def _operands(node: Tensor, names: Sequence[str]) -> list[Expr]:
@@ -80,31 +66,24 @@ class Rules:
     """Runs a node's rules on tensors that stand for symbols, and simplifies what they build."""
 
     def __init__(
-        self,
-        node: Tensor,
-        inputs: Sequence[Expr],
-        output: Symbol,
-        upstream: Symbol,
-        *,
-        corner: bool = False,
-        vocabulary: Vocabulary | None = None,
+        self, node: Tensor, inputs: Sequence[Expr], out: Symbol, g: Symbol, vocabulary: Vocabulary
     ) -> None:
-        assert node.shown_op is not None
-        self.node, self.op, self.corner = node, node.shown_op, corner
+        op = node.shown_op
+        assert op is not None
+        self.node, self.op = node, op
         # These rules are the upstream gradient times something. A gradient of 1 leaves that bare.
-        self.gives_factor = self.op.elementwise or _only_spreads(node)
-        self.simplifier = Simplifier(vocabulary or Vocabulary({}, (), {}), general=True)
+        only_spreads = (op.linear and op.reduces) or op.copies or op is ops.BUILT_IN["broadcast_to"]
+        self.gives_factor = op.elementwise or only_spreads
+        self.simplifier = Simplifier(vocabulary, general=True)
         self.inputs = [
             self._tensor(x, value) if isinstance(source, Tensor) else value
             for x, source, value in zip(inputs, node.shown_inputs, node.input_values, strict=False)
         ]
-        self.output = self._tensor(output, node.output)
+        self.output = self._tensor(out, node.output)
         ones = np.broadcast_to(node.output.dtype.type(1), node.output.shape)[()]
-        self.upstream = self._tensor(Number(1) if self.gives_factor else upstream, ones)
+        self.upstream = self._tensor(Number(1) if self.gives_factor else g, ones)
 
     def _tensor(self, expr: Expr, value: Array) -> Tensor:
-        if self.corner and value.shape:
-            value = value[(slice(2),) * value.ndim]
         algebra = self.simplifier.algebra
         if isinstance(expr, Number):
             expr = algebra.spread(algebra.constant(value.flat[0] if value.size else 1), value.shape)
@@ -131,10 +110,3 @@ class Rules:
         with changed(tracking=True, backward=False, trace=None), np.errstate(all="ignore"):
             found = self.op.textbook(*self.inputs, **self.node.options)
         return [self.simplifier.written(as_tensor(found))]
-
-
-def _only_spreads(node: Tensor) -> bool:
-    """Whether the rule sends each element of the gradient, times one number, straight back."""
-    op = node.op
-    assert op is not None
-    return (op.linear and op.reduces) or op.copies or op is ops.BUILT_IN["broadcast_to"]

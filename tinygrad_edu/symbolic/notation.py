@@ -11,21 +11,21 @@ from ..engine import Op, Options
 from ..engine.ops.axes import ARRAY
 from ..text import format_array, format_number
 from .arrange import AS_FLOAT
-from .arrays import only_reshapes
-from .expression import (
+from .array_algebra import only_reshapes
+from .numpy_source import chosen_options, index_text
+from .precedence import Code, Precedence, infix, needed_by_sides
+from .syntax_tree import (
     Call,
     Derivative,
     Expr,
     Number,
     Slope,
     Symbol,
+    filled_with,
     is_call,
-    is_number,
     parts,
     swaps_rows_and_columns,
 )
-from .numpy_source import chosen_options, index_text
-from .precedence import Code, Precedence, infix, needed_by_sides
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -34,7 +34,7 @@ _ONE_WORD = re.compile(r".|[\w.…\N{PRIME}']([\w.…\N{PRIME}']|\[[^][]*\])*") 
 _MANY = 8
 
 # A product whose two sides stay apart, as the links of the chain rule do.
-TIMES = Op("times", np.multiply, None, None)
+TIMES = Op("times", np.multiply, None, None, symbol="×")
 
 
 class Notation:
@@ -63,20 +63,18 @@ class Notation:
             return self.name(root.name)  # by itself, no name needs brackets
         pieces: dict[Expr, Code] = {}
         for expr in parts(root):
-            if not isinstance(expr, Call):
+            if isinstance(expr, Call):
+                args = [as_seen_by(expr, arg) for arg in expr.args]
+                operands = [self._operand(expr, letters.get(x, x), pieces[x]) for x in args]
+                pieces[expr] = self._call(expr, operands)
+            else:
                 pieces[expr] = self._atom(letters.get(expr, expr))
-                continue
-            args = []
-            for arg in (as_seen_by(expr, arg) for arg in expr.args):
-                crowded = infix(expr.op) == Precedence.PRODUCT
-                shown = letters.get(arg, arg)
-                is_ratio = isinstance(shown, Symbol) and str(shown.name).startswith("∂")
-                apart = crowded and (
-                    isinstance(shown, Derivative) or (is_ratio and expr.op.symbol == "/")
-                )
-                args.append(self.set_apart(pieces[arg]) if apart else pieces[arg])
-            pieces[expr] = self._call(expr, args)
         return self._inside(pieces[root], at_least, signed=True)
+
+    def _operand(self, call: Call, x: Expr, piece: Code) -> Code:
+        is_ratio = isinstance(x, Symbol) and str(x.name).startswith("∂")
+        crowds = ("*", "@", "/") if isinstance(x, Derivative) else ("/",)
+        return self.set_apart(piece) if is_ratio and call.op.symbol in crowds else piece
 
     def _atom(self, expr: Expr) -> Code:
         if isinstance(expr, Number):
@@ -84,45 +82,37 @@ class Notation:
             plain = Code(text, Precedence.ATOM if len(text.split()) == 1 else Precedence.PRODUCT)
             return self._negated(plain) if expr.value < 0 else plain
         if isinstance(expr, Slope):
-            return self._function(
-                self.function(expr.of) + self.signs["prime"], [self.write(expr.at)]
-            )
+            head = self.function(expr.of) + self.signs["prime"]
+            return self._function(head, [self.write(expr.at)])
         if isinstance(expr, Derivative):
-            return self.derivative(*map(self._under_partial, (expr.top, expr.bottom)))
+            sides = (self._inside(self._atom(x), Precedence.ATOM) for x in (expr.top, expr.bottom))
+            return self.derivative(*sides)
         assert isinstance(expr, Symbol)
-        if expr.name is not None:
-            text = self.name(expr.name)
-            if expr.name.startswith("∂"):
-                return Code(text, Precedence.POWER)
-            return Code(text if _ONE_WORD.fullmatch(expr.name) else self.bracket(text))
-        text = format_array(expr.value)
-        return Code(self.numerals(text), Precedence.ATOM, text.startswith("-"))
-
-    def _under_partial(self, symbol: Symbol) -> str:
-        return self._inside(self._atom(symbol), Precedence.ATOM)
+        if expr.name is None:
+            return Code(self.numerals(format_array(expr.value)))
+        text = self.name(expr.name)
+        if expr.name.startswith("∂"):
+            return Code(text, Precedence.POWER)
+        return Code(text if _ONE_WORD.fullmatch(expr.name) else self.bracket(text))
 
     def _call(self, call: Call, args: list[Code]) -> Code:
         name, first = call.name, args[0]
         if call.op is AS_FLOAT or call.op.copies:
             return first
-        if call.op is TIMES:
-            sides = [self._inside(arg, Precedence.POWER) for arg in args]
-            return Code(self.signs["times"].join(sides), Precedence.PRODUCT)
-        if infix(call.op) is not None and call.op.symbol != "/":
-            return self._infix(call, *args)
+        if infix(call.op) is not None:
+            return self.fraction(*args) if call.op.symbol == "/" else self._infix(call, *args)
         if name is None and call.op.symbol and len(args) == 2 and not call.options:
             sides = [self._inside(arg, Precedence.POWER) for arg in args]
+            if call.op is TIMES:
+                return Code(self.signs["times"].join(sides), Precedence.PRODUCT)
             return Code(self.words(f" {call.op.symbol} ").join(sides), Precedence.COMPARISON)
 
         match name:
             case "negative":
                 return self._negated(first)
-            case str() if call.op.symbol == "/":
-                return self.fraction(first, args[1])
-            case "power":
-                return self.power(self._inside(first, Precedence.ATOM), args[1])
-            case "square":
-                return self.power(self._inside(first, Precedence.ATOM), Code("2"))
+            case "power" | "square":
+                exponent = args[1] if name == "power" else Code("2")
+                return self.power(self._inside(first, Precedence.ATOM), exponent)
             case "sqrt":
                 return self.root(first)
             case "abs":
@@ -137,17 +127,15 @@ class Notation:
             case "scatter_add":
                 place = self.words("at ") + self._index(call, args)
                 return self._function(self.function("scatter"), [first.text, place])
-            case "broadcast_to" if is_number(call.args[0], 0) or is_number(call.args[0], 1):
-                fill = "zeros" if is_number(call.args[0], 0) else "ones"
+            case "broadcast_to" if fill := filled_with(call):
                 return self._function(self.function(fill), list(map(repr, call.shape)))
             case str() if squash := call.op.implied_activation:
                 probability = self._function(self._head(squash), [first.text])
                 return self._function(self.function("log_loss"), [probability.text, args[1].text])
 
         head = self._head(name) if name else self.function(call.op.symbol or call.op.name)
-        options = chosen_options(call.op, call.options)
-        if name:
-            options = {key: value for key, value in options.items() if _is_maths(key, value)}
+        chosen = chosen_options(call.op, call.options)
+        options = {key: x for key, x in chosen.items() if not name or _is_maths(key, x)}
         return self._function(head, [arg.text for arg in args], options)
 
     def _infix(self, call: Call, left: Code, right: Code) -> Code:
@@ -160,7 +148,7 @@ class Notation:
             sign = self.signs["each"] if self.textbook and all(x.shape for x in call.args) else sign
         text = self._inside(left, before, signed=True) + sign
         text += self._inside(right, after, signed=own <= Precedence.COMPARISON)
-        return Code(text, own, left.negative and left.precedence >= before)
+        return Code(text, own)
 
     def _head(self, name: str) -> str:
         return self.signs[name] if name == "sigmoid" else self.function(name)
@@ -189,11 +177,11 @@ class Notation:
 
     def _negated(self, piece: Code) -> Code:
         text = self.signs["minus"] + self._inside(piece, Precedence.PRODUCT)
-        return Code(text, Precedence.PRODUCT, negative=True)
+        return Code(text, Precedence.PRODUCT)
 
     def _inside(self, piece: Code, needed: int, *, signed: bool = False) -> str:
         """The piece as an operand that has `needed`, and may start with a minus if `signed`."""
-        bare = piece.precedence >= needed and (signed or not piece.negative)
+        bare = piece.precedence >= needed and (signed or not piece.text.startswith(("-", "−")))
         return piece.text if bare else self.bracket(piece.text)
 
     def words(self, text: str) -> str:
@@ -217,10 +205,7 @@ class Notation:
 
     def fraction(self, top: Code, bottom: Code) -> Code:
         above = self._inside(top, Precedence.PRODUCT, signed=True)
-        text = f"{above}/{self._inside(bottom, Precedence.POWER)}"
-        return Code(
-            text, Precedence.QUOTIENT, top.negative and top.precedence >= Precedence.PRODUCT
-        )
+        return Code(f"{above}/{self._inside(bottom, Precedence.POWER)}", Precedence.QUOTIENT)
 
     def power(self, base: str, exponent: Code) -> Code:
         digits = exponent.text.replace("−", "-")

@@ -17,6 +17,7 @@ from ..engine import Op, Options
 from ..engine.ops.axes import ARRAY, Key
 from ..text import UniqueNames
 from .precedence import Code, Precedence, infix, needed_by_sides
+from .syntax_tree import RowCount
 
 _BY_POSITION = ("shape", "axes", "classes")
 
@@ -127,13 +128,15 @@ def has_literal(value: Any) -> bool:
         return all(map(has_literal, value))
     if type(value) is np.ndarray or isinstance(value, np.generic):
         return value.dtype.kind in "fiub" and value.dtype.itemsize <= 8
-    return value is None or value is ... or type(value) in (bool, int, float, str, Code)
+    return value is None or value is ... or type(value) in (bool, int, float, str, Code, RowCount)
 
 
 def literal(value: Any) -> Code:
     """Source that gives `value` again, with its type: a number, an array, text or a tuple."""
     if isinstance(value, Code):
         return value
+    if isinstance(value, RowCount):
+        return Code(f"{value.times} * " * (value.times > 1) + value.symbol.identifier)
     if not has_literal(value):
         raise TypeError(f"A {type(value).__name__} cannot be written as source. Give it a name.")
     if isinstance(value, np.generic):

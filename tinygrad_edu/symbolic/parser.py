@@ -185,17 +185,10 @@ class _Parser:
 
     def chain(self, read: Callable[[], Part], operators: Mapping[str, Callable[..., Any]]) -> Part:
         """Such as a - b + c, which is worked from the left."""
-        first, later = read(), []
+        result = read()
         while self.peek() in operators:
-            later.append((operators[self.take()], read()))
-
-        def in_turn(values: Values) -> Numeric:
-            result = first(values)
-            for operator, part in later:
-                result = operator(result, part(values))
-            return result
-
-        return in_turn if later else first
+            result = _applied(operators[self.take()], result, read())
+        return result
 
     def signed(self) -> Part:
         self.depth += 1  # every kind of nesting passes through here
@@ -244,23 +237,20 @@ class _Parser:
         return lambda values: values[name]
 
     def call(self, name: str) -> Part:
-        counts = [str(count) for known, count in FUNCTIONS if known == name]
+        counts = " or ".join(str(count) for known, count in FUNCTIONS if known == name)
         if not counts:
             close = difflib.get_close_matches(name.lower(), _FUNCTION_NAMES, n=1)
             advice = f"Did you mean {close[0]}?" if close else "There are exp, log, sqrt and more."
             raise ValueError(
                 f"There is no function {name}. {advice} For a product, write {name}*(...)."
             )
-        self.take()
-        arguments = [self.comparison()]
-        while self.peek() == ",":
-            self.take()
+        arguments: list[Part] = []
+        while not arguments or self.peek() == ",":
+            self.take()  # the bracket, or a comma
             arguments.append(self.comparison())
         self.expect(")")
         if (name, len(arguments)) not in FUNCTIONS:
-            raise ValueError(
-                f"{name} takes {' or '.join(counts)} argument(s), not {len(arguments)}."
-            )
+            raise ValueError(f"{name} takes {counts} argument(s), not {len(arguments)}.")
         return _applied(FUNCTIONS[name, len(arguments)], *arguments)
 
     def peek(self, ahead: int = 0) -> str:
@@ -282,8 +272,7 @@ class _Parser:
         found = self.peek()
         if not found:
             return ValueError(f"The expression ends where {wanted} should come. Finish it.")
-        starts_factor = found == "(" or NAME.fullmatch(found) or _NUMBER.fullmatch(found)
-        if starts_factor:
+        if found == "(" or NAME.fullmatch(found) or _NUMBER.fullmatch(found):  # a new factor
             remedy = "Write * for each product, as in 2*x, and put a name with spaces in quotes."
         elif found in "=~":
             remedy = "Write only the right-hand side."

@@ -24,7 +24,6 @@ class Code(NamedTuple):
 
     text: str
     precedence: int = Precedence.ATOM
-    negative: bool = False  # it starts with a minus, so in maths it cannot follow another sign
 
     def at_least(self, precedence: int) -> str:
         """The text, in parentheses if it holds together less tightly than `precedence`."""

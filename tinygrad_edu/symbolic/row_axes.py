@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from ..engine import Parameter, Shape, Step, Tensor, ancestors, ops
 from .axes import axis_labels
-from .expression import RowCount, axes_of
+from .syntax_tree import RowCount, axes_of, reduced_sizes
 
 Axis = tuple[Tensor, int]
 
@@ -20,8 +20,8 @@ class Rows:
 
     def __init__(self, *results: Tensor) -> None:
         nodes = ancestors(*results, follow=lambda x: x.shown_inputs)
-        means = [x for x in nodes if x.op is ops.BUILT_IN["mean"]]
-        averaged = {(x.inputs[0], axis) for x in means for axis in _reduced_axes(x)}
+        means = [(x.inputs[0], x.options["axis"]) for x in nodes if x.op is ops.BUILT_IN["mean"]]
+        averaged = {(x, axis) for x, along in means for axis in axes_of(x.ndim, along)}
         starts = [(x, axis) for x in nodes if x.op is None for axis in range(x.ndim)]
         candidates = [f for f in _families(starts, _links(nodes)) if _may_be_rows(f, averaged)]
         family = max(candidates, key=_likeness_to_rows, default=[])
@@ -32,19 +32,16 @@ class Rows:
 
     def shape(self, node: Tensor) -> Shape:
         """With the rows marked. A single row is not, since a 1 may also be there to broadcast."""
-        count = self.count
-        return tuple(
-            count.marked(size) if (node, axis) in self.axes and count > 1 else size
-            for axis, size in enumerate(node.shape)
-        )
+        marks = [self.count > 1 and (node, axis) in self.axes for axis in range(node.ndim)]
+        return tuple(self.count.marked(n) if marks[k] else n for k, n in enumerate(node.shape))
 
     def follow_rule(self, node: Tensor, upstream: Tensor, result: Tensor) -> None:
         """Note where the rule of a mean or a variance, which gave `result`, divides by its count.
 
         No other number is taken for the count: a graph records `/ 8`, and not why it is 8.
         """
-        if node.op is ops.BUILT_IN["mean"] or (node.op.built_in and "ddof" in node.options):
-            sizes = tuple(self.shape(node.inputs[0])[axis] for axis in _reduced_axes(node))
+        if ops.built_in_name(node.op) in ("mean", "var", "std"):
+            sizes = reduced_sizes(self.shape(node.inputs[0]), node.options)
             less = node.options.get("ddof", 0)
             for x in _made_since(upstream.order, result):
                 by = x.inputs[1] if x.op is ops.divide else None
@@ -104,7 +101,7 @@ def _links(nodes: Sequence[Tensor]) -> Iterable[list[Axis]]:
 def _kept_though_mixed(node: Tensor) -> Iterable[int]:
     """Axes whose size follows the input's: all of a cumsum, or rows joined with time."""
     before = node.inputs[0].shape
-    if node.op.reshapes and node.shape and before:
+    if node.op and node.op.reshapes and node.shape and before:
         fewer, more = sorted((before[0], node.shape[0]))
         return [0] * (fewer > 1 and more % fewer == 0)
     return range(node.ndim) if node.shape == before else ()
@@ -132,7 +129,3 @@ def _families(starts: Iterable[Axis], links: Iterable[list[Axis]]) -> Iterator[l
 def _made_since(order: int, *results: Tensor) -> list[Tensor]:
     found = ancestors(*results, follow=lambda x: x.inputs if x.order > order else ())
     return [x for x in found if x.order > order]
-
-
-def _reduced_axes(node: Tensor) -> tuple[int, ...]:
-    return axes_of(node.inputs[0].ndim, node.options["axis"])

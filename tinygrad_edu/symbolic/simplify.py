@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Array, Options, Tensor, ancestors, ops, same_values
+from ..engine import Array, Op, Options, Tensor, ancestors, ops, same_values
 from .arrange import Arranger
-from .arrays import core
-from .expression import Expr, Number, common_shape, is_call
-from .textbook import TextbookAlgebra
+from .array_algebra import core
+from .syntax_tree import Expr, Number, common_shape, is_call
+from .textbook_algebra import TextbookAlgebra
 from .vocabulary import Vocabulary
 
 
@@ -36,7 +36,6 @@ class Simplifier:
         self.algebra = TextbookAlgebra()
         self.arranger = Arranger(self.algebra)
         self.known: dict[Tensor, Expr] = {}
-        self.met_special_case = False
 
     def written(self, root: Tensor) -> Expr:
         """Simplified, and then arranged as a person would write it."""
@@ -64,6 +63,7 @@ class Simplifier:
 
     def _node(self, node: Tensor) -> Expr:
         algebra, op, output, shape = self.algebra, node.shown_op, node.output, self.rows.shape(node)
+        assert op is not None
         name, is_float = ops.built_in_name(op), output.dtype.kind == "f"
         if (original := self.vocabulary.copies.get(node)) is not None:
             expr, dtype = self._input(original, original.value), {"dtype": node.dtype.name}
@@ -91,7 +91,7 @@ class Simplifier:
         is_empty = not all(map(np.size, node.input_values))
         if name and is_float and (finite or name == "where") and not is_empty:
             with contextlib.suppress(ArithmeticError):
-                if result := self._rewritten(name, node, args, options):
+                if result := self._rewritten(op, node, args, options):
                     return algebra.spread(result, shape)
         on_numbers = elementwise and output.size and all(isinstance(x, Number) for x in args)
         if on_numbers and (op.symbol or not finite or not is_float):
@@ -99,11 +99,9 @@ class Simplifier:
         own_shape = common_shape(args) if elementwise else shape
         return algebra.spread(algebra.call(op, args, options, own_shape, is_float), shape)
 
-    def _rewritten(
-        self, name: str, node: Tensor, args: list[Expr], options: Options
-    ) -> Expr | None:
+    def _rewritten(self, op: Op, node: Tensor, args: list[Expr], options: Options) -> Expr | None:
         """A simpler expression for a node of floats, if there is a rule for its op."""
-        algebra = self.algebra
+        algebra, name = self.algebra, op.name
         first, last = (  # a difference of integers, such as 1 - labels, now joins in
             x if x.is_float or not is_call(x, "subtract", "negative") else algebra.subtract(*x.args)
             for x in (args[0], args[-1])
@@ -143,7 +141,7 @@ class Simplifier:
                 return algebra.multiply(first)
             case "where":
                 return algebra.where(*args)
-        return algebra.apply(node.op, args, options, self.rows.shape(node))
+        return algebra.apply(op, args, options, self.rows.shape(node))
 
     def _is_absent_special_case(self, condition: Any, value: Array) -> bool:
         """Whether a rule tested for an equality, as in `x == 0`, that holds nowhere."""
@@ -151,7 +149,6 @@ class Simplifier:
             return False
         tests = condition.inputs if condition.op is ops.logical_and else (condition,)
         is_special = any(isinstance(test, Tensor) and test.op is ops.equal for test in tests)
-        self.met_special_case |= is_special
         return is_special and not value.any()
 
 

@@ -5,9 +5,9 @@ from collections.abc import Container, Mapping
 import numpy as np
 
 from ..engine import Array, Tensor, same_values
-from .expression import Symbol
 from .numpy_source import Identifiers
 from .row_axes import Axis, Rows
+from .syntax_tree import Symbol
 
 SPELLED_OUT = 64  # an array without a name is written as its numbers, up to this many
 

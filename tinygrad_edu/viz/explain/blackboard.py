@@ -2,28 +2,28 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from itertools import groupby
+from typing import Any, NamedTuple, TypeVar
 
-from ...symbolic.expression import Expr, Symbol
 from ...symbolic.formula import terms_so_far
 from ...symbolic.latex import Latex
 from ...symbolic.notation import Notation, as_seen_by
 from ...symbolic.precedence import Precedence
+from ...symbolic.syntax_tree import Expr, Symbol
 
 WIDTH = 88
 T = TypeVar("T")
 
+Words = list[str | Expr]  # with maths among them
 # One side of an equation: an expression, or terms to be added, with None for those left out.
 Side = Expr | list[Expr | None]
 
 
-@dataclass
-class Heading:
+class Heading(NamedTuple):
     parts: Sequence[str | Expr]
 
 
-@dataclass
-class Remark:
+class Remark(NamedTuple):
     """A sentence, with maths among its words."""
 
     parts: Sequence[str | Expr]
@@ -48,6 +48,10 @@ class Term(NamedTuple):
     sign: str  # the one before it
     expr: Expr | None
     needs: int = Precedence.SUM
+
+
+def aside(words: Words) -> Remark:
+    return Remark(["   ", *words])
 
 
 def ends(items: Sequence[T], most: int) -> list[T | None]:
@@ -136,23 +140,14 @@ def _written(kind: type[Notation], equation: Equation) -> list[list[str]]:
 
 
 def _sentence(notation: Notation, parts: Sequence[str | Expr]) -> str:
-    return "".join(
-        notation.words(part) if isinstance(part, str) else notation.write(part) for part in parts
-    )
+    return "".join(notation.words(x) if isinstance(x, str) else notation.write(x) for x in parts)
 
 
-def _runs(items: Sequence[Item]) -> Iterator[Heading | Remark | list[Equation]]:
-    """The items, with neighbouring equations together, since their = signs line up."""
-    equations: list[Equation] = []
-    for item in [*items, None]:
-        if isinstance(item, Equation):
-            equations.append(item)
-            continue
-        if equations:
-            yield equations
-            equations = []
-        if item:
-            yield item
+def _runs(items: Sequence[Item]) -> Iterator[Any]:
+    """The items, with neighbouring equations in one list, since their = signs line up."""
+    for kind, run in groupby(items, type):
+        together = list(run)
+        yield from [together] if kind is Equation else together
 
 
 def as_text(items: Sequence[Item]) -> str:
@@ -186,13 +181,11 @@ def as_latex(items: Sequence[Item]) -> str:
     rows = []
     for run in _runs(items):  # a rule of no width makes room above a line, in every renderer
         if isinstance(run, Heading):
-            rows.append(
-                r"\rule{0em}{2em}" + _sentence(latex, run.parts).replace(r"\text{", r"\textbf{")
-            )
+            bold = _sentence(latex, run.parts).replace(r"\text{", r"\textbf{")
+            rows.append(r"\rule{0em}{2em}" + bold)
         elif isinstance(run, Remark):
-            rows.append(
-                r"\rule{0em}{1.8em}" * run.starts_step + rf"\quad {_sentence(latex, run.parts)}"
-            )
+            room = r"\rule{0em}{1.8em}" * run.starts_step
+            rows.append(rf"{room}\quad {_sentence(latex, run.parts)}")
         else:
             rows.append(rf"\qquad {aligned(run)}")
     return "\\begin{aligned}\n&" + " \\\\\n&".join(rows) + "\n\\end{aligned}"

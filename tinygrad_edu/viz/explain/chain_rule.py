@@ -1,16 +1,18 @@
 """The steps of a backward pass, each in three ways: as the chain rule, in symbols, in numbers."""
 
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ...engine import Array, Step, Tensor, ops, summed_axes
-from ...symbolic.expression import Call, Derivative, Expr, Symbol
 from ...symbolic.local import Rules
 from ...symbolic.notation import TIMES, as_vector
 from ...symbolic.simplify import is_one_number
-from .blackboard import Equation, Item, Remark, Side, ends
+from ...symbolic.slopes import local_slope
+from ...symbolic.syntax_tree import Call, Derivative, Expr, Symbol
+from .blackboard import Equation, Item, Remark, Side, Words, aside, ends
 from .equations import numbers, shape_note
 from .recursion import Recursion
 
@@ -38,7 +40,7 @@ class ChainRule:
         self.gradients, self.terms_shown = gradients, terms_shown
         self.derivative = self.forward.derivative
         self.loss = self.forward.shown(self.forward.loss)
-        self._made_rules: dict[Tensor, Rules] = {}
+        self.rules = functools.cache(self._rules)  # an op may have a thousand inputs
 
     def step(self, number: int, node: Tensor, uses: list[Step]) -> list[Item]:
         by_user: dict[Tensor, list[Step]] = {}
@@ -54,11 +56,10 @@ class ChainRule:
             rows[1].append(formula)
         if len(uses) == 1 and uses[0].node is self.loss:  # nothing to multiply by yet
             rows = [[*rows[1], rows[2][-1]]]
-        return [
-            Remark([f"{number}. ", *self._where_from(node, shown)], starts_step=True),
-            *self._remarks(node, uses, [use for group in shown for use in group or []]),
-            Equation(self.derivative(node), rows, shape_note(node.shape) if node.ndim > 1 else []),
-        ]
+        remarks = self._remarks(node, uses, [use for group in shown for use in group or []])
+        note = shape_note(node.shape) if node.ndim > 1 else []
+        first = Remark([f"{number}. ", *self._where_from(node, shown)], starts_step=True)
+        return [first, *map(aside, remarks), Equation(self.derivative(node), rows, note)]
 
     def _carried(self, node: Tensor) -> Expr:
         """What later steps write for a node's gradient."""
@@ -66,13 +67,9 @@ class ChainRule:
         by_name = node in self.recursion.named or formula.length > _CARRIED
         return self.derivative(node) if by_name else formula
 
-    def rules(self, user: Tensor) -> Rules:
-        if user not in self._made_rules:
-            inputs, output = self.forward.definitions[user].args, self.forward.symbol(user)
-            self._made_rules[user] = Rules(
-                user, inputs, output, self.derivative(user), vocabulary=self.forward.vocabulary
-            )
-        return self._made_rules[user]
+    def _rules(self, user: Tensor) -> Rules:
+        inputs, output = self.forward.definitions[user].args, self.forward.symbol(user)
+        return Rules(user, inputs, output, self.derivative(user), self.forward.vocabulary)
 
     def _terms(self, uses: list[Step]) -> list[Term | None]:
         """The terms from one op, which may use a node more than once, as x·x does."""
@@ -105,41 +102,31 @@ class ChainRule:
         formula = _summed(formula, np.shape(value), use.source.shape)
         return Term(formula, formula, numbers(use.contribution.value))
 
-    def _where_from(self, node: Tensor, groups: list[list[Step] | None]) -> list[str | Expr]:
-        parts: list[str | Expr] = ["Back to ", self.forward.symbol(node), ", through "]
+    def _where_from(self, node: Tensor, groups: list[list[Step] | None]) -> Words:
+        parts: Words = ["Back to ", self.forward.symbol(node), ", through "]
         if len(groups) > 3:
             return [*parts, "every op that uses it"]
         for group in filter(None, groups):
-            user = group[0].node
-            equal = Call(
-                ops.equal, [self.forward.symbol(user), self.forward.definitions[user]], {}, ()
-            )
-            parts += [equal, " and "]
+            sides = self.forward.symbol(group[0].node), self.forward.definitions[group[0].node]
+            parts += [Call(ops.equal, sides, {}, ()), " and "]
         return parts[:-1]
 
-    def _remarks(self, node: Tensor, uses: list[Step], shown: list[Step]) -> list[Item]:
+    def _remarks(self, node: Tensor, uses: list[Step], shown: list[Step]) -> Iterator[Words]:
         symbol = self.forward.symbol(node)
-        remarks: list[list[str | Expr]] = []
-        if len(uses) > 1:
-            remarks.append(
-                [symbol, f" is used {len(uses):,} times, so {len(uses):,} paths add up."]
-            )
-        spread = [use.node for use in shown if use.node.op.elementwise]
-        if copies := next((x.size // node.size for x in spread if x.size > node.size), 0):
-            remarks.append(
-                [symbol, f" is broadcast {copies:,} times, so {copies:,} shares add up."]
-            )
-        for use in shown:
-            if use.node.op.elementwise and self._was_guarded(use):
-                remarks.append([EXACT if use.node.op.activation == "squash" else MASKED])
-                break
-        return [Remark(["   ", *parts]) for parts in remarks]
+        if (paths := len(uses)) > 1:
+            yield [symbol, f" is used {paths:,} times, so {paths:,} paths add up."]
+        shown = [use for use in shown if use.node.op.elementwise]
+        if copies := next((x.node.size // node.size for x in shown if x.node.size > node.size), 0):
+            yield [symbol, f" is broadcast {copies:,} times, so {copies:,} shares add up."]
+        if use := next(filter(_was_guarded, shown), None):
+            yield [EXACT if use.node.op.activation == "squash" else MASKED]
 
-    def _was_guarded(self, use: Step) -> bool:
-        """Whether the plain product is not a number, and yet the backward pass found one."""
-        factors = use.upstream.value, self.rules(use.node).run(use.position)[1]
-        finite = [np.isfinite(x).all() for x in (*factors, use.contribution.value)]
-        return bool(finite[-1] and not all(finite))
+
+def _was_guarded(use: Step) -> bool:
+    """Whether the plain product is not a number, and yet the backward pass found one."""
+    factors = use.upstream.value, local_slope(use.node, use.position)
+    *before, after = (np.isfinite(x).all() for x in (*factors, use.contribution.value))
+    return bool(after and not all(before))
 
 
 EXACT = "Rounding makes this ∞ × 0, so the backward pass uses the simplified product."

@@ -1,12 +1,14 @@
 """How a derivation ends: with the gradient in one piece if it is short, and otherwise in lines."""
 
+from collections.abc import Iterator
+
 from ...engine import Tensor
-from ...symbolic.expression import Derivative, Expr, Slope, Symbol, parts
-from ...symbolic.formula import Formula
+from ...symbolic.formula import Formula, needed_by
 from ...symbolic.latex import Latex
 from ...symbolic.notation import as_vector
 from ...symbolic.simplify import Simplifier
-from .blackboard import Equation, Item, Remark, aligned, section
+from ...symbolic.syntax_tree import Derivative, Expr, Slope, Symbol, parts
+from .blackboard import Equation, Item, Remark, Words, aligned, aside, section
 from .equations import numbers, shape_note
 from .recursion import Recursion
 
@@ -40,12 +42,8 @@ class Conclusion:
             sides.insert(0, short)
         last = self._last_line(sides)
         last.note = shape_note(self.gradient.shape)
-        return [
-            *(Remark(["   ", *remark]) for remark in self._remarks(lines)),
-            *section("", lines, lambda symbol: [self._line(symbol)], most),
-            *([Remark([])] if lines else []),
-            last,
-        ]
+        working = section("", lines, lambda symbol: [self._line(symbol)], most)
+        return [*map(aside, self._remarks(lines)), *working, *[Remark([])] * bool(lines), last]
 
     def latex(self) -> str:
         formula = self.formula
@@ -63,30 +61,23 @@ class Conclusion:
         whole = simplifier.written(self.gradient)
         return whole if whole.length <= (_LINE if forward.is_deep else _WHOLE) else None
 
-    def _remarks(self, lines: list[Symbol]) -> list[list[str | Expr]]:
+    def _remarks(self, lines: list[Symbol]) -> Iterator[Words]:
         forward = self.forward
-        remarks: list[list[str | Expr]] = []
         if forward.loss not in forward.on_path:
             loss, wrt = forward.symbol(forward.loss), forward.symbol(forward.wrt)
-            remarks.append(["No path that carries a gradient leads from ", wrt, " to ", loss, "."])
+            yield ["No path that carries a gradient leads from ", wrt, " to ", loss, "."]
         for target in self.recursion.algebra.assumed:
-            remarks.append(["The probabilities in ", target, " add up to 1, and this uses that."])
+            yield ["The probabilities in ", target, " add up to 1, and this uses that."]
         if any(map(self._is_plain_delta, lines)):
-            remarks.append(["A δ is the gradient of the z that has its number."])
+            yield ["A δ is the gradient of the z that has its number."]
         if self.is_textbook and forward.has_matrices:
-            remarks.append(["Side by side is a matrix product, and ⊙ is element by element."])
-        return remarks
+            yield ["Side by side is a matrix product, and ⊙ is element by element."]
 
     def _backward_lines(self) -> list[Symbol]:
         """The lines that the result needs, less slopes and what the forward pass has listed."""
-        formula, listed = self.formula, set(self.forward.symbols.values())
-        needed = set(parts(formula.root))
-        lines = []
-        for symbol in reversed(formula.lines):
-            if symbol in needed and symbol not in listed and not isinstance(symbol, Slope):
-                needed.update(parts(formula.lines[symbol]))
-                lines.append(symbol)
-        return lines[::-1]
+        listed, lines = set(self.forward.symbols.values()), self.formula.lines
+        others = {x: line for x, line in lines.items() if not (x in listed or isinstance(x, Slope))}
+        return needed_by(self.formula.root, others)
 
     def _is_plain_delta(self, symbol: Expr) -> bool:
         """Whether it is written δ₂ and stands for ∂L/∂z₂, which needs no saying in each line."""
@@ -96,7 +87,7 @@ class Conclusion:
 
     def _line(self, left: Symbol) -> Equation:
         right, letters = as_vector(self.formula.lines[left]), self.letters
-        legend: list[str | Expr] = []
+        legend: Words = []
         for x in [left, *(x for x in parts(right) if x not in self.deltas)]:
             if x in letters and not self._is_plain_delta(x):
                 legend += [", " if legend else "where ", letters[x], " is ", x]

@@ -6,7 +6,7 @@ import textwrap
 import numpy as np
 
 from ...engine import Step, Tensor, backpropagate, changed, seed_for
-from ...symbolic.expression import Expr, Symbol
+from ...symbolic.syntax_tree import Symbol
 from ...text import for_stdout
 from .blackboard import Equation, Heading, Item, as_latex, as_text, section
 from .chain_rule import ChainRule
@@ -62,9 +62,9 @@ class Explanation:
 
         working = [*self._forward_pass(), *self._steps()]
         self._ending = self._conclusion.items(self._most)
-        title: list[str | Expr] = ["The derivative of ", forward.symbol(loss)]
-        title += [" with respect to ", forward.symbol(wrt)]
-        self._items = [Heading(title), *working, Heading(["Altogether"]), *self._ending]
+        top, bottom = forward.symbol(loss), forward.symbol(wrt)
+        title = Heading(["The derivative of ", top, " with respect to ", bottom])
+        self._items = [title, *working, Heading(["Altogether"]), *self._ending]
 
     @property
     def result(self) -> str:

@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 
 from ...engine import Array, Numeric, Tensor, ancestors, same_values
-from ...symbolic.expression import Call, Derivative, Expr, Number, Symbol
 from ...symbolic.simplify import is_given
+from ...symbolic.syntax_tree import Call, Derivative, Expr, Number, Symbol
 from ...symbolic.vocabulary import Vocabulary
 from ..recording import Recording
 

@@ -8,11 +8,11 @@ import re
 
 import numpy as np
 
-from ...engine import Op, Tensor
-from ...symbolic.arrays import core
-from ...symbolic.expression import Call, Expr, Number, Slope, Sum, Symbol, is_call
+from ...engine import Tensor
+from ...symbolic.array_algebra import core
 from ...symbolic.local import Rules
 from ...symbolic.simplify import Simplifier, is_given
+from ...symbolic.syntax_tree import Call, Expr, Number, Slope, Sum, Symbol, is_call
 from .equations import INLINE, Forward, sources_of_gradient
 
 # A gradient with more symbols and signs than this gets a name. Between the loss and the last layer
@@ -28,7 +28,6 @@ class Recursion:
         self.definitions: dict[Symbol, Expr] = {}  # the forward pass, and then the gradients
         self._gradients: dict[Tensor, Expr] = {}
         self.named: dict[Tensor, Symbol] = {}  # the gradients that later lines call by a name
-        self._short_slopes: set[Op] = set()
         self.numbers = _number_layers(forward)
 
         self._name_values()
@@ -66,8 +65,7 @@ class Recursion:
             # A call, 1 - p or 1/sum is only written by its name. The algebra still sees what it is.
             is_one_call = isinstance(expr, Call) and core(expr) is expr
             is_small = isinstance(expr, Sum) and written.length <= 3 and algebra.one in expr.terms
-            factors = algebra.split(expr)[1]
-            is_share = [*factors.values()] == [-1] and is_call(*factors, "sum")
+            is_share = [*algebra.split(expr)[1].values()] == [-1] and is_call(expr.args[0], "sum")
             if (is_one_call or is_small or is_share) and node not in forward.layers:
                 self._arranger.done[expr] = symbol
             else:
@@ -88,46 +86,36 @@ class Recursion:
             if node in forward.hidden and node is not forward.wrt:
                 continue
             expr = self._gradients[node] = self._simplifier.simplify(gradients[node])
-            longest = _LONGEST if node in behind_a_layer else _LONGEST_NEAR_LOSS
-            if node in behind_a_layer and len(sources) > 1:
-                longest = INLINE  # it would be written more than once
-            elif (
-                node in behind_a_layer
-                and node in forward.gates
-                and sources <= forward.layers.keys()
-            ):
-                longest = 1  # each gate has a line, and the layer's δ puts them side by side
             if node is forward.wrt:
                 continue
+            longest = self._longest(node, sources) if node in behind_a_layer else _LONGEST_NEAR_LOSS
             if not isinstance(expr, Number) and (is_layer or self._is_longer(core(expr), longest)):
-                name = (
-                    f"delta{self.numbers[node]}"
-                    if is_layer and node in self.numbers
-                    else f"grad_{forward.symbol(node).identifier}"
-                )
+                name = f"grad_{forward.symbol(node).identifier}"
+                if is_layer and node in self.numbers:
+                    name = f"delta{self.numbers[node]}"
                 symbol = self.named[node] = forward.derivative(node)
                 symbol.identifier = forward.vocabulary.identifiers.new(name)
                 self.definitions[symbol] = self._arranger.arrange(expr)
                 self._simplifier.known[gradients[node]] = symbol
             if node.op and node.op.activation and node.op.elementwise:
-                self._name_slope(node, gradients)
+                self._name_slope(node.op.name, node, gradients)
 
-    def _name_slope(self, a: Tensor, gradients: dict[Tensor, Tensor]) -> None:
+    def _longest(self, node: Tensor, sources: set[Tensor]) -> int:
+        if len(sources) > 1:
+            return INLINE  # it would be written more than once
+        # Each gate has a line, and the layer's δ puts them side by side.
+        is_gate = node in self.forward.gates and sources <= self.forward.layers.keys()
+        return 1 if is_gate else _LONGEST
+
+    def _name_slope(self, activation: str, a: Tensor, gradients: dict[Tensor, Tensor]) -> None:
         """If an activation has a long slope, as gelu has, write it with a prime."""
         forward, simplifier, z = self.forward, self._simplifier, a.inputs[0]
-        symbol, op = forward.symbols.get(z), a.op
-        if (
-            op is None
-            or op in self._short_slopes
-            or symbol not in self.definitions
-            or forward.uses[z] > 1
-        ):
+        if (symbol := forward.symbols.get(z)) not in self.definitions or forward.uses[z] > 1:
             return
-        formula, value = Rules(a, [symbol], forward.symbols[a], symbol).run(0)
-        if formula.length <= _LONGEST:
-            self._short_slopes.add(op)
-        elif np.isfinite(value).all() and np.isfinite(gradients[a].value).all():
-            slope = Slope(op.name, symbol)
+        formula, value = Rules(a, [symbol], forward.symbols[a], symbol, forward.vocabulary).run(0)
+        is_finite = np.isfinite(value).all() and np.isfinite(gradients[a].value).all()
+        if formula.length > _LONGEST and is_finite:
+            slope = Slope(activation, symbol)
             slope.identifier = forward.vocabulary.identifiers.numbered("slope")
             self.definitions[slope] = formula
             upstream = simplifier.simplify(gradients[a])

@@ -5,7 +5,6 @@ to a log loss that was written out by hand, to come down to p - y.
 """
 
 from collections import Counter
-from fractions import Fraction
 from typing import TypeGuard
 
 import numpy as np
@@ -13,8 +12,8 @@ import numpy as np
 from ..engine import Array, Op, Options, Shape, ops
 from ..engine.ops.axes import ARRAY
 from .algebra import Factors
-from .arrays import ArrayAlgebra, core, only_reshapes
-from .expression import Call, Expr, Scalar, Sum, Symbol, axes_of, is_call
+from .array_algebra import ArrayAlgebra, core
+from .syntax_tree import Call, Expr, Scalar, Sum, Symbol, axes_of, is_call
 
 
 class TextbookAlgebra(ArrayAlgebra):
@@ -75,12 +74,9 @@ class TextbookAlgebra(ArrayAlgebra):
     def _softmax(self, z: Expr, axis: int | tuple[int, ...] | None) -> Expr:
         axes = axes_of(z.ndim, axis)
         if isinstance(z, Sum):  # taking the largest away first changes nothing
-            kept = [
-                self.scale(k, x)
-                for x, k in z.terms.items()
-                if not is_call(x, "max") or _varies(x, z, axes)
-            ]
-            z = rest if (rest := self.add(*kept)).shape == z.shape else z
+            shifts = [x for x in z.terms if is_call(x, "max") and not _varies(x, z, axes)]
+            rest = self.add(*(self.scale(k, x) for x, k in z.terms.items() if x not in shifts))
+            z = rest if rest.shape == z.shape else z
         options = {"axis": -1 if axes == (z.ndim - 1,) else axis}
         return super().call(ops.BUILT_IN["softmax"], [z], options, z.shape)
 
@@ -94,17 +90,12 @@ class TextbookAlgebra(ArrayAlgebra):
         return super().apply(op, args, options, shape)
 
     def shortcut(self, op: Op, args: list[Expr], options: Options, shape: Shape) -> Expr | None:
-        x, found = args[0], None
+        x = args[0]
         if op.name == "sum" and x.shape:
             total = self._total(core(x), x, axes_of(x.ndim, options["axis"]))
-            lines_up = options["keepdims"] or (
-                options["axis"] == 0 and total and total.ndim < x.ndim
-            )
-            if total and (lines_up or not total.shape):
-                found = total
-        elif len(shape) == x.ndim + 1 and only_reshapes(Call(op, args, options, shape)):
-            found = self._with_axis_kept(x, shape)
-        return found or super().shortcut(op, args, options, shape)
+            if total and (not total.shape or _lines_up(options, x)) and total.ndim <= len(shape):
+                return total
+        return super().shortcut(op, args, options, shape)
 
     def _total(self, x: Expr, whole: Expr, axes: tuple[int, ...]) -> Expr | None:
         """The sum of `x` along `axes`, if all that varies along them is probabilities."""
@@ -157,26 +148,11 @@ class TextbookAlgebra(ArrayAlgebra):
         else:
             return None
         upright = shape if by_row else shape[::-1]
-        ones = self.call(
-            ops.BUILT_IN["one_hot"], [labels], {"classes": int(upright[-1])}, upright, False
-        )
+        classes = {"classes": int(upright[-1])}
+        ones = self.call(ops.BUILT_IN["one_hot"], [labels], classes, upright, False)
         if not by_row:
             ones = self.call(ops.BUILT_IN["transpose"], [ones], {"axes": None}, shape, False)
         return self.product(coefficient, {ones: 1, **factors})
-
-    def _with_axis_kept(self, x: Expr, shape: Shape) -> Expr | None:
-        """1/sum(eᶻ, 1), given its axis back, is 1/sum(eᶻ, 1, keepdims=True)."""
-        factors = {}
-        for total, n in self.split(x)[1].items():
-            if not _is_sum_of_exp(total) or not isinstance(axis := total.options["axis"], int):
-                return None
-            whole = total.args[0].shape
-            axis %= len(whole)
-            if shape != (*whole[:axis], 1, *whole[axis + 1 :]):
-                return None
-            kept = {**total.options, "keepdims": True}
-            factors[self.call(total.op, total.args, kept, shape) if axis else total] = n
-        return self.product(Fraction(1), factors) if factors else None
 
 
 def _is_sum_of_exp(expr: Expr) -> TypeGuard[Call]:

@@ -78,10 +78,6 @@ class RowCount(int):
     def __repr__(self) -> str:
         return f"{self.times} × " * (self.times > 1) + str(self.symbol.name)
 
-    @property
-    def source(self) -> str:
-        return f"{self.times} * " * (self.times > 1) + self.symbol.identifier
-
 
 class Call(Expr):
     def __init__(
@@ -128,6 +124,10 @@ def axes_of(ndim: int, axis: int | tuple[int, ...] | None) -> tuple[int, ...]:
     return tuple(sorted(normalize_axis_tuple(axis, ndim)))
 
 
+def reduced_sizes(shape: Shape, options: Options) -> Shape:
+    return tuple(shape[axis] for axis in axes_of(len(shape), options["axis"]))
+
+
 def order_of_axes(axes: tuple[int, ...] | None, ndim: int) -> list[int]:
     """What the option `axes` of a transpose means."""
     return list(range(ndim)[::-1] if axes is None else normalize_axis_tuple(axes, ndim))
@@ -139,6 +139,11 @@ def is_call(expr: Expr, *names: str) -> TypeGuard[Call]:
 
 def is_number(expr: Expr, value: float) -> bool:
     return isinstance(expr, Number) and expr.value == value
+
+
+def filled_with(broadcast: Call) -> str | None:
+    x = broadcast.args[0]
+    return {0: "zeros", 1: "ones"}.get(x.value) if isinstance(x, Number) else None
 
 
 def parts(root: Expr, *, skip: Container[Expr] = ()) -> list[Expr]:

@@ -1,15 +1,16 @@
 """Algebra for what arrays add: broadcasting, sums over axes, matrix products and masks."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from fractions import Fraction
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from ..engine import Array, Op, Options, Shape, ops
-from .algebra import Algebra, exact
-from .expression import (
+from .algebra import ONE, Algebra, exact
+from .precedence import Precedence, infix
+from .syntax_tree import (
     Call,
     Expr,
     Number,
@@ -21,10 +22,10 @@ from .expression import (
     is_call,
     is_number,
     order_of_axes,
+    reduced_sizes,
 )
-from .precedence import Precedence, infix
 
-_MASK_DEPTH = 4
+_MASK_DEPTH = 3
 _INDEX = ops.BUILT_IN["index"]
 
 
@@ -64,13 +65,10 @@ class ArrayAlgebra(Algebra):
         self.saw_decimals |= isinstance(number, Fraction) and is_decimal(number)
         return self.number(number)
 
-    def size(self, sizes: Iterable[int]) -> Expr:
+    def size(self, sizes: Sequence[int]) -> Expr:
         """The product of some sizes, in which the count of the rows is n."""
-        factors = (
-            self.scale(n.times, n.symbol) if isinstance(n, RowCount) else self.number(n)
-            for n in sizes
-        )
-        return self.multiply(*factors)
+        factors = [n.symbol for n in sizes if isinstance(n, RowCount)]
+        return self.scale(math.prod(getattr(n, "times", n) for n in sizes), self.multiply(*factors))
 
     def spread(self, expr: Expr, shape: Shape) -> Expr:
         if expr.shape == shape:
@@ -108,10 +106,10 @@ class ArrayAlgebra(Algebra):
         coefficient, factors = self.split(core(expr))
         scalars = {base: n for base, n in factors.items() if not base.shape}
         arrays = {base: n for base, n in factors.items() if base.shape}
-        rest = self.product(Fraction(1), arrays)
+        rest = self.product(ONE, arrays)
         # Where only a minus would be left in front: -mean((a - b)·x) is mean((b - a)·x).
         if coefficient < 0 and (1 / coefficient) % 1 == 0 and (flipped := self.flipped(arrays)):
-            coefficient, rest = -coefficient, self.product(Fraction(1), flipped)
+            coefficient, rest = -coefficient, self.product(ONE, flipped)
         return self.product(coefficient, scalars), self.spread(rest, expr.shape)
 
     def shortcut(self, op: Op, args: list[Expr], options: Options, shape: Shape) -> Expr | None:
@@ -121,20 +119,16 @@ class ArrayAlgebra(Algebra):
         if (op.rearranges and uniform) or (op.reduces and not x.shape):
             return core(x)
         if op.name == "sum" and uniform:
-            summed = (x.shape[axis] for axis in axes_of(x.ndim, options["axis"]))
-            return self.multiply(self.size(summed), core(x))
-        if op.name == "sum" and not shape and core(x) is not x and all(x.shape):
-            copies = self.multiply(self.size(x.shape), self.power(self.size(core(x).shape), -1))
-            everything = {"axis": None, "keepdims": False}
-            return self.multiply(copies, self.call(op, [core(x)], everything, ()))
+            return self.multiply(self.size(reduced_sizes(x.shape, options)), core(x))
         if only_reshapes(Call(op, args, options, shape)):
             while only_reshapes(x) and x.shape != shape:
                 x = x.args[0]
-            if is_call(x, "sum") and x.options["keepdims"] and x.shape != shape:
-                gone = axes_of(x.ndim, x.options["axis"])
-                if shape == tuple(n for axis, n in enumerate(x.shape) if axis not in gone):
-                    return self.call(x.op, x.args, {**x.options, "keepdims": False}, shape)
-            return x if (1,) * (len(shape) - x.ndim) + x.shape == shape else None
+            if (1,) * (len(shape) - x.ndim) + x.shape == shape:
+                return x
+            # A sum can keep or drop its own axes: 1/sum(x, 1)[:, None] needs no index.
+            coefficient, factors = self.split(x)
+            sums = {self._sum_of_shape(base, shape): n for base, n in factors.items()}
+            return None if None in sums or not x.is_float else self.product(coefficient, sums)
         if op.name == "transpose":
             order = order_of_axes(options["axes"], x.ndim)
             if is_call(x, "transpose"):  # the second may undo the first
@@ -149,6 +143,15 @@ class ArrayAlgebra(Algebra):
             return self.shortcut(op, args, options, shape) or self.call(op, args, options, shape)
         return None
 
+    def _sum_of_shape(self, total: Expr, shape: Shape) -> Any:
+        if is_call(total, "sum"):
+            whole, keep = total.args[0].shape, not total.options["keepdims"]
+            gone = axes_of(len(whole), total.options["axis"])
+            left = [1 if k in gone else n for k, n in enumerate(whole) if keep or k not in gone]
+            if shape == tuple(left):
+                return self.call(total.op, total.args, {**total.options, "keepdims": keep}, shape)
+        return None
+
     def where(self, condition: Expr, a: Expr, b: Expr) -> Expr:
         if is_call(condition, "logical_not"):
             condition, a, b = condition.args[0], b, a
@@ -157,25 +160,21 @@ class ArrayAlgebra(Algebra):
             return self.multiply(a if a is b or condition.value else b)  # type: ignore[attr-defined]
 
         coefficients = {abs(self.split(x)[0]) for x in (a, b) if not is_number(x, 0)}
-        outside = coefficients.pop() if len(coefficients) == 1 else Fraction(1)
+        outside = coefficients.pop() if len(coefficients) == 1 else ONE
         a, b = self.scale(1 / outside, a), self.scale(1 / outside, b)
         if is_number(a, 1) and is_number(b, 0) and is_comparison(condition):
             return self.scale(outside, condition)
-        return self.scale(outside, self._choice(condition, a, b))
-
-    def _choice(self, *args: Expr) -> Expr:
-        return self.call(ops.where, args, {}, common_shape(args))
+        args = condition, a, b
+        return self.scale(outside, self.call(ops.where, args, {}, common_shape(args)))
 
     def _given(self, condition: Expr, holds: bool, expr: Expr, depth: int = _MASK_DEPTH) -> Expr:
         """`expr` where `condition` is known, so that a mask is written once, on the outside."""
-        if not depth:
-            return expr
         if expr is condition and is_comparison(condition):
             return self.one if holds else self.zero
         if is_call(expr, "where") and expr.args[0] is condition:
             return expr.args[1 if holds else 2]
 
-        if isinstance(expr, Product) or is_call(expr, "multiply", "divide", "negative"):
+        if depth and (isinstance(expr, Product) or is_call(expr, "multiply", "divide", "negative")):
             args = [self._given(condition, holds, arg, depth - 1) for arg in expr.args]
             if isinstance(expr, Product) and tuple(args) != expr.args:
                 powers = map(self.power, args, expr.factors.values())
@@ -189,8 +188,6 @@ class ArrayAlgebra(Algebra):
         if isinstance(expr, Sum) and len(expr.terms) == 2:
             (p, j), (q, k) = expr.terms.items()
             if is_call(p, "where") and is_call(q, "where") and p.args[0] is q.args[0]:
-                a, b = (
-                    self.add(self.scale(j, p.args[i]), self.scale(k, q.args[i])) for i in (1, 2)
-                )
-                return self.where(p.args[0], a, b)
+                ab = (self.add(self.scale(j, p.args[i]), self.scale(k, q.args[i])) for i in (1, 2))
+                return self.where(p.args[0], *ab)
         return super().factorise(expr)
