@@ -38,7 +38,7 @@ def test_labels(node, operation, derivative, is_factor):
 
 def test_a_tie_shows_in_the_label_only_if_there_is_one():
     def label(other):
-        return local_derivative_text(np.maximum(VECTOR, other), 0, ["a", "b"], "out", "↑").text
+        return local_derivative_text(np.maximum(VECTOR, other), 0, ["a", "b"], "out", "↑")[0]
 
     assert label(OTHER) == "a > b"
     assert label(np.full(7, 2.0)) == "where(a = b, 1/2, a > b)"  # only the last element ties
