@@ -66,7 +66,7 @@ __all__ = sorted(name for name in _NAMES if name[0] != "_" and not hasattr(built
 
 def __getattr__(name: str) -> Any:
     if name not in _HOME:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        nn.spellings.refuse_name(__name__, name)
     globals()[name] = getattr(import_module(f".{_HOME[name]}", __name__), name)
     return globals()[name]
 

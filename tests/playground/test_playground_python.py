@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tinygrad_edu.nn.activations import ACTIVATIONS
+from tinygrad_edu.nn.init import ACTIVATIONS
 from tinygrad_edu.playground import code, expression, net
 from tinygrad_edu.playground.browser import answer
 from tinygrad_edu.playground.datasets import DATASETS

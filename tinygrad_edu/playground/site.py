@@ -9,7 +9,7 @@ from string import Template
 from typing import ClassVar
 
 from ..files import whole_folder
-from ..nn.activations import ACTIVATIONS
+from ..nn.init import ACTIVATIONS
 from ..teaching.course import Lesson, lessons
 from ..viz.explorer.markup import Html, data, join, static, tag
 from ..viz.explorer.page import SCRIPTS, STYLES, fingerprint
