@@ -47,9 +47,7 @@ def variables_holding(things: Collection[object], taken: Iterable[str] = ()) -> 
     frames = _callers_frames()
     if not (frames and things):
         return {}
-    files = {id(frame.f_globals): frame.f_globals for frame in frames}.values()
-    scopes = [*map(_locals, frames), *files]
-    variables = [(k, v) for scope in scopes for k, v in list(scope.items()) if _is_public(k)]
+    variables = _variables(frames)
     in_loops = _USUAL_LOOP_VARIABLES.union(*map(_loop_variables, frames))
     steady = [(name, value) for name, value in variables if name not in in_loops]
     arguments = {name for frame in frames for name in inspect.getargvalues(frame).args}
@@ -58,7 +56,7 @@ def variables_holding(things: Collection[object], taken: Iterable[str] = ()) -> 
     # The first name wins: a variable of its own, then a place in a module or in another holder.
     places = {id(value): (name, "") for name, value in reversed(steady)}
     seen: set[int] = set()
-    homes = {file.get("__name__") for file in files}
+    homes = {frame.f_globals.get("__name__") for frame in frames}
     for name, holder in sorted(steady, key=lambda pair: not isinstance(pair[1], Module)):
         for path, part in islice(_parts(holder, "", homes, seen), MOST_PARTS):
             places.setdefault(id(part), (name, path))
@@ -66,6 +64,17 @@ def variables_holding(things: Collection[object], taken: Iterable[str] = ()) -> 
         places.setdefault(id(value), (name, ""))
 
     return _shortened({id(x): places[id(x)] for x in things if id(x) in places}, taken)
+
+
+def names_in_use() -> set[str]:
+    """Those of the caller's variables, which a name that we make up could be mistaken for."""
+    return {name for name, _ in _variables(_callers_frames())}
+
+
+def _variables(frames: list[FrameType]) -> list[tuple[str, object]]:
+    files = {id(frame.f_globals): frame.f_globals for frame in frames}.values()
+    scopes = [*map(_locals, frames), *files]
+    return [(k, v) for scope in scopes for k, v in list(scope.items()) if _is_public(k)]
 
 
 def _callers_frames() -> list[FrameType]:

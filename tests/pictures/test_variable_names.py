@@ -76,6 +76,11 @@ def test_a_picture_takes_the_names_of_the_function_that_draws_and_of_its_caller(
     assert show() == ["scale", "shift", "offset", "hidden = scale × shift", "L = hidden + offset"]
 
 
+def test_a_name_that_is_made_up_is_none_of_the_users():
+    x1, w = np.arange(100.0), tg.Value(2)
+    assert tg.explain((w * x1.copy()).sum(), w).formula == "np.sum(x2)"
+
+
 def test_a_helpers_argument_gives_way_to_the_callers_variable():
     def show(w):
         return names_of([w])[w]

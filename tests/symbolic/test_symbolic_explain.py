@@ -118,6 +118,19 @@ def test_school_derivatives(f, formula):
     assert tg.explain(f(x), x).formula == formula
 
 
+@pytest.mark.parametrize(
+    ("f", "gradient"),
+    [
+        (lambda x: (x % 2 * x).sum(), [4, 5, 7]),
+        (lambda x: (x.at[0].set(x[1]) ** 2).sum(), [0, 14, 11]),
+        (lambda x: (x.at[[0, 0]].add(x[2]) ** 2).sum(), [28, 7, 67]),
+    ],
+)
+def test_remainders_and_changed_elements(f, gradient):
+    x = tg.Parameter([3, 3.5, 5.5], "x")
+    np.testing.assert_allclose(value_of(tg.explain(f(x), x)), gradient)
+
+
 def test_paths_add_up():
     x = tg.Value(2, "x")
     text = str(tg.explain(x * x + np.sin(x), x))

@@ -1,12 +1,15 @@
 """A name for every node and module in a picture, and no name twice."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 
 from ..engine import Tensor
 from ..nn import Module, Sequential
 from ..text import LONGEST_NAME, UniqueNames, printable
-from ..variable_names import variables_holding
+from ..variable_names import names_in_use, variables_holding
+
+_NAME_FOR_DATA = re.compile(r"x\d+")  # we make up no x2 for a user who has another x2
 
 
 def gradient_of(node: Tensor) -> list[Tensor]:
@@ -75,6 +78,7 @@ class Names:
             if node not in self._names and node is not root:
                 is_free = name not in self._unique.taken
                 self._names[node] = self._new(name) if is_free else self._unique.numbered(name[0])
+        self._unique.taken.update(filter(_NAME_FOR_DATA.fullmatch, names_in_use()))
         loss = root
         for node in nodes:
             loss = seeds.get(node, loss)
