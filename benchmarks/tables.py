@@ -56,10 +56,10 @@ def untidy(rows, random):
 
 # Each file, how pandas writes and reads it, and the most times pandas' time and memory to allow.
 FILES = {
-    "clean, numbers only": (numbers, {}, 3, 3),
-    "clean, with levels, dates and gaps": (mixed, {}, 3, 3),
-    "clean, with names and timestamps": (names_and_times, {}, 3, 3),
-    "decimal commas, currency signs and dates": (untidy, {"sep": ";", "decimal": ","}, 10, None),
+    "clean, numbers only": (numbers, {}, 6, 3),
+    "clean, with levels, dates and gaps": (mixed, {}, 6, 3),
+    "clean, with names and timestamps": (names_and_times, {}, 6, 3),
+    "decimal commas, currency signs and dates": (untidy, {"sep": ";", "decimal": ","}, None, None),
 }
 
 

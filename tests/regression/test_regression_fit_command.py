@@ -177,7 +177,7 @@ def test_defaults_on_real_tables(command, data_dir, name, target, score, least, 
     found = command("fit", data_dir / "tables" / f"{name}.csv", "--target", target, "--json").json()
     assert found["metrics"]["held_out"][score] > least
     assert list(found["left_out"]) == left_out.split()
-    assert said in " ".join(found["warnings"] + found["notes"])
+    assert said in " ".join(found["changes"] + found["warnings"] + found["notes"])
 
 
 def test_a_net_on_california_housing(command, data_dir):

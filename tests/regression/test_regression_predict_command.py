@@ -78,7 +78,7 @@ def test_predicting_again_and_again_keeps_the_names_apart(predict):
         text = predict(text).out
     assert rows_of(text)[0][2:] == [
         "prediction (input)",
-        "prediction (input) (input)",
+        "prediction (input) (2)",
         "prediction",
     ]
 

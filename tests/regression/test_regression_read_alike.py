@@ -107,7 +107,11 @@ def test_the_flags_for_codes_and_centuries(command):
 
 def test_air_quality_codes_are_not_measurements(command, data_dir):
     file = data_dir / "untidy" / "AirQualityUCI.csv"
-    assert command("fit", file, "--target", "C6H6(GT)", "--save", "m").code == 0
+    words = ("fit", file, "--target", "C6H6(GT)", "--save", "m")
+    assert command(*words).err.count("--missing-codes=-200") == 1
+    assert command(*words, "--missing-codes=-200").code == 0
     model = tg.load("m")
-    assert not (model.encode(tg.read_table(file)) == -200).any()
+    assert not (
+        model.encode(tg.read_table(file, like=model, columns=model.readings_)) == -200
+    ).any()
     assert model.fitted.rows_used < 7000

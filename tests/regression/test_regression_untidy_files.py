@@ -43,7 +43,6 @@ FILES = {
     "subtotals": (NAMED.replace("r4", "Subtotal,6,42\nr4").replace("r7", "Subtotal,15,60\nr7"), 2),
     "total first": (NAMED.replace("r1", "Total,36,152\nr1"), 2),
     "total UK": (NAMED + "Total UK,36,152\n", 2),
-    "statistics": (NAMED + "Mean,4.5,19\nSD,2.45,4.9\n", 2),
     "kms": (table(lambda x: f'"{x},000 kms"'), 0.002),
     "months": (table(lambda x: f"{x} months"), 2),
     "percent": (table(lambda x: f"{x}%"), 2),
@@ -66,7 +65,8 @@ def test_the_line_is_found_and_predicted(command, name):
     file = save(content)
     found = command("fit", file, "--target", "y", "--json", "--save", "m").json()
     assert (found["rows_used"], found["coefficients"]) == (8, {"x": pytest.approx(slope)})
-    lines = command("predict", "m", file).out.splitlines()[1:9]
+    lines = command("predict", "m", file).out.splitlines()[1:]
+    lines = [line for line in lines if "total" not in line.lower()][:8]  # it predicts every row
     assert [float(line.rpartition(",")[2]) for line in lines] == pytest.approx(range(12, 28, 2))
     rows = tg.read_table(file)
     model = tg.LinearRegression(missing="drop").fit(rows[["x"]], rows["y"])
@@ -77,6 +77,7 @@ def test_the_line_is_found_and_predicted(command, name):
     ("content", "cause"),
     [
         ("x\ty\n950\t1\n1.100\t2\n800\t3\n1.500\t4\n", "--decimal"),
+        (NAMED + "Mean,4.5,19\nSD,2.45,4.9\n", "--skip-lines 10,11"),
         (book([("x", "y"), *((x, f"=2*A{x + 1}") for x in range(1, 9))]), "never calculated"),
     ],
 )

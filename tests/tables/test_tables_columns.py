@@ -1,5 +1,7 @@
 """Numbers, dates, levels, gaps and stray words."""
 
+import re
+
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -29,15 +31,28 @@ def listed(column):
         (["−1", "2-", "(3)", "\uff11\uff12"], [-1, -2, -3, 12]),
         (["12%", "7.5 %"], [12, 7.5]),
         (["5 kg", "6kg"], [5, 6]),
-        (["1", "", "NA", "n/a", "?", "-", ".", "None", "#DIV/0!", "NaN"], [1] + [None] * 9),
+        (["1", "", "NA", "n/a", "?", ".", "null", "#DIV/0!", "NaN"], [1] + [None] * 8),
+        (["13", "14", "15A", "15B", "16"], ["13", "14", "15A", "15B", "16"]),
+        (["00", "01", "23"], [0, 1, 23]),
+        (["20-", "30-", "40-"], ["20-", "30-", "40-"]),
+        (["12.50-", "3.00"], [-12.5, 3]),
+        (["10-10-10", "15-5-10"], ["10-10-10", "15-5-10"]),
+        (["90:10", "50:50", "60:40", "30:70"], ["90:10", "50:50", "60:40", "30:70"]),
         (["02134", "10001"], ["02134", "10001"]),
         (["12345678901234567", "12345678901234568"], ["12345678901234567", "12345678901234568"]),
         (["0", "0.5", "10"], [0, 0.5, 10]),
         (["TRUE", "false", ""], [True, False, None]),
         (["1Fam", "2Story", "1Fam"], ["1Fam", "2Story", "1Fam"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
-        (["0", "1", "2", "3+"] * 10, ["0", "1", "2", "3+"] * 10),
-        (["None", "Stone", "NA", "?"], ["None", "Stone", None, None]),
+        (["None", "Stone", "NA", "?"], ["None", "Stone", None, "?"]),
+        (["wt", "null", "-", "n/a"], ["wt", "null", "-", "n/a"]),
+        (["NP", "Np", "nP", "np"], ["NP", "Np", "nP", "np"]),
+        (["NP", "np", "N", "n"], ["NP", "np", "N", "n"]),
+        (["AaBb", "AABB", "aabb"], ["AaBb", "AABB", "aabb"]),
+        (["AABB", "aabb", "NPK", "npk"], ["AABB", "aabb", "NPK", "npk"]),
+        (["no", "no", "No", "yes", "yes", "YES"], ["no"] * 3 + ["yes"] * 3),
+        (["M", "M", "m", "F"], ["M", "M", "M", "F"]),
+        (["New York", "New York", "NEW YORK", "new york"], ["New York"] * 4),
         (["None", "None"], ["None", "None"]),
         (["male", " MALE ", "male", "Male."], ["male"] * 4),
         (["King’s", "King’s", "King's"], ["King's"] * 3),
@@ -61,7 +76,9 @@ def test_floats_survive_exactly(numbers):
 
 @pytest.mark.parametrize("stray", ["about 3", "inf", "1e999", "<0.5", "3 kg", "1,2,3", "2,5", "5²"])
 def test_a_stray_leaves_the_column_numeric(stray):
-    column = typed("1.5", stray, "2.5")
+    with pytest.raises(TableError, match=re.escape(f"{stray!r} on line 1")):
+        typed("1.5", stray, "2.5")
+    column = typed("1.5", stray, "2.5", gaps="x")
     assert listed(column) == [1.5, None, 2.5]
     assert column.strays.to_dict() == {1: stray}
 
@@ -69,18 +86,24 @@ def test_a_stray_leaves_the_column_numeric(stray):
 def test_one_slip_does_not_turn_thousands_into_decimals(tmp_path):
     path = tmp_path / "table.csv"
     path.write_text("id,pay\n" + '1,"12,345"\n' * 50 + '2,"12,34"\n')
-    with pytest.warns(StrayCellWarning, match="'12,34' on line 52"):
-        assert read_table(path)["pay"].mean() == 12345
+    with pytest.raises(TableError, match="'12,34' on line 52"):
+        read_table(path)
+    assert read_table(path, gaps="pay")["pay"].mean() == 12345
+
+
+def test_a_few_lists_among_whole_numbers_are_not_decimals(read):
+    with pytest.raises(TableError, match="'4,6' on line 5"):
+        read('a,b\n1,0.5\n2,1.5\n3,2.5\n"4,6",3.5\n')
 
 
 def test_other_units_and_currencies_are_strays():
-    assert typed("5 kg", "6 kg", "7 lb").strays.tolist() == ["7 lb"]
-    assert typed("$5", "$6", "€7").strays.tolist() == ["€7"]
+    assert typed("5 kg", "6 kg", "7 lb", gaps="x").strays.tolist() == ["7 lb"]
+    assert typed("$5", "$6", "€7", gaps="x").strays.tolist() == ["€7"]
 
 
 def test_a_frequent_remark_is_a_stray_but_many_codes_are_text():
     numbers = [str(number) for number in range(100, 130)]
-    assert typed(*numbers, *["absent"] * 40).kind == "number"
+    assert typed(*numbers, *["absent"] * 40, gaps="x").kind == "number"
     tickets = typed(*numbers, *[f"PC {number}" for number in range(10)])
     assert tickets.kind == "category"
     assert "read as text" in tickets.notes[0]
@@ -88,12 +111,13 @@ def test_a_frequent_remark_is_a_stray_but_many_codes_are_text():
 
 def test_read_table_warns_of_strays_and_can_keep_the_text(tmp_path):
     path = tmp_path / "table.csv"
-    path.write_text("id,age\n1,30\n2,forty\n3,NA\n4,50\n")
+    ages = ["30", "forty", "NA", *map(str, range(50, 70))]
+    path.write_text("id,age\n" + "".join(f"a,{age}\n" for age in ages))
     with pytest.warns(StrayCellWarning, match="'forty' on line 3"):
         table = read_table(path)
-    assert table["age"].sum() == 80
+    assert table["age"].sum() == 30 + sum(range(50, 70))
     assert list(table.attrs["strays"]) == ["age"]
-    assert read_table(path, text="AGE")["age"].tolist() == ["30", "forty", "NA", "50"]
+    assert read_table(path, text="AGE")["age"].tolist() == ages
 
 
 @pytest.mark.parametrize(
@@ -116,7 +140,7 @@ def test_the_rest_of_the_file_settles_the_decimal_mark(tmp_path, content, expect
     path = tmp_path / "table.csv"
     path.write_text(content)
     if expected is None:
-        with pytest.raises(TableError, match=r"line 2.*decimal="):
+        with pytest.raises(TableError, match=r"(?s)line 2.*decimal="):
             read_table(path)
         assert {read_table(path, decimal=mark, text="b")["a"][0] for mark in ".,"} == {1234, 1.234}
     else:
@@ -138,7 +162,6 @@ def test_the_rest_of_the_file_settles_the_decimal_mark(tmp_path, content, expect
         ["February 1st, 2024", "Tue, Feb 13 2024"],
         ["2024-02-01T05:30:00+05:30", "2024-02-13 00:00Z"],
         ["2/1/2024 12:00 AM", "2/13/2024 0:00"],
-        ["45323", "45335"],
     ],
 )
 def test_dates(cells):
@@ -172,7 +195,9 @@ def test_date_order_settles_it():
 
 
 def test_a_date_that_does_not_exist_is_a_stray():
-    assert typed("2023-02-28", "2023-02-30", "2023-03-01").strays.tolist() == ["2023-02-30"]
+    assert typed("2023-02-28", "2023-02-30", "2023-03-01", gaps="x").strays.tolist() == [
+        "2023-02-30"
+    ]
 
 
 def test_a_kind_can_be_demanded():
@@ -190,7 +215,7 @@ def test_known_levels_decide_the_spelling():
 @pytest.mark.parametrize("separator", ["\t", ",", "|"])
 def test_thousands_among_hundreds_are_not_taken_for_decimals(read, separator):
     content = "a,b\n950,x\n1.100,x\n800,x\n1.500,x\n".replace(",", separator)
-    with pytest.raises(TableError, match=r"'1\.100' on line 3.*decimal="):
+    with pytest.raises(TableError, match=r"(?s)'1\.100' on line 3.*decimal="):
         read(content)
     assert read(content, decimal=",")["a"].tolist() == [950, 1100, 800, 1500]
 
@@ -265,11 +290,18 @@ def test_first_year_settles_the_century():
         ("2020-07-08 12:00:00.25 +0530", "2020-07-08 06:30:00.25"),
         ("2020-07-08T12:00:00.123456789Z", "2020-07-08 12:00:00.123456"),
         ("29 Feb 2000 23:59 UTC", "2000-02-29 23:59"),
+        ("3 Sept 2021", "2021-09-03"),
+        ("2020-07-08 12:00-01", "2020-07-08 13:00"),
         ("1066-10-14", "1066-10-14"),
     ],
 )
 def test_other_dates(cell, expected):
     assert listed(typed(cell)) == [pd.Timestamp(expected)]
+
+
+def test_day_numbers_are_dates_only_if_an_earlier_table_had_dates():
+    assert listed(typed("45323", "21500", name="date")) == [45323, 21500]
+    assert listed(typed("45323", like={"kind": "date"})) == [pd.Timestamp(2024, 2, 1)]
 
 
 def test_eight_digits_are_a_date_only_under_that_name():
@@ -293,7 +325,7 @@ def test_durations(cells, seconds):
 
 @pytest.mark.parametrize("cell", ["2023-01-01 25:00", "2023-01-01 10:61", "2023-13-01"])
 def test_a_time_that_does_not_exist_is_a_stray(cell):
-    assert typed("2023-02-28", cell, "2023-03-01").strays.tolist() == [cell]
+    assert typed("2023-02-28", cell, "2023-03-01", gaps="x").strays.tolist() == [cell]
 
 
 @pytest.mark.parametrize(
@@ -317,5 +349,5 @@ def test_seasons_and_codes_are_not_months(cells):
 
 
 def test_the_end_of_time_is_no_date():
-    column = type_column(pd.Series(["2020-01-01", "2021-01-01", "9999-12-31"]))
+    column = type_column(pd.Series(["2020-01-01", "2021-01-01", "9999-12-31"], name="x"), gaps="x")
     assert column.strays.tolist() == ["9999-12-31"]

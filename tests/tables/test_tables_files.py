@@ -56,11 +56,10 @@ def workbook(edit=None, **sheets):
         "Who,Size,\n" + CLEAN,
         HEAD + ",m,kg\n" + BODY,
         CLEAN + "Total,5.05,203\n",
-        CLEAN + ",5.05,203\n",
         CLEAN + "Note: rough,,\nsee also,page two,\nTotal,5.05,203\n",
-        CLEAN + "Total,,203\nAverage,1.683,67.7\n",
         CLEAN + "Source: us, and friends, and others, too\n",
-        CLEAN + "Heights were measured without shoes,,\nor hats.,,\n",
+        CLEAN + "\nHeights were measured without shoes,,\nor hats.,,\n",
+        "Meter\n" + "".join(f"Setting {n}    on\n" for n in range(60)) + CLEAN.replace(",", "\t"),
         CLEAN.replace("Bo", HEAD + "Bo"),
         "```csv\n" + CLEAN + "```\n",
         "".join(f",{line}\n" for line in CLEAN.splitlines()),
@@ -85,9 +84,14 @@ def test_what_is_skipped_is_noted(save):
     "content",
     [
         CLEAN + "Mary Ann,,\n",
-        CLEAN + "Average,1.2,30\n",
+        CLEAN + "Maria de los Angeles de la Cruz,,\n",
+        CLEAN + "all three,5.05,30\n",
+        "outcome,arm\nResponse,drug\nStable,none\nStable,drug\nWorse,none\n",
+        "a,b\n-,-\n1,2\n3,4\n5,7\n",
+        "kind,min,mg\npart,10,1\npart,20,2\ntotal,30,3\npart,5,1\n",
+        "n,m,remark\n1,2,\n2,3,\n4,4,\n7,9,rain in total\n",
         CLEAN + ",1.2,30\n",
-        CLEAN + "Total Recall,1.2,30\n",
+        HEAD + "Total Recall,1.2,30\n" + BODY,
         HEAD + "NA,NA,NA\n" + BODY,
         HEAD + "Cy,absent,\n" + BODY,
         "sex,n\nmale,1\nTotal,1\nmale,2\nTotal,2\n",
@@ -143,7 +147,7 @@ def test_a_file_without_a_header_loses_no_row(save):
 
 def test_a_second_header_that_could_be_data_names_the_option(save):
     path = save("Who,Size\nname,x\na,1\nb,2\n")
-    with pytest.warns(UserWarning, match="header=2"):
+    with pytest.raises(TableError, match="header=2"):
         read_table(path)
     assert read_table(path, header=2).to_dict("list") == {"name": ["a", "b"], "x": [1, 2]}
 
@@ -493,14 +497,13 @@ def test_one_column_with_decimal_commas(read, cells):
     assert read("x\n" + cells).to_dict("list") == {"x": [1.5, 2.25, 3]}
 
 
-@pytest.mark.parametrize("between", ["\na,b\n", "\nSecond run,\na,b\n"])
+@pytest.mark.parametrize("between", ["\na,b\n", "\nSecond run,\na,b\n", "a,b\n", "Annual\nx,y\n"])
 def test_a_second_table_is_not_added_to_the_first(read, between):
     with pytest.raises(TableError, match="second table"):
         read("x,y\n1,12\n2,14\n3,16\n" + between + "100,200\n300,400\n500,600\n")
 
 
-@pytest.mark.filterwarnings("ignore::tinygrad_edu.tables.StrayCellWarning")
 @pytest.mark.parametrize("between", ["\n", "\nx,y\n", "\nabsent,absent\n", "\nSecond run,\n"])
 def test_a_table_with_a_break_is_still_one(read, between):
-    table = read("x,y\n1,12\n2,14\n3,16\n" + between + "4,18\n5,20\n6,22\n")
+    table = read("x,y\n1,12\n2,14\n3,16\n" + between + "4,18\n5,20\n6,22\n", gaps=["x", "y"])
     assert table["x"].dropna().tolist() == [1, 2, 3, 4, 5, 6]

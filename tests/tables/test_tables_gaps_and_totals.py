@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from tinygrad_edu.tables import OpenQuestions, changes_of
+
 UP_TO_30 = list(range(1, 31))
 
 
@@ -10,26 +12,50 @@ def column(values):
     return "id,x\n" + "".join(f"r{row},{value}\n" for row, value in enumerate(values))
 
 
-@pytest.mark.parametrize("code", [-999, -99, -9999, -99.9, -999.25, -200, -9, 999, 9999, "-999.0"])
+def asked(read, content):
+    with pytest.raises(OpenQuestions) as questions:
+        read(content)
+    return questions.value
+
+
+@pytest.mark.parametrize("code", [-999, -9999, -999.25, "-999.0"])
 def test_an_evident_code_is_a_gap_and_is_counted(read, code):
-    table = read(column(code if x % 6 == 0 else x for x in UP_TO_30))
+    content = column(code if x % 6 == 0 else x for x in UP_TO_30)
+    table = read(content)
     assert table["x"].dropna().tolist() == [x for x in UP_TO_30 if x % 6]
-    assert "in 5 rows" in table.attrs["notes"][0]
+    [change] = changes_of(table, ["x"])
+    assert "in 5 rows: -999" in change["text"]
+    assert "999" not in change["private"]
+    assert changes_of(table, ["id"]) == []
+    assert read(content, keep="x")["x"].min() == read(content, as_is=True)["x"].min() == float(code)
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"), [(UP_TO_30, [-999]), ([-12.5, -3, 0, 14, 25.5], [-999, -9999])]
+)
+def test_relatives_of_a_code(read, values, codes):
+    assert read(column(values + codes))["x"].dropna().tolist() == values
 
 
 @pytest.mark.parametrize(
     ("values", "codes"),
     [
-        (UP_TO_30, [-999]),
-        (UP_TO_30, [-999, -999, -99, -99, 9999]),
+        *((UP_TO_30, [code] * 2) for code in (-99, -99.9, -200, -9, 999, 9999, 65535)),
+        *((UP_TO_30, [code]) for code in (-32768, -2147483648, -3.4028235e38, 9.96921e36, 1e20)),
+        (UP_TO_30, [9999, 9998, 9998, 9997, 9997]),
+        (UP_TO_30, [-888, -888, -99, 9999]),
         ([1, 2, 3, 4, 5] * 4, [99, 99]),
         ([0, 1] * 9, [-99]),
-        ([-12.5, -3, 0, 14, 25.5], [-999]),
         ([-20, 400, 2500, 9000], [-999, -999]),
+        ([90, 91, 95, 150, 240], [-100, -100]),  # lost stakes
+        ([19, 29, 49], [999, 999]),  # prices
     ],
 )
-def test_relatives_of_a_code(read, values, codes):
-    assert read(column(values + codes))["x"].dropna().tolist() == values
+def test_any_other_code_is_asked_about(read, values, codes):
+    content = column(values + codes)
+    assert {doubt.code for doubt in asked(read, content).doubts} == set(codes)
+    assert read(content, gaps="x")["x"].dropna().tolist() == values
+    assert read(content, keep="x")["x"].tolist() == values + codes
 
 
 @pytest.mark.parametrize(
@@ -39,16 +65,17 @@ def test_relatives_of_a_code(read, values, codes):
         [-999, -999, -640, 20, 500],
         [0] * 20 + UP_TO_30,
         [-1] * 9 + UP_TO_30,
-        [-100, -100, -100, 90, 91, 95, 150, 240],  # lost stakes
         [-200, *UP_TO_30],
-        [19, 29, 49, 99, 999, 999],  # prices
         [350, 720, 999, 999, 120],
         [*range(18, 91), 99, 99],  # ages
         [-9, -9, -4, 0, 3, 12],
         [-9, 0, 3, 12],
         [-99, -30, 12, 80],
         [-999, -999, -999],
-        [-99, 150, 2000, -12],
+        [64, 512, 4096, 32768, 32768],
+        [80, 443, 50_000, 65535, 65535],
+        [*range(18, 100), 88, 98, 99],
+        [5, 7, 10, 88, 99],
     ],
 )
 def test_what_only_resembles_a_code_is_data(read, values):
@@ -57,9 +84,10 @@ def test_what_only_resembles_a_code_is_data(read, values):
     assert table.attrs["notes"] == []
 
 
-def test_the_other_columns_show_a_code_even_if_they_are_not_read(read):
-    rows = [f"{x},{x + 1},{x * 100}" for x in UP_TO_30] + ["-200,-200,-200"] * 2
-    assert read("\n".join(["a,b,c", *rows]), columns="c")["c"].isna().sum() == 2
+def test_a_code_is_answered_column_by_column(read):
+    content = "\n".join(["a,b", *(f"{x},{x + 1}" for x in UP_TO_30), "-200,-200", "-200,-200"])
+    assert str(asked(read, content)).count("far from") == 1
+    assert read(content, gaps="a", keep="b").min().tolist() == [1, -200]
 
 
 def test_the_option_overrides(read):
@@ -112,20 +140,18 @@ A, B, C = (1, 2, 3), (4, 5, 6), (7, 8)
         rows(*A, *B, *C) + total("Total UK", *A, *B, *C),
         rows(*A, *B) + total("North total", *A, *B) + rows(*C) + total("South total", *C),
         total("Total UK", *A) + rows(*A) + total("Total France", *B, *C) + rows(*B, *C),
-        total("All regions", *A, *B, *C) + rows(*A, *B, *C),
         rows(*A) + total("Sub-total", *A) + rows(*B) + total("Sub-total", *B)
         + total("Total north", *A, *B) + rows(*C) + total("Sub-total", *C)
         + total("Grand Total", *A, *B, *C),
         rows(*A, *B, 7) + total("Subtotal", *A, *B, 7) + rows(8) + total("Subtotal", 8),
-        rows(*A) + total("", *A) + rows(*B, *C) + total("", *B, *C),
-        rows(*A, *B, *C) + "Total,37,155\n",  # a little out of date
-        rows(*A, *B, *C) + "Total,36,19\n",  # a sum beside a mean
+        rows(*A) + total("Suma", *A) + rows(*B, *C) + total("Gesamtergebnis", *B, *C),
     ],
 )  # fmt: skip
 def test_totals_are_skipped_wherever_they_are(read, body):
     table = read("name,x,y\n" + body)
     assert table["x"].tolist() == [*A, *B, *C]
     assert "of totals" in table.attrs["notes"][0]
+    assert len(read("name,x,y\n" + body, as_is=True)) == body.count("\n")
 
 
 def test_a_label_among_numbers_and_a_total_for_each_year(read):
@@ -139,17 +165,13 @@ def test_a_label_among_numbers_and_a_total_for_each_year(read):
 def test_a_firm_called_total_stays(read, place):
     firms = ["Shell,380,90", "BP,240,67", "Eni,130,32", "Exxon,410,62"]
     firms.insert(place, "Total,260,101")
-    table = read("\n".join(["firm,sales,staff", *firms]))
-    assert table["firm"][place] == "Total"
-    assert "read as data" in table.attrs["notes"][0]
-
-
-def test_a_total_may_count_cells_that_are_withheld(read):
-    assert len(read("n,x,y\na,1,12\nb,:,14\nc,3,16\nTotal,6,42\n")) == 3
+    content = "\n".join(["firm,sales,staff", *firms])
+    assert f"keep_lines='{place + 2}'" in str(asked(read, content))
+    assert read(content, keep_lines=place + 2)["firm"][place] == "Total"
 
 
 def test_a_firm_called_total_is_counted_in_the_total(read):
-    table = read("firm,sales\nShell,380\nTotal SA,260\nBP,240\nEni,130\nSum,1010\n")
+    table = read("firm,sales\nShell,380\nTotal SA,260\nBP,240\nEni,130\nSum,1010\n", keep_lines=3)
     assert table["sales"].tolist() == [380, 260, 240, 130]
 
 
@@ -161,31 +183,6 @@ def test_a_level_is_not_dropped_where_it_adds_up_by_chance(read, level, counts):
     assert len(read("kind,n\n" + "".join(f"{kind},{n}\n" for kind, n in cells))) == 600
 
 
-@pytest.mark.parametrize(
-    "codes",
-    [
-        [-32768], [65535, 65535], [-2147483648], ["-3.4028235e+38"], ["9.96921e36"], ["1e20"],
-        [-999, -888, -888], [9999, 9998, 9998, 9997, 9997],
-    ],
-)  # fmt: skip
-def test_the_codes_of_machines_and_surveys(read, codes):
-    assert read(column(UP_TO_30 + codes))["x"].dropna().tolist() == UP_TO_30
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        [1e14, 1e17, 1e20],
-        [64, 512, 4096, 32768, 32768],
-        [80, 443, 50_000, 65535, 65535],
-        [*range(18, 100), 88, 98, 99],
-        [5, 7, 10, 88, 99],
-    ],
-)
-def test_what_only_resembles_those_is_data(read, values):
-    assert read(column(values))["x"].tolist() == values
-
-
 EIGHT = rows(*A, *B, *C)
 
 
@@ -195,14 +192,22 @@ EIGHT = rows(*A, *B, *C)
         EIGHT + "Mean,4.5,19\nSD,2.45,4.9\nMin,1,12\nMax,8,26\n",
         EIGHT + "Total,36,152\nAverage,4.5,19\nMedian,4.5,19\nCount,8,8\n",
         EIGHT + "\nn,8,8\nSt. dev.,2.4,4.9\nSEM,0.87,1.73\n",
-        rows(*A, *B, 7) + "Max,8,26\nMean,4.5,19\nSD,2.45,4.9\n",
+        EIGHT + "Total,37,155\n",  # a little out of date
+        EIGHT + "Total,36,19\n",  # a sum beside a mean
+        EIGHT + total("", *A, *B, *C),
+        total("All regions", *A, *B, *C) + EIGHT,
+        rows(*A) + total("", *A) + rows(*B, *C) + total("", *B, *C),
+        rows(*A) + total("All", *A) + rows(*B, *C) + total("All", *B, *C),
         total("World", *A, *B, *C) + EIGHT,
         EIGHT + total("Итого", *A, *B, *C),
-        rows(*A) + total("Suma", *A) + rows(*B, *C) + total("Gesamtergebnis", *B, *C),
     ],
 )
-def test_statistics_and_totals_by_any_name_are_skipped(read, body):
-    assert read("name,x,y\n" + body)["x"].tolist() == [*A, *B, *C]
+def test_statistics_and_other_likely_totals_are_asked_about(read, body):
+    content = "name,x,y\n" + body
+    [doubt] = asked(read, content).doubts
+    lines = doubt.answers["If so"].split("'")[1]
+    assert read(content, skip_lines=lines)["x"].tolist() == [*A, *B, *C]
+    assert len(read(content, keep_lines=lines)) == 8 + len(lines.split(","))
 
 
 @pytest.mark.parametrize(
@@ -218,4 +223,9 @@ def test_rows_that_only_resemble_those_stay(read, body):
 
 
 def test_the_names_of_statistics_may_be_in_a_later_column(read):
-    assert len(read("g,n,a,b\nu,p,2,3\nv,q,5,6\nu,r,8,9\n,Mean,5,6\n,SD,3,3\n")) == 3
+    content = "g,n,a,b\nu,p,2,3\nv,q,5,6\nu,r,8,9\n,Mean,5,6\n,SD,3,3\n"
+    assert "skip_lines='5,6'" in str(asked(read, content))
+
+
+def test_a_total_that_counts_cells_that_are_withheld(read):
+    assert "skip_lines='5'" in str(asked(read, "n,x,y\na,1,12\nb,:,14\nc,3,16\nTotal,6,42\n"))

@@ -20,7 +20,6 @@ def test_floats_are_exact(read):
     assert read(content.replace(".", ","))["x"].tolist() == numbers
 
 
-@pytest.mark.filterwarnings("ignore::tinygrad_edu.tables.StrayCellWarning")
 @pytest.mark.parametrize("usual", ["{}", "{}.25", "1{:04}"])
 @pytest.mark.parametrize(
     "odd", ["oops", "inf", "1e999", "n.a.", "", "$5", "2.5", "02134", "True", "9" * 25, "1_0"]
@@ -29,8 +28,8 @@ def test_a_cell_outside_the_sample_is_still_seen(save, usual, odd):
     cells = [usual.format(row) for row in range(1500)]
     cells[701] = odd  # every second row is in the sample
     path = save("id,x\n" + "".join(f"a,{cell}\n" for cell in cells))
-    expected = type_column(read_cells(path)["x"]).values.reset_index(drop=True)
-    pd.testing.assert_series_equal(read_table(path)["x"], expected, check_exact=True)
+    expected = type_column(read_cells(path)["x"], gaps="x").values.reset_index(drop=True)
+    pd.testing.assert_series_equal(read_table(path, gaps="x")["x"], expected, check_exact=True)
 
 
 def test_a_table_can_be_written_to(read):
@@ -65,8 +64,7 @@ def test_a_column_of_many_names_keeps_its_gaps(read):
 
 
 @pytest.mark.parametrize("padding", ["", " "])
-def test_a_file_that_is_parsed_in_pieces(tmp_path, monkeypatch, padding):
-    monkeypatch.setattr("tinygrad_edu.tables.grid.PIECE_BYTES", 0)
+def test_a_long_file_with_line_breaks_in_its_cells(tmp_path, padding):
     numbers = [*range(30_000), 0.5, -7]
     notes = [f"line {i % 7},\nand more" for i in range(len(numbers))]
     rows = [f'{x},{padding}"{note}"' for x, note in zip(numbers, notes, strict=True)]

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
-from tinygrad_edu.tables import read_cells, read_table
+from tinygrad_edu.tables import TableError, read_cells, read_table
 
 
 def test_every_reference_fit_is_reproduced(data_dir):
@@ -65,7 +65,7 @@ def test_tickets_stay_whole(data_dir):
     ],
 )
 def test_day_first_dates(data_dir, name, first, last):
-    dates = read_table(data_dir / "untidy" / name)["Date"]
+    dates = read_table(data_dir / "untidy" / name, columns="Date")["Date"]
     assert dates.is_monotonic_increasing
     assert (dates.min(), dates.max()) == (pd.Timestamp(first), pd.Timestamp(last))
 
@@ -74,8 +74,12 @@ def test_no_minus_200_is_a_measurement(data_dir):
     path = data_dir / "untidy/AirQualityUCI.csv"
     raw = pd.read_csv(path, sep=";", decimal=",").dropna(how="all").iloc[:, 2:15]
     assert (raw == -200).any().all()
-    pd.testing.assert_frame_equal(read_table(path)[raw.columns], raw.mask(raw == -200))
-    assert read_table(path, columns="NOx(GT)")["NOx(GT)"].min() == 2
+    with pytest.raises(TableError, match="missing_codes='-200'") as question:
+        read_table(path)
+    assert str(question.value).count("is far from") == 1
+    table = read_table(path, missing_codes="-200")
+    pd.testing.assert_frame_equal(table[raw.columns], raw.mask(raw == -200))
+    assert read_table(path, columns="NOx(GT)", gaps="NOx(GT)")["NOx(GT)"].min() == 2
 
 
 def test_no_number_is_lost_from_the_tidy_files(data_dir):

@@ -81,10 +81,9 @@ def test_what_cannot_mean_the_same_is_refused(read, first, new, message):
     [
         (GERMAN, "x\n1.200\n"),
         (GERMAN, "x\n1.000\n"),
-        ("x\n59:10\n1:02:03\n", "x\n21:10\n"),
         ("x\nEU\nNA\n", "x\nNA\nEurope\n"),
         ("x\n-999\n-1200\n-800\n", CODED),
-        ("x\n20\n5000\n", "x\n999\n10\n20\n35\n"),
+        ("x\n20\n-5000\n", "x\n-999\n10\n20\n35\n"),
     ],
 )
 def test_a_table_read_with_other_guesses_is_refused(read, first, new):
@@ -119,6 +118,27 @@ def test_new_rows_are_made_to_mean_the_same(read, first, new, expected):
 def test_text_in_a_table_made_by_hand_is_checked(read, cell, message):
     with pytest.raises(TableError, match=message):
         conform(pd.Series([cell], name="x"), readings_of(read("x\n1 kg\n"))["x"])
+
+
+@pytest.mark.parametrize(
+    ("record", "cell", "expected"),
+    [
+        ({"kind": "category"}, "?", None),
+        ({"kind": "category"}, "null", None),
+        ({"kind": "number", "span": [-60, 0]}, "50-", -50),
+        ({"kind": "number", "span": [0, 9]}, "-", None),
+        ({"kind": "number", "missing": [-200.0], "span": [0, 50]}, "-200", None),
+        ({"kind": "date"}, "45323", pd.Timestamp("2024-02-01")),
+        (
+            {"kind": "duration", "short_times": "h:mm", "guessed": True},
+            "3:30",
+            pd.Timedelta("3.5h"),
+        ),
+    ],
+)
+def test_a_record_of_format_2_reads_new_rows_as_its_own_table_was_read(record, cell, expected):
+    value = type_column(pd.Series([cell], name="x"), like=record).values[0]
+    assert (None if pd.isna(value) else value) == expected
 
 
 def test_an_unclear_column_that_is_not_used_stops_nothing(read):

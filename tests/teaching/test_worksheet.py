@@ -136,6 +136,19 @@ def test_rosters(tmp_path, text):
     assert read_roster(path, None)[0] == [Student(name) for name in NAMES]
 
 
+def test_a_roster_never_loses_a_row(tmp_path):
+    path = tmp_path / "class.csv"
+    path.write_text("name,id\nAl Wu,1\nBo Li,2\nMaria de los Angeles de la Cruz,\n")
+    assert len(read_roster(path, None)[0]) == 3
+    for last in ("\nCy de la Cruz,", "Total,7"):
+        path.write_text(f"name,id\nAl Wu,1\nBo Li,2\n{last}\n")
+        line = 4 + last.count("\n")
+        with pytest.raises(ValueError, match=f"keep_lines='{line}'"):
+            read_roster(path, None)
+        assert len(read_roster(path, None, keep_lines=line)[0]) == 3
+        assert len(read_roster(path, None, skip_lines=line)[0]) == 2
+
+
 def test_unclear_rosters(tmp_path):
     path = tmp_path / "class.csv"
     path.write_text("name,id\nAnn Lee,007\nAnn Lee,008\n")

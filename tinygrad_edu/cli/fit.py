@@ -3,7 +3,6 @@
 import argparse
 import csv
 import json
-import re
 import sys
 import warnings
 from collections.abc import Iterable
@@ -17,7 +16,8 @@ from ..regression.report import report
 from ..regression.results.fitted_curve import FittedCurve
 from ..saving import save
 from ..symbolic.parser import read_value
-from ..tables import StrayCellWarning, find_column, read_table, readings_of
+from ..tables import OpenQuestions, StrayCellWarning, find_column, read_table
+from ..tables.words import name_key
 from ..text import listed, quoted
 from ..viz.explorer.page import check_ending
 from ..viz.graph.picture import draw, format_of
@@ -58,10 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--report", metavar="R.html", help="write the summary, charts and explorer as one page")
     add("--show-rows", action="store_true", help="let the report show rows and rare levels")
     add("--json", action="store_true", help="print one JSON object instead of the summary")
-    # Otherwise argparse takes --model "-a*x" for two options. It has no public setting for this.
-    parser._negative_number_matcher = re.compile(r"-[^-]")
-    reading = add_reading_flags(parser)
-    reading.add_argument("--text", action="append", metavar="COL", help="keep it as written")
+    add_reading_flags(parser, READING)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -100,16 +97,16 @@ def _draw_model(analysis: Analysis, path: str) -> None:
 
 
 def analyse_file(arguments: argparse.Namespace) -> Analysis:
-    with warnings.catch_warnings(action="ignore", category=StrayCellWarning):  # told below
-        table = read_table(
-            arguments.file, text=arguments.text or (), columns=partial(_in_use, arguments),
-            **options_of(arguments, READING),
-        )  # fmt: skip
-    notes, strays = table.attrs["notes"], table.attrs["strays"]
-    table.attrs = {"readings": readings_of(table)}  # pandas copies these into every column
+    options = options_of(arguments, READING) | {"columns": partial(_in_use, arguments)}
+    options["categorical"] = partial(_as_levels, arguments)
+    try:
+        with warnings.catch_warnings(action="ignore", category=StrayCellWarning):  # it is a change
+            table, doubts = read_table(arguments.file, **options), []
+    except OpenQuestions as questions:  # they may all be about columns that will be left out
+        table, doubts = questions.draft, list(questions.doubts)
     table.index += 1  # messages count rows from 1
-
-    names = list(table.columns)
+    names, keys = list(table.columns), set(map(name_key, table.columns))
+    answered = [name for flag in ("gaps", "keep", "replace") for name in options.get(flag, ())]
     analysis = analyse(
         table,
         find_column(names, arguments.target),
@@ -126,15 +123,10 @@ def analyse_file(arguments: argparse.Namespace) -> Analysis:
         l2=arguments.l2,
         missing=arguments.missing,
         seed=arguments.seed,
+        doubts=doubts,
+        wanted=[find_column(names, name) for name in answered if name_key(name) in keys],
     )
     analysis.reword = with_flags
-    # What the reader says may quote any cell, so a report leaves it out.
-    for name in analysis.table.columns.intersection(list(strays)):
-        gaps = f"Some cells of {quoted(name)} could not be read, and count as gaps."
-        analysis.remarks.warn(strays[name], in_a_report=gaps)
-    for note in notes:
-        if note not in analysis.remarks.warnings:
-            analysis.remarks.note(note, in_a_report="")
     return analysis
 
 
@@ -144,8 +136,7 @@ def _in_use(arguments: argparse.Namespace, names: list[str]) -> list[str]:
     if arguments.model is not None:
         features += columns_of(arguments.model, names, _start(arguments.start))
     needed = [find_column(names, name) for name in (arguments.target, arguments.weights) if name]
-    needed += [*features, *_columns(arguments.categorical, names)]
-    needed += _references(arguments.reference, names) or ()
+    needed += [*features, *_as_levels(arguments, names)]
     if both := [name for name in excluded if name in needed]:
         raise ValueError(
             f"{quoted(both[0])} is in --exclude and in another flag. Keep one of them."
@@ -153,7 +144,11 @@ def _in_use(arguments: argparse.Namespace, names: list[str]) -> list[str]:
     return needed if features else [name for name in names if name not in excluded]
 
 
-def _references(pairs: list[str] | None, names: list[str]) -> dict[str, str] | None:
+def _as_levels(arguments: argparse.Namespace, names: list[str]) -> list[str]:
+    return [*_columns(arguments.categorical, names), *_references(arguments.reference, names)]
+
+
+def _references(pairs: list[str] | None, names: list[str]) -> dict[str, str]:
     references = {}
     for pair in pairs or ():
         # A name may have = in it, and so may a level.
@@ -162,7 +157,7 @@ def _references(pairs: list[str] | None, names: list[str]) -> dict[str, str] | N
         if name == pair:
             raise ValueError(f"--reference takes COL=LEVEL, as in town=Ely, not {quoted(pair)}.")
         references[find_column(names, name)] = pair[len(name) + 1 :].strip()
-    return references or None
+    return references
 
 
 def _columns(lists: list[str] | None, columns: Iterable[str]) -> list[str]:

@@ -12,12 +12,12 @@ import pandas as pd
 from ..engine import Array
 from ..files import write_whole
 from ..regression import Estimator, FitWarning
-from ..regression.data.coding import UNSEEN, Feature
+from ..regression.data.coding import UNSEEN
 from ..regression.data.training_rows import by_column
 from ..regression.solver.design_matrix import row_blocks
 from ..saving import load
-from ..tables import Column, find_column, read_cells, type_column
-from ..text import counted, csv_text, for_excel, listed, quoted
+from ..tables import OpenQuestions, find_column, read_cells, type_column
+from ..text import UniqueNames, counted, csv_text, for_excel, listed, quoted
 from .tabular import (
     LAYOUT,
     TYPING,
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument("--of", choices=("row", "mean"), help="what the interval is for")
     parser.add_argument("--threshold", type=float, metavar="P", help="default: the model's own")
-    add_reading_flags(parser)
+    add_reading_flags(parser, LAYOUT | TYPING)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
             if model.fitted.classes is None:
                 raise ValueError("threshold= is for a model of two classes. Leave it out.")
             model.set_params(threshold=arguments.threshold)
-        cells = read_cells(arguments.file, **options_of(arguments, LAYOUT))
+        cells = read_cells(arguments.file, as_is=True, **options_of(arguments, LAYOUT))
         notes = cells.attrs.pop("notes")
         table, usable = _features(model, cells, arguments, notes)
         results = _predictions(model, table, usable, arguments)
@@ -84,22 +84,29 @@ def _features(
 ) -> tuple[pd.DataFrame, Array]:
     """The model's columns, typed as they were in training, and which rows can be predicted."""
     coding = model.fitted.coding
-    names = _column_names(model, list(cells.columns))
-    columns, usable = {}, np.ones(len(cells), bool)
+    names, present = coding.names, list(cells.columns)
+    by_place = not coding.named and len(present) == len(names) and set(present) != set(names)
+    names = present if by_place else [find_column(present, name) for name in names]
+    columns, usable, doubts = {}, np.ones(len(cells), bool), []
     for feature, name in zip(coding.features, names, strict=True):
-        typed = _typed(feature, cells[name], arguments)
+        kind: Any = "category" if feature.kind == "text" else feature.kind
+        try:
+            typed = type_column(
+                cells[name], kind=kind, levels=feature.levels,
+                like=feature.reading or {"kind": kind}, **options_of(arguments, TYPING),
+            )  # fmt: skip
+        except OpenQuestions as questions:
+            doubts += questions.doubts
+            continue
         columns[feature.name] = values = typed.values
-        # Strays are counted below, and the model has settled which spellings are one level.
-        told = typed.notes[: -1 if len(typed.strays) else None]
-        notes += [note.partition(" Pass text=")[0] for note in told]
+        values.attrs = {}  # it has been read as the model's table was
+        notes += typed.notes
 
         stray = cells.index.isin(typed.strays.index)
         problems = {f"a cell that is not a {typed.kind}": stray}
         if feature.levels:
             known = f"a level other than {listed(feature.levels)}"
             problems[known] = feature.positions(values) == UNSEEN
-        elif typed.kind == "number":
-            problems["an infinite number"] = np.isinf(values.to_numpy())
         if coding.missing != "mean":
             problems["a gap"] = values.isna().to_numpy() & ~stray
         for problem, rows in problems.items():
@@ -110,27 +117,12 @@ def _features(
                     f"{quoted(name)}, first {quoted(cells[name][line])} on line {line}."
                 )
                 usable &= ~rows
+    if doubts:
+        raise OpenQuestions(doubts)
     table = pd.DataFrame(columns)
     if (gaps := table[usable].isna().to_numpy()).any():
         notes.append(f"Filled gaps with the training mean: {by_column(names, gaps)}.")
     return table, usable
-
-
-def _column_names(model: Estimator, present: list[str]) -> list[str]:
-    coding = model.fitted.coding
-    if not coding.named and len(present) == len(coding.names) and set(present) != set(coding.names):
-        return present
-    return [find_column(present, name) for name in coding.names]
-
-
-def _typed(feature: Feature, cells: "pd.Series[str]", arguments: argparse.Namespace) -> Column:
-    kind: Any = "category" if feature.kind == "text" else feature.kind
-    typed = type_column(
-        cells, kind=kind, levels=feature.levels, like=feature.reading or {"kind": kind},
-        **options_of(arguments, TYPING),
-    )  # fmt: skip
-    typed.values.attrs = {}  # it has been read as the model's table was
-    return typed
 
 
 def _predictions(
@@ -160,12 +152,8 @@ def _predictions(
 
 
 def _as_csv(cells: pd.DataFrame, results: dict[str, Array]) -> str:
-    header, taken = [], {*results, *cells.attrs["header"]}
-    for name in cells.attrs["header"]:
-        if name in results:
-            while name in taken:
-                name += " (input)"
-            taken.add(name)
-        header.append(name)
+    written = cells.attrs["header"]
+    unique = UniqueNames([*results, *written], "{} ({})")
+    header = [unique.new(f"{name} (input)") if name in results else name for name in written]
     rows = np.column_stack([cells.to_numpy(dtype=object), *results.values()])
     return csv_text([[*header, *results], *rows])

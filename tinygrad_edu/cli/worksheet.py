@@ -1,7 +1,6 @@
 """`tinygrad-edu worksheet`: a different sheet for each student, with the key and solutions."""
 
 import argparse
-import re
 import sys
 from itertools import zip_longest
 from pathlib import Path
@@ -13,7 +12,15 @@ from ..teaching.worksheets.problem import Copy, Student, Worksheet
 from ..teaching.worksheets.roster import read_roster
 from ..teaching.worksheets.setting import set_problem
 from ..text import counted, printable, quoted
-from .tabular import LAYOUT, add_reading_flags, check_files, errors_with_flags, options_of
+from .tabular import (
+    LAYOUT,
+    ROWS,
+    add_reading_flags,
+    check_files,
+    errors_with_flags,
+    options_of,
+    with_flags,
+)
 
 USUAL_COPIES, MOST_COPIES = 30, 2000
 
@@ -31,9 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--title", help="default: the name of the folder")
     activations = [x for x, op in ops.BUILT_IN.items() if op.activation and op.elementwise]
     parser.add_argument("--activation", choices=activations, help="of a net (default: relu)")
-    add_reading_flags(parser, LAYOUT)
-    # Otherwise argparse takes "-log(p)" for an option. It has no public setting for this.
-    parser._negative_number_matcher = re.compile(r"-[^-]")
+    add_reading_flags(parser, LAYOUT | ROWS)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -73,8 +78,8 @@ def _students(arguments: argparse.Namespace) -> list[Student]:
     check_files([arguments.roster], [])
     with errors_with_flags():
         students, notes = read_roster(
-            Path(arguments.roster), arguments.names, **options_of(arguments, LAYOUT)
+            Path(arguments.roster), arguments.names, **options_of(arguments, LAYOUT | ROWS)
         )
     for note in notes:
-        print(f"{arguments.roster}: {note}", file=sys.stderr)
+        print(f"{arguments.roster}: {with_flags(note)}", file=sys.stderr)
     return students

@@ -1,45 +1,91 @@
-"""The body of a table, as columns. A sample of its rows shows which of them pandas can read as
-numbers by itself. The others, and any that prove less tidy than their sample, come as text."""
+"""The rows of data in a grid, as columns. A sample shows which columns pandas can read as numbers
+by itself. The others, and any that prove less tidy than their sample, come as text."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from .cells import Cells
+from ..text import counted, listed
+from .cells import Cells, Floats, Mask, Positions, Texts
 from .delimited import OWN_SEPARATOR
-from .gaps import are_abbreviations
-from .grid import Floats, Grid, Mask, Positions, TableError, Texts
-from .layout import Layout, column_names, find_layout, refuse_second_table
-from .numbers import PlainNumbers, marks_in, plain_notation
+from .gap_codes import are_abbreviations
+from .grid import Grid
+from .header_and_footnotes import Layout, column_names, figures_and_words, find_layout
+from .messages import Doubt, TableError
+from .numerals import Numbers, PlainNumbers, are_plain, marks_in
+from .options import Options
 from .records import Habits
 from .totals import find_totals
 from .words import tidy
 
-SAMPLE_ROWS = 1000
+Column = Cells | PlainNumbers
 
 
 @dataclass
 class Body:
-    columns: dict[str, Cells | PlainNumbers]
+    columns: dict[str, Column]
     header: list[str]  # as written
     lines: Positions
     habits: Habits
-    notes: list[str]
 
 
 def read_body(
-    grid: Grid, header: int | None, known: Habits, may_be_plain: Callable[[str, str], bool]
+    grid: Grid, options: Options, known: Habits, wants_text: Callable[[str, str], bool] | None
 ) -> Body:
-    """`may_be_plain(name, decimal mark)` is false for a column whose text is wanted."""
-    layout = find_layout(grid, header)
-    rows = layout.rows
-    sample = grid.cells(rows[:: 1 + len(rows) // np.clip(50_000 // grid.width, 50, SAMPLE_ROWS)])
+    """`wants_text(name, decimal mark)` is true for a column whose text is wanted. Without it,
+    the text of every cell is wanted, and so a row may matter even if it has no numbers."""
+    layout = find_layout(grid, options)
+    rows, written = layout.rows, layout.header
+    sample = grid.cells(rows[:: 1 + len(rows) // np.clip(50_000 // grid.width, 50, 1000)])
     habits = _habits(sample, grid.separator if layout.width > 1 else "") | known
-    columns = _parse(grid, layout, sample, habits, may_be_plain)
+    # A column with neither a name nor a value is dropped below, once all its cells are known.
+    names = column_names(written)
+    options.match_names(names)
+    mark = habits.get("decimal") or "."
+    free = [i for i, name in enumerate(names) if wants_text and not wants_text(name, mark)]
+    columns = _parse(grid, rows, sample, habits, free if mark != grid.separator else [])
+    texts = {i: cells for i, cells in enumerate(columns) if isinstance(cells, Cells)}
 
-    written = layout.header
-    used = [i for i, column in columns.items() if written[i].strip() or _filled(column).any()]
+    def leave_out(chosen: Mask, what: str = "") -> None:
+        nonlocal rows, columns
+        if chosen.any():
+            grid.note_skipped(rows[chosen] if what else rows[:0], what)
+            rows, columns = rows[~chosen], [_only(column, ~chosen) for column in columns]
+        if not len(rows):
+            raise TableError("The file has a header but no rows of data below it.")
+
+    def ask(chosen: Mask, what: str) -> None:
+        chosen = chosen & ~options.is_kept(grid.lines[rows])
+        if chosen.any() and not options.as_is:
+            lines = ",".join(map(str, grid.lines[rows[chosen]]))
+            answers = {"If so": f"skip_lines='{lines}'", "If it is data": f"keep_lines='{lines}'"}
+            quotes = ", ".join(map(grid.quote, rows[chosen][:3]))
+            problem = f"What is on line {lines.replace(',', ', ')} may be {what}: {quotes}."
+            grid.log.doubts.append(Doubt("", problem, answers))
+            leave_out(chosen)
+
+    repeats = np.zeros(len(rows), bool)
+    if layout.numeric[list(texts)].any():
+        repeats = np.all([(c.spellings == written[i])[c.codes] for i, c in texts.items()], axis=0)
+    second = len(rows) if options.as_is else _second_table(grid, layout, texts, repeats)
+    leave_out(np.arange(len(rows)) >= second)
+    leave_out(repeats[:second], "repeating the header")
+    if wants_text and layout.numeric.any():
+        is_remark = np.isin(rows, layout.phrases) & ~options.is_kept(grid.lines[rows])
+        leave_out(is_remark, "of remarks below the table")
+    ask(np.isin(rows, layout.phrases), "a footnote")
+    if not options.as_is:
+        numeric = np.flatnonzero(layout.numeric[: len(columns)])
+        numbers = [_numbers_in(columns[i], habits.get("decimal")) for i in numeric]
+        # A label stands to the left of its numbers. Anything to their right is a remark.
+        labels = [c for c in columns[: max(numeric, default=0) + 1] if isinstance(c, Cells)]
+        proven, doubtful = find_totals(labels, numbers, options.is_kept(grid.lines[rows]))
+        leave_out(proven, "of totals")
+        ask(doubtful[~proven], "a total or an average of other rows")
+    grid.note_skipped(layout.footnotes, "of footnotes")
+
+    used = [i for i, column in enumerate(columns) if written[i].strip() or _filled(column).any()]
     if used[-1] >= layout.width:
         row = rows[min(_filled(columns[i]).argmax() for i in used if i >= layout.width)]
         raise TableError(
@@ -47,37 +93,43 @@ def read_body(
             "around any cell that holds the separator, or pass separator= or header= if one was "
             "misread."
         )
-    texts = {i: cells for i in used if isinstance(cells := columns[i], Cells)}
-    if layout.numeric[list(texts)].any():
-        repeats = np.all([(c.spellings == written[i])[c.codes] for i, c in texts.items()], axis=0)
-    else:
-        repeats = np.zeros(len(rows), dtype=bool)
-    grid.note_skipped(rows[repeats], "repeating the header")
-    rows, kept = rows[~repeats], [_without(columns[i], np.flatnonzero(repeats)) for i in used]
-    if not len(rows):
-        raise TableError("The file has a header but no rows of data below it.")
-    refuse_second_table(grid, rows, layout.numeric)
-
-    totals, doubtful = find_totals(kept, habits.get("decimal"))
-    grid.note_skipped(rows[totals], "of totals")
-    if len(doubtful):
-        grid.notes.append(
-            f"Line {grid.lines[rows[doubtful[0]]]} is called a total, but is not the sum of the "
-            "rows near it, so it is read as data. Delete it if it is a total."
-        )
-    grid.note_skipped(layout.footnotes, "of footnotes")
-    rows, kept = np.delete(rows, totals), [_without(column, totals) for column in kept]
     if len(short := grid.lines[rows[grid.lengths[rows] <= used[-1]]]):
         if grid.separator == OWN_SEPARATOR:
             raise TableError(
                 f"Line {short[0]} has too few cells, and its spaces do not show which is missing. "
                 "Write NA in its place, or pass separator= if spaces do not separate the cells."
             )
-        grid.notes.append(
-            f"Filled the end of {len(short):,} short row(s) with gaps, first on line {short[0]}."
-        )
-    named = dict(zip(column_names(written[used], grid.notes), kept, strict=True))
-    return Body(named, written[used].tolist(), grid.lines[rows], habits, grid.notes)
+        what = f"Filled the end of {counted(len(short), 'short row')} with gaps"
+        grid.log.change("", what, f", first on line {short[0]}")
+    named = {names[i]: columns[i] for i in used}
+    if renamed := [names[i] for i in used if any(written) and names[i] != tidy(written[i])]:
+        grid.log.notes.append(f"Columns with no name of their own are called {listed(renamed)}.")
+    return Body(named, written[used].tolist(), grid.lines[rows], habits)
+
+
+def _second_table(grid: Grid, layout: Layout, texts: dict[int, Cells], repeats: Mask) -> int:
+    """Where a second table seems to start, or else the number of rows. Its header has different
+    names where the numbers should be, or else repeats the first header below a title."""
+    rows, numeric = layout.rows, np.flatnonzero(layout.numeric)
+    named = [c.where(lambda s: s[:1].isalpha())[c.codes] for i, c in texts.items() if i in numeric]
+    is_apart = np.diff(rows, prepend=rows[0]) > 1
+    is_named = np.sum(named, axis=0) >= np.where(is_apart, 1, 2)
+    for at in np.flatnonzero(is_named[1:-1])[:100] + 1 if layout.width > 1 else ():
+        above, own = grid.cells(rows[at - 1 : at + 1])
+        _, figures, words = figures_and_words(np.array([above, own]))
+        has_title = at > 1 and np.sum(above != "") == words[0].sum() == 1
+        names = own[layout.numeric & (own != "")]
+        is_header = len({*names}) == len(names) == words[1, numeric].sum() and not figures[1].any()
+        if is_header and np.sum(own != "") > 1 and (has_title or not repeats[at]):
+            first, line, last = grid.lines[rows[[at - has_title, at, -1]]]
+            answers = {
+                "To read only the first table": f"skip_lines='{first}-{last}'",
+                "If its rows belong to the first": f"skip_lines='{first}-{line}'",
+            }
+            problem = f"Line {line} seems to start a second table: {grid.quote(rows[at])}."
+            grid.log.doubts.append(Doubt("", problem, answers))
+            return int(at - has_title)
+    return len(rows)
 
 
 def _habits(sample: Texts, separator: str) -> Habits:
@@ -88,6 +140,7 @@ def _habits(sample: Texts, separator: str) -> Habits:
     # Semicolons are the habit of decimal-comma countries, so there even 1.234 is in doubt.
     point_is_usual = not is_mixed and (by_commas or not (separator == ";" or has_doubtful_comma))
     return Habits(
+        has_points=by_commas and "." in marks,
         decimal=marks.pop() if marks and not is_mixed else None,
         point_is_usual=point_is_usual,
         by_commas=by_commas,
@@ -96,52 +149,49 @@ def _habits(sample: Texts, separator: str) -> Habits:
 
 
 def _parse(
-    grid: Grid, layout: Layout, sample: Texts, habits: Habits,
-    may_be_plain: Callable[[str, str], bool],
-) -> dict[int, Cells | PlainNumbers]:  # fmt: skip
-    known = habits.get("decimal") or ""
-    mark = known or "."
-    trusted = ("whole", "prove", "three" if known or habits["point_is_usual"] else "")
-    everything = range(max(layout.width, int(grid.lengths[layout.rows].max())))
-    everything = everything[: grid.width]  # a blank line may have more separators than any other
+    grid: Grid, rows: Positions, sample: Texts, habits: Habits, may_be_plain: list[int]
+) -> list[Column]:
+    mark = habits.get("decimal") or "."
     plain = {
-        i: notation
-        for i in everything
-        if mark != grid.separator and may_be_plain(tidy(layout.header[i]), mark)
-        if (notation := plain_notation(sample[:, i], mark)) and notation in trusted
+        i: mark in "".join(sample[:, i]) for i in may_be_plain if are_plain(sample[:, i], mark)
     }
-    parsed = grid.parse(layout.rows, everything, plain, mark if plain else ".")
-
-    columns: dict[int, Cells | PlainNumbers] = {}
-    for i, notation in plain.items():
-        values = parsed.pop(i)
-        if values.dtype.kind not in "if" or np.isinf(values).any():
-            continue
-        if notation == "whole" and len(sample) < len(values) and _surprises(values, sample[:, i]):
-            continue
-        decimal = known if notation == "whole" else mark
-        columns[i] = PlainNumbers(values, decimal, notation == "three" and not known)
-    if untidy := [i for i in plain if i not in columns]:
-        parsed |= grid.parse(layout.rows, untidy)
-    return {i: columns[i] if i in columns else Cells(parsed.pop(i)) for i in everything}
+    if not (habits.get("decimal") or habits["point_is_usual"]):
+        plain = {i: False for i, has_decimals in plain.items() if not has_decimals}
+    parsed = grid.parse(rows, range(grid.width), plain, mark if plain else ".")
+    if untidy := [i for i in plain if _surprises(parsed[i], sample[:, i], plain[i])]:
+        parsed |= grid.parse(rows, untidy)
+    return [
+        PlainNumbers(values, plain[i]) if values.dtype != object else Cells(values)
+        for i, values in parsed.items()
+    ]
 
 
-def _surprises(values: Floats, sample: Texts) -> bool:
-    """Whether a column of whole numbers has a 1.200 outside its sample, or perhaps an 02134."""
+def _surprises(values: Floats, sample: Texts, has_decimals: bool) -> bool:
+    """Whether there is a word outside the sample, or among whole numbers a 1.200 or an 02134."""
+    if values.dtype.kind not in "if" or np.isinf(values).any():
+        return True
+    if has_decimals or len(sample) == len(values):
+        return False
     lengths = {len(cell) for cell in sample if cell[-1:].isdigit()}
     is_shorter = len(lengths) == 1 and ((values > 0) & (values < 10 ** (min(lengths) - 1))).any()
-    return bool(is_shorter or (values.dtype.kind == "f" and (np.floor(values) < values).any()))
+    return bool(is_shorter or (np.floor(values) < values).any())
 
 
-def _filled(column: Cells | PlainNumbers) -> Mask:
+def _numbers_in(column: Column, decimal: str | None) -> Floats:
+    """A number or NaN for each row, with no questions asked."""
+    if isinstance(column, PlainNumbers):
+        return column.values
+    numbers = Numbers(column)
+    return np.asarray(numbers.values(numbers.decimal() or decimal)[column.codes])
+
+
+def _filled(column: Column) -> Mask:
     if isinstance(column, PlainNumbers):
         return ~np.isnan(column.values)
     return np.asarray(column.where(str.strip)[column.codes])
 
 
-def _without(column: Cells | PlainNumbers, rows: Positions) -> Cells | PlainNumbers:
-    if not len(rows):
-        return column
+def _only(column: Column, rows: Mask) -> Column:
     if isinstance(column, PlainNumbers):
-        return PlainNumbers(np.delete(column.values, rows), column.decimal, column.guessed)
-    return Cells(np.delete(column.texts, rows))
+        return PlainNumbers(column.values[rows], column.has_decimals)
+    return Cells(column.texts[rows])

@@ -1,8 +1,8 @@
 """A column of text cells, arranged so that little work is needed to read it.
 
 Each distinct spelling is kept once. A spelling's shape is its text with 9 for each digit but a
-leading zero, so 12.50 has the shape 99.99. A million numbers or dates have only a few shapes.
-A pattern is therefore matched once for each shape, and its spellings are converted together.
+leading zero, so 12.50 has the shape 99.99. A million numbers or dates have only a few shapes, so
+a pattern is matched once for each shape, and its spellings are converted together.
 """
 
 import re
@@ -14,34 +14,30 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .grid import Mask, Positions, Texts
 from .words import MISSING_QUANTITY, fold
+
+Texts = NDArray[np.object_]
+Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
+Floats = NDArray[np.float64]
 
 # Full-width forms, typographic minus signs and apostrophes, and no-break spaces.
 TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 TO_ASCII.update(str.maketrans("−–’\u00a0\u2009\u202f", "--'   "))
-NOT_ASCII = re.compile(f"[{''.join(map(chr, TO_ASCII))}]")
-TO_NINES = bytes.maketrans(b"012345678", b"999999999")
+TO_NINES = bytes.maketrans(b"012345678\xff", b"9999999990")  # UTF-8 never has the byte FF
 
 
 @dataclass
 class Shape:
     match: re.Match[str]  # of a pattern, on the shape
     spellings: Positions  # which spellings have this shape
-    count: int  # how many cells do
-    text: NDArray[np.uint8]
-    starts: Positions  # where each of the spellings starts in `text`
+    texts: Texts  # those spellings, with plain digits and signs
+    count: int  # how many cells have it
 
-    def characters(self, places: range | list[int]) -> NDArray[np.uint8]:
-        """What the spellings have in these places, with one row for each spelling."""
-        return np.column_stack([self.text[self.starts + place] for place in places])
-
-    def integers(self, group: str) -> NDArray[np.int64]:
-        """The digits in a group of the pattern, for each spelling. An absent group gives 0."""
-        values = np.zeros(len(self.starts), dtype=np.int64)
-        for place in range(*self.match.span(group)):
-            values = 10 * values + (self.text[self.starts + place] - ord("0"))
-        return values
+    def part(self, group: str) -> list[str]:
+        """What each of the spellings has in a group of the pattern."""
+        start, end = self.match.span(group)
+        return [text[start:end] for text in self.texts]
 
 
 class Cells:
@@ -61,32 +57,28 @@ class Cells:
     def where(self, test: Callable[[str], object]) -> Mask:
         return np.fromiter(map(bool, map(test, self.spellings)), bool, len(self.spellings))
 
-    def words(self, understood: Mask) -> Mask:
+    def words(self, understood: Mask, gaps: set[str] = MISSING_QUANTITY) -> Mask:
         """The spellings that are not understood, and do not mean "missing" either."""
         words = ~understood
-        words[words] = [fold(word) not in MISSING_QUANTITY for word in self.spellings[words]]
+        words[words] = [fold(word) not in gaps for word in self.spellings[words]]
         return words
 
     def shapes(self, pattern: re.Pattern[str]) -> Iterator[Shape]:
         """The shapes that match a pattern."""
-        text, starts, shapes, order, edges = self._sorted_by_shape
+        texts, shapes, order, edges = self._sorted_by_shape
         for position, shape in enumerate(shapes):
             if len(shape) < 400 and (match := pattern.fullmatch(shape)):
                 alike = order[edges[position] : edges[position + 1]]
-                yield Shape(match, alike, int(self.counts[alike].sum()), text, starts[alike])
+                yield Shape(match, alike, texts[alike], int(self.counts[alike].sum()))
 
     @cached_property
-    def _sorted_by_shape(self) -> tuple[NDArray[np.uint8], Positions, Texts, Positions, Positions]:
-        joined = "\0".join(["", *self.spellings.tolist()])
-        if not joined.isascii() and NOT_ASCII.search(joined):
+    def _sorted_by_shape(self) -> tuple[Texts, Texts, Positions, Positions]:
+        texts, joined = self.spellings, "\0".join(["", *self.spellings])
+        if not joined.isascii():
             joined = joined.translate(TO_ASCII)
-        encoded = joined.encode(errors="replace")
-        nines = np.frombuffer(encoded.translate(TO_NINES), np.uint8).copy()
-        zeros = np.flatnonzero(np.frombuffer(encoded, np.uint8) == ord("0"))
-        before = nines[zeros - 1]
-        nines[zeros[(before != ord("9")) & (before != ord(".")) & (before != ord(","))]] = ord("0")
-        codes, shapes = pd.factorize(np.array(nines.tobytes().decode().split("\0")[1:], object))
-
-        text = np.frombuffer(joined.encode("ascii", "replace"), np.uint8)  # a byte a character
-        order, edges = np.argsort(codes, kind="stable"), np.append(0, np.bincount(codes).cumsum())
-        return text, np.flatnonzero(text == 0) + 1, shapes, order, edges
+            texts = np.array(joined.split("\0")[1:], object)
+        marked = re.sub(rb"0(?<![\d.,]0)", b"\xff", joined.encode(errors="replace"))
+        nines = marked.translate(TO_NINES).decode().split("\0")[1:]
+        codes, shapes = pd.factorize(np.array(nines, object))
+        edges = np.append(0, np.bincount(codes).cumsum())
+        return texts, shapes, np.argsort(codes, kind="stable"), edges

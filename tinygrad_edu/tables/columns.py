@@ -1,8 +1,7 @@
 """From a column of text cells to numbers, dates, durations, booleans or levels."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any, get_args
 
@@ -10,330 +9,411 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..text import counted
-from .cells import Cells
-from .dates import ORDERS, Dates, Durations, Moments, first_year_for
-from .gaps import are_abbreviations, evident_codes, new_codes, parse_codes, span_of
-from .grid import Floats, Mask, Positions, TableError, Texts, quote
-from .numbers import Numbers, PlainNumbers
+from ..text import counted, joined, listed, quoted
+from .cells import Cells, Floats, Mask, Positions, Texts
+from .dates import ORDERS, Dates, Durations, first_year_for, in_century
+from .gap_codes import are_abbreviations, find_codes, span_of
+from .messages import Doubt, Log, TableError, in_rows
+from .numerals import Numbers, PlainNumbers
+from .options import Options, number_or_word
 from .records import Habits, Kind, Reading
-from .words import MISSING, UNCALCULATED, fold, merge_levels, tidy
+from .words import (
+    MISSING,
+    MISSING_QUANTITY,
+    NOT_AVAILABLE,
+    SURELY_NO_QUANTITY,
+    TIME_NAME,
+    UNCALCULATED,
+    alike,
+    fold,
+    is_one_word,
+    tidy,
+)
 
 DATE_NAME = re.compile(r"(?i)(?<![a-z])(?<!to[ _-])date$|^date(time)?$")
-
-
-@dataclass
-class Options:
-    """What the user has said about notation. It comes before any evidence in the file."""
-
-    decimal: str | None = None
-    date_order: str | None = None
-    first_year: int | None = None
-    missing_codes: str | float | Iterable[str | float] | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise TableError(f"decimal= must be '.' or ',', not {self.decimal!r}.")
-        if self.date_order not in (None, *ORDERS):
-            raise TableError(f"date_order= must be 'dmy', 'mdy' or 'ymd', not {self.date_order!r}.")
-        if self.first_year is not None and self.first_year not in range(1000, 9900):
-            raise TableError(f"first_year= must be a year such as 1930, not {self.first_year!r}.")
-        codes = parse_codes(self.missing_codes)
-        self.gap_words = [code for code in codes or () if isinstance(code, str)]
-        self.gap_numbers = [code for code in codes or () if not isinstance(code, str)]
-        self.finds_codes = codes is None or bool(self.gap_words and not self.gap_numbers)
+LABEL = re.compile(r"\d+(?![kKM])[A-Za-z]{1,2}|[A-Za-z]\d+")  # as in the rooms 14, 15A and 15B
+MOST_LEVELS = 10_000  # more are names or remarks
 
 
 class ColumnReader:
-    """Reads one column. `values`, `strays`, `notes` and `reading` hold what it found."""
+    """Reads one column. Afterwards `strays`, `log` and `reading` hold what it found."""
 
     def __init__(
         self, name: str, lines: "Positions | pd.Index[Any]", options: Options, habits: Habits,
         like: Reading,
     ) -> None:  # fmt: skip
-        self.raw_name, self.name, self.lines = name, quote(name), lines
+        self.name, self.subject, self.lines = name, f"column {quoted(name)}", lines
         self.options, self.habits, self.like = options, habits, like
-        self.values: Any = None
-        self.strays: Positions = np.array([], dtype=np.intp)
-        self.notes: list[str] = []  # if there are strays, the last note is about them
-        self.reading: Reading = {}
+        self.told = {option for option, names in options.named.items() if name in names}
+        self.as_is = options.as_is or "keep" in self.told or like.get("as_is", False)
+        self.replaced = like.get("replace", {}) | {
+            str(old).strip(): number_or_word(new)
+            for old, new in options.replace.get(name, {}).items()
+        }
 
     def read(
-        self, cells: Cells | PlainNumbers, kind: Kind | None = None, levels: Iterable[str] = ()
-    ) -> None:
+        self, cells: Cells | PlainNumbers, kind: Kind | None = None, levels: Collection[str] = ()
+    ) -> "pd.Series[Any]":
         if kind not in (None, *get_args(Kind)):
             raise TableError(f"kind= must be one of {get_args(Kind)}, not {kind!r}.")
+        self.log, self.strays = Log(), np.zeros(0, np.intp)
+        self.reading = Reading(as_is=True) if self.as_is else Reading()
+        self.reading |= {"categorical": True} if "categorical" in self.told else {}
         if isinstance(cells, PlainNumbers):
-            self.reading["kind"], self.values = "number", cells.values
-            self.record_decimal(cells.decimal, cells.guessed)
-            return
+            self.reading["kind"] = "number"
+            self.record_decimal("." if cells.has_decimals else None)
+            return self.finish(cells.values)
 
-        self.cells = cells
-        if UNCALCULATED in cells.spellings:
-            line = self.lines[int(np.argmax(cells.texts == UNCALCULATED))]
-            raise TableError(
-                f"Column {self.name} has formulas that were never calculated, first on line "
-                f"{line}. Open the workbook in a spreadsheet program and save it again."
-            )
-        kept_words = [code for code in self.like.get("missing", ()) if isinstance(code, str)]
-        if kind != "text" and (gap_words := {*self.options.gap_words, *kept_words}):
-            is_gap = cells.where(lambda spelling: spelling.strip() in gap_words)
-            self.cells = cells = Cells(np.where(is_gap, "", cells.spellings)[cells.codes])
-            self.reading["missing"] = [*sorted(gap_words)]
-        self.reading["kind"] = kind = kind or self.like.get("kind") or self.guess_kind()
-        if kind == "text":
-            values: NDArray[Any] = np.array([tidy(s) or None for s in cells.spellings], object)
-        elif kind == "category":
-            values = self.as_levels(levels)
-        else:
-            readers = {"number": self.as_numbers, "date": self.as_dates}
-            readers |= {"duration": self.as_durations, "boolean": self.as_booleans}
-            values = readers[kind]()
-            self.note_strays(cells.words(pd.notna(values)), kind)
-        self.values = values[cells.codes]
+        given = "text" if "text" in self.told else kind or self.like.get("kind")
+        fixed = self.follow_answers(cells, given)
+        self.reading["kind"] = kind = given or self.guess_kind()
+        self.levels = levels
+        values = getattr(self, f"as_{kind}")()[self.cells.codes]
+        if kind not in ("text", "category"):
+            self.settle_strays(pd.isna(values), not given)
+        # What is in doubt is read as levels if they were asked for, and as text if nothing was.
+        is_unclear = len(self.strays) or (self.log.doubts and kind in ("date", "duration"))
+        if is_unclear and not given and ("categorical" in self.told or self.as_is):
+            return self.read(cells, "category" if "categorical" in self.told else "text")
+        if fixed is not None and kind == "number":
+            values = np.where(np.isnan(fixed), values, fixed)
+        return self.finish(values)
 
-    def finish(self, shared_codes: Iterable[float] = ()) -> "pd.Series[Any]":
-        """The values in their pandas type. Codes for gaps need the whole file, so they go last."""
-        kind, values = self.reading["kind"], self.values
-        if kind == "number":
-            values = self.without_codes(values, shared_codes)
+    def finish(self, values: NDArray[Any]) -> "pd.Series[Any]":
+        """The values in their pandas type."""
+        if self.reading["kind"] == "number":
+            values = self.without_codes(values)
             may_be_whole = values.dtype.kind == "f" and not (values[:100] % 1).any()
             if may_be_whole and ((values == np.round(values)) & (np.abs(values) < 2**53)).all():
                 values = values.astype(np.int64)
-        elif kind == "boolean":
+        elif self.reading["kind"] == "boolean":
             return pd.Series(values).astype("boolean" if np.isnan(values).any() else bool)
         # Text takes the type that this version of pandas uses for it.
         dtype = pd.Series([""]).dtype if values.dtype == object else None
         return pd.Series(values, dtype=dtype, copy=False)
 
+    def follow_answers(self, cells: Cells, kind: Kind | None) -> Floats | None:
+        """Set `self.cells`, with gaps and new values where the user has asked for them. The new
+        values that are numbers are also returned, by row: they need no unit or decimal comma."""
+        self.cells = cells
+        if UNCALCULATED in cells.spellings:
+            self.ask(
+                f"Column {quoted(self.name)} has formulas that were never calculated, "
+                f"{self.where(cells.spellings == UNCALCULATED)}. Open the workbook in a "
+                "spreadsheet program and save it again.", {},
+            )  # fmt: skip
+        kept = [code for code in self.like.get("missing", ()) if isinstance(code, str)]
+        gaps = [] if kind == "text" else sorted({*self.options.gap_words, *kept})
+        if not gaps and not self.replaced:
+            return None
+        self.reading |= {"missing": [*gaps]} if gaps else {}
+        self.reading |= {"replace": self.replaced} if self.replaced else {}
+        new = dict.fromkeys(gaps, "") | self.replaced
+        if (is_new := cells.where(lambda spelling: spelling.strip() in new)).any():
+            self.change(f"Replaced {self.how_many(is_new)} as asked", is_new)
+        values = [new.get(spelling.strip(), spelling) for spelling in cells.spellings]
+        texts = np.array([v if isinstance(v, str) else f"{v:.15g}" for v in values], object)
+        numbers = np.array([np.nan if isinstance(v, str) else v for v in values])
+        is_text = kind in ("text", "category") or not (kind or Numbers(cells).found.any())
+        self.cells = Cells(np.where(np.isnan(numbers) | is_text, texts, "")[cells.codes])
+        return None if is_text else numbers[cells.codes]
+
     @cached_property
     def numbers(self) -> Numbers:
-        return Numbers(self.cells, self.like.get("unit", ""))
+        return Numbers(self.cells, self.like.get("unit", "") if self.like else None)
 
     @cached_property
     def dates(self) -> Dates:
-        return Dates(self.cells, expected=self.like.get("kind") == "date")
+        is_told = self.like.get("kind") == "date" or self.options.date_order
+        return Dates(self.cells, expected=bool(is_told or DATE_NAME.search(self.name)))
 
     @cached_property
     def durations(self) -> Durations:
         return Durations(self.cells)
 
+    def where(self, chosen: Mask) -> str:
+        return in_rows(self.cells.count(chosen), self.lines[int(chosen[self.cells.codes].argmax())])
+
     def cell(self, spelling: int | np.integer[Any]) -> str:
         line = self.lines[int(np.argmax(self.cells.codes == spelling))]
-        return f"{quote(self.cells.spellings[spelling])} on line {line}"
+        return f"{quoted(self.cells.spellings[spelling])} on line {line}"
 
-    def note_strays(self, is_stray: Mask, kind: Kind) -> None:
-        self.strays = np.flatnonzero(is_stray[self.cells.codes])
-        if len(self.strays):
-            could_be_name = self.strays.tolist() == [0] and len(self.lines) > 1
-            hint = f" If that line has the names, pass header={self.lines[0]}." * could_be_name
-            self.notes.append(
-                f"Column {self.name} holds {kind}s, but {len(self.strays):,} of its cells cannot "
-                f"be read as such and count as missing, first {self.cell(is_stray.argmax())}. "
-                f"Correct them, or pass text={self.raw_name!r} to keep the column as text.{hint}"
-            )
+    def how_many(self, chosen: Mask) -> str:
+        return f"{counted(self.cells.count(chosen), 'cell')} of {self.subject}"
+
+    def change(self, what: str, chosen: Mask) -> None:
+        self.log.change(self.name, what, f", first {self.cell(chosen.argmax())}")
+
+    def ask(self, problem: str, answers: dict[str, str], code: float | None = None) -> None:
+        """An answer that is only the name of an option is given this column."""
+        filled = {k: v if "=" in v else f"{v}={self.name!r}" for k, v in answers.items()}
+        if self.like:  # new rows must be of the old kind
+            filled = {k: v for k, v in filled.items() if not v.startswith("categorical=")}
+        self.log.doubts.append(Doubt(self.name, problem, filled, code))
 
     def guess_kind(self) -> Kind:
         cells = self.cells
-        if len(cells.spellings) > 5000:  # spare a column of names the search for shapes
+        if len(cells.spellings) > MOST_LEVELS:  # spare a column of names the search for shapes
             sample = Cells(cells.spellings[cells.codes[:: len(cells.codes) // 2000]])
             found = Numbers(sample).found | Dates(sample).found | Durations(sample).found
             if not found.any() and sample.words(found).sum() > 100:
                 return "category"
-            if not Numbers(sample).found.any() and self.is_mostly(self.dates.found):
-                return "date"
         found = self.numbers.found
         words = cells.words(found)
-        is_named_date = DATE_NAME.search(self.raw_name.strip()) and self.is_mostly(found)
-        if is_named_date and (self.dates.found | ~np.isnat(self.day_counts()))[found].all():
-            return "date"
-        if self.numbers.are_codes() and cells.count(found) >= cells.count(words):
-            self.notes.append(f"Column {self.name} holds zero-padded or long codes, kept as text.")
+        if DATE_NAME.search(self.name) and found.any() and self.dates.found[found].all():
+            return "date"  # such as 20240131
+        are_codes = self.numbers.are_codes() and not TIME_NAME.search(self.name)
+        if are_codes and cells.count(found) >= cells.count(words):
+            self.log.notes.append(f"The zero-padded or long codes in {self.subject} stay text.")
             return "category"
         if not found.any() and not words.any():
-            return "number" if cells.where(lambda s: fold(s) in MISSING).all() else "category"
-        if self.is_mostly(found):
+            return "number" if cells.where(NOT_AVAILABLE.__contains__).all() else "category"
+        are_labels = cells.count(words) > 1 and all(map(LABEL.fullmatch, cells.spellings[words]))
+        if self.is_mostly(found) and not (are_labels and self.numbers.decimal() is None):
             return "number"
         if not found.any() and all(fold(w) in ("true", "false") for w in cells.spellings[words]):
             return "boolean"
         if self.is_mostly(self.dates.found):
             return "date"
-        if self.is_mostly(self.durations.found):
+        if self.is_mostly(self.durations.found) and not self.durations.are_ratios:
             return "duration"
-        found = found | self.dates.found
         if 4 * cells.count(found) >= cells.count(found | words):
-            self.notes.append(
-                f"Column {self.name} mixes figures with many words or codes, such as "
-                f"{self.cell((words & ~found).argmax())}, so it is read as text."
+            self.log.notes.append(
+                f"There are numbers among the words in {self.subject}, such as "
+                f"{self.cell(found.argmax())}. It is read as text."
             )
         return "category"
 
     def is_mostly(self, found: Mask) -> bool:
-        """Whether the words are strays among the cells found, rather than levels or codes."""
-        if not found.any():
-            return False
-        words = self.cells.words(found)
+        """Whether this is a column of quantities with some words in it, rather than of text."""
+        words = self.cells.words(found) if found.any() else ~found
         n_found, n_words = self.cells.count(found), self.cells.count(words)
-        if n_words <= 0.05 * n_found or n_words < min(5, n_found):
-            return True
-        if found.sum() <= 10:
-            return False  # levels such as 0, 1, 2 and "3 or more"
-        # One remark, however often it comes ("absent", "<0.5"), does not make an identifier.
-        return n_words <= 0.2 * n_found or bool(words.sum() <= 3)
+        # A remark such as "absent" or "<0.5" may fill most rows, but has few spellings.
+        are_remarks = words.sum() <= 3 and (found.sum() > words.sum() + 1 or n_found > n_words)
+        return bool(found.any() and (are_remarks or 5 * n_words <= n_found))
 
-    def as_numbers(self) -> NDArray[Any]:
+    def settle_strays(self, is_unread: Mask, may_ask: bool) -> None:
+        """Count the cells that say "missing", and ask about any others that could not be read."""
+        cells, kind = self.cells, self.reading["kind"]
+        unread = np.bincount(cells.codes[is_unread], minlength=len(cells.spellings)) > 0
+        strays = cells.words(~unread, SURELY_NO_QUANTITY if may_ask else MISSING_QUANTITY)
+        if (gaps := unread & ~strays & ~pd.Index(cells.spellings).isin(NOT_AVAILABLE)).any():
+            self.change(f"Took {self.how_many(gaps)} to mean a gap", gaps)
+        if not strays.any():
+            return
+        self.strays, words = np.flatnonzero(strays[cells.codes]), cells.spellings[strays]
+        in_other_units = kind == "number" and self.numbers.found[strays].any()
+        # One word among many different values is a slip. Among a few, it may well be a level.
+        is_slip = len(self.strays) == 1 and np.sum(~unread) >= 20 and not in_other_units
+        is_slip &= "inf" not in fold(words[0])
+        if is_slip or "gaps" in self.told or not may_ask:
+            self.change(f"Could not read {self.how_many(strays)} as {kind}s, and left gaps", strays)
+            if "gaps" in self.told and len(words) <= 10:
+                self.reading["missing"] = [*self.reading.get("missing", ()), *map(str.strip, words)]
+            return
+        problem = f"Column {quoted(self.name)} holds {kind}s, but also"
+        if in_other_units and len(self.numbers.units) > 1:
+            units = joined(unit or "none" for unit in self.numbers.units)
+            problem = f"The units in {self.subject} differ ({units}). It has"
+        answers = {"To take these as gaps": "gaps", "To take the column as levels": "categorical"}
+        if kind == "number" and len(words) <= 10:
+            values = {self.name: dict.fromkeys(map(str.strip, words), 0)}
+            unit = f" in {self.numbers.unit}" * bool(self.numbers.unit)
+            answers[f"To give them values{unit} (in place of each 0)"] = f"replace={values!r}"
+        if self.strays.tolist() == [0]:
+            answers["If that line has the names"] = f"header={self.lines[0]}"
+        self.ask(f"{problem} {listed(words)} {self.where(strays)}.", answers)
+
+    def as_number(self) -> Floats:
         numbers = self.numbers
         decimal = self.options.decimal or numbers.decimal()
-        if decimal is None and (doubtful := numbers.doubtful()):
-            decimal = self.settle_decimal(doubtful[0])
-            self.record_decimal(decimal, guessed=not self.habits.get("decimal"))
-        else:
-            self.record_decimal(decimal or self.habits.get("decimal"), guessed=False)
-        if numbers.flagged:
-            self.notes.append(
-                f"Dropped the flags after numbers in column {self.name}, such as that of "
-                f"{self.cell(numbers.flagged[0])}."
-            )
-        if unit := numbers.unit:
-            self.reading["unit"] = unit
-            self.notes.append(f"Column {self.name} is in {unit}, which was dropped from its cells.")
+        if not self.options.decimal and decimal == "," and self.habits.get("has_points"):
+            with_comma = self.cells.where(lambda spelling: "," in spelling)
+            decimal = (
+                "," if 2 * self.cells.count(with_comma) > len(self.lines) else "."
+            )  # 4,6: a list?
+        if decimal is None and numbers.doubtful:
+            self.record_decimal(decimal := self.settle_decimal(numbers.doubtful[0].spellings[0]))
+        elif known := decimal or self.habits.get("decimal"):
+            self.reading["decimal"] = known
+        if flagged := [n.shape.spellings[0] for n in numbers.notations if n.is_flagged]:
+            what = f"Dropped the flags after numbers in {self.subject}"
+            self.log.change(self.name, what, f", such as that of {self.cell(flagged[0])}")
+        if numbers.unit:
+            self.reading["unit"] = numbers.unit
+            self.log.change(self.name, f"Took the unit off {self.subject}", f": {numbers.unit}")
         return numbers.values(decimal)
 
-    def record_decimal(self, decimal: str | None, guessed: bool) -> None:
-        if decimal:
-            self.reading["decimal"] = decimal
-        if guessed:
-            self.reading["guessed"] = True
+    def record_decimal(self, unproven: str | None) -> None:
+        """For a column whose own cells do not prove a mark."""
+        proven = self.habits.get("decimal")
+        if decimal := proven or unproven:
+            self.reading |= (
+                {"decimal": decimal} if proven else {"decimal": decimal, "guessed": True}
+            )
 
-    def settle_decimal(self, doubtful: int) -> str:
+    def settle_decimal(self, doubtful: np.integer[Any]) -> str:
         """The mark for a column whose own cells, such as 1.200, could have either."""
         mark = "," if "," in self.cells.spellings[doubtful] else "."
         signs, by_commas = self.numbers.signs_of_thousands(), self.habits.get("by_commas")
-        kept = self.like.get("decimal")
-        if proven := self.habits.get("decimal"):
-            decimal: str | None = proven
-        elif kept:
+        kept, decimal = self.like.get("decimal"), self.habits.get("decimal")
+        if decimal and by_commas:
+            signs = 0
+        elif not decimal and kept:
             decimal = None if by_commas and kept == "," else kept
-        else:
-            is_usual = self.habits.get("point_is_usual") and (by_commas or not signs)
-            decimal = "." if is_usual else None
-        if decimal == mark != kept and signs >= (1 if mark == "," else 2):
-            decimal = None  # this column seems to differ from the rest of the file
-        if decimal is None:
-            raise TableError(
-                f"In column {self.name}, {self.cell(doubtful)} could have a decimal mark or a "
-                "thousands separator. Pass decimal='.' or decimal=','."
+        elif not decimal and self.habits.get("point_is_usual") and (by_commas or not signs):
+            decimal = "."
+        seems_to_differ = decimal == mark != kept and signs >= (1 if mark == "," else 2)
+        if decimal is None or seems_to_differ:
+            self.ask(
+                f"In {self.subject}, {self.cell(doubtful)} has a decimal mark or thousands.",
+                {"For decimal points": "decimal='.'", "For decimal commas": "decimal=','"},
             )
-        if decimal != mark:
-            self.notes.append(
-                f"In column {self.name}, {self.cell(doubtful)} is taken to have a thousands "
+        elif decimal != mark:
+            self.log.notes.append(
+                f"In {self.subject}, {self.cell(doubtful)} is taken to have a thousands "
                 "separator. If that is a decimal mark, pass decimal=."
             )
-        return decimal
+        return decimal or mark
 
-    def without_codes(self, values: Floats, shared: Iterable[float]) -> Floats:
-        codes = self.options.gap_numbers
+    def without_codes(self, values: Floats) -> Floats:
+        codes, doubtful = self.options.gap_numbers, []
         if self.options.finds_codes:
-            kept = [code for code in self.like.get("missing", ()) if not isinstance(code, str)]
-            span = self.like.get("span")
-            found = new_codes(values, shared, span) if span else evident_codes(values, shared)
-            codes = [*dict.fromkeys([*kept, *found])]
-        if codes:
-            self.reading["missing"] = [*self.reading.get("missing", ()), *codes]
+            codes = [code for code in self.like.get("missing", ()) if not isinstance(code, str)]
+        if self.options.finds_codes and not self.as_is:
+            rest = values[~np.isin(values, codes)] if codes else values
+            proven, doubtful = find_codes(np.append(rest, np.nan), self.like.get("span", []))
+            codes = [*codes, *proven, *(doubtful if "gaps" in self.told else ())]
+        for code in () if self.told & {"gaps", "categorical"} else doubtful:
+            where = in_rows(np.sum(values == code), self.lines[int(np.argmax(values == code))])
+            self.ask(
+                f"In {self.subject}, {code:.12g} is far from the other values, {where}.",
+                {"If it is a code for a gap": "gaps", "If it is a real value": "keep"}, code,
+            )  # fmt: skip
         for code in codes:
+            self.reading["missing"] = [*self.reading.get("missing", ()), code]
             if (is_code := values == code).any():
                 values = np.where(is_code, np.nan, values)
-                remedy = " If it is a measurement, pass missing_codes='none'."
-                self.notes.insert(
-                    0,
-                    f"In column {self.name}, {code:.12g} is a code for a gap, in "
-                    f"{counted(is_code.sum(), 'row')}.{remedy * self.options.finds_codes}",
+                what = (
+                    f"Took a code in {self.subject} for a gap, in {counted(is_code.sum(), 'row')}"
                 )
+                remedy = f". If it is a real value, pass keep={self.name!r}"
+                is_own_idea = self.options.finds_codes and not self.like and "gaps" not in self.told
+                self.log.change(self.name, what, f": {code:.12g}{remedy * is_own_idea}")
         self.reading["span"] = span_of(values)
         return values
 
-    def day_counts(self) -> Moments:
-        """Dates that lost their format in a spreadsheet, such as 45292."""
-        days = self.numbers.values()
-        days[(days < 20_000) | (days > 60_000)] = np.nan  # from 1954 to 2064
-        seconds = np.round(days * 86_400).astype("timedelta64[s]")
-        return np.asarray(np.datetime64("1899-12-30", "us") + seconds)
-
-    def as_dates(self) -> NDArray[Any]:
+    def as_date(self) -> NDArray[Any]:
         dates = self.dates
-        if not dates.found.any():
-            if self.numbers.found.any():
-                self.notes.append(f"Column {self.name} is read as a spreadsheet's day numbers.")
-            return self.day_counts()
+        if not dates.found.any():  # a spreadsheet's day numbers, such as 45292
+            days = self.numbers.values()
+            seconds = np.round(np.where((days > 20_000) & (days < 60_000), days, np.nan) * 86_400)
+            return np.asarray(np.datetime64("1899-12-30", "us") + seconds.astype("timedelta64[s]"))
         given = self.options.date_order
         orders = [given] if given and dates.needs_order else dates.possible_orders()
         orders = [order for order in orders if order == self.like.get("date_order")] or orders
         if (disputed := dates.disputed(orders)).any():
-            options = " or ".join(f"date_order={order!r}" for order in orders)
-            raise TableError(
-                f"In column {self.name}, the order of day and month is unclear in dates such as "
-                f"{self.cell(disputed.argmax())}. Pass {options}."
+            answers = {f"For {ORDERS[order]}": f"date_order={order!r}" for order in orders}
+            answers["If they are not dates"] = "categorical"
+            example = self.cell(disputed.argmax())
+            self.ask(
+                f"In {self.subject}, the order is unclear in dates such as {example}.", answers
             )
         if dates.needs_order:
             self.reading["date_order"] = orders[0]
-        years = dates.years(orders[0])
-        if not len(years):
-            return dates.values(orders[0], 2000)
-        first_year = self.options.first_year or self.like.get("first_year") or first_year_for(years)
-        self.reading["first_year"] = first_year
-        if years[0] < 100 and not self.options.first_year:
-            if years[-1] < 100:
+        moments, is_short = pd.Series(dates.moments[orders[0]]), dates.has_short_year
+        if moments.notna().any():
+            years = moments.dt.year.mask(is_short, moments.dt.year % 100).dropna().to_numpy()
+            first_year = self.options.first_year or self.like.get("first_year")
+            self.reading["first_year"] = first_year = first_year or first_year_for(years)
+            moments[is_short] = moved = in_century(moments[is_short], first_year)
+            if years.max() < 100 and not self.options.first_year:
                 self.reading["guessed"] = True
-            full = first_year + (years[years < 100] - first_year) % 100
-            if full.min() < 2000 or full.max() > 2035:
-                self.notes.append(
-                    f"The two-digit years in column {self.name} are read as {full.min()} to "
-                    f"{full.max()}. If that is wrong, pass first_year= with the earliest year."
-                )
-        return dates.values(orders[0], first_year)
+            first, last = moved.dt.year.min(), moved.dt.year.max()
+            if (first < 2000 or last > 2035) and not self.options.first_year:
+                self.log.change(
+                    self.name, f"Chose a century for the two-digit years in {self.subject}",
+                    f": {first:.0f} to {last:.0f}. If that is wrong, pass first_year= with the "
+                    "earliest year",
+                )  # fmt: skip
+        return moments.to_numpy()
 
-    def as_durations(self) -> NDArray[Any]:
+    def as_duration(self) -> NDArray[Any]:
         durations = self.durations
         if not durations.found.any():  # plain numbers count days, as they do in a spreadsheet
-            return np.asarray(np.round(self.as_numbers() * 86_400e6), "timedelta64[us]")
-        proven = durations.proven_short_form()
-        form = proven or self.like.get("short_times", "h:mm")
-        if durations.short:
+            return np.asarray(np.round(self.as_number() * 86_400e6), "timedelta64[us]")
+        told = "h:mm" if "hours" in self.told else "m:ss" if "minutes" in self.told else None
+        form = told or durations.proven_short_form() or self.like.get("short_times")
+        if durations.short and form:
             self.reading["short_times"] = form
-            if not proven:
-                self.reading["guessed"] = True
-            self.notes.append(
-                f"In column {self.name}, {self.cell(durations.short[0].spellings[0])} is read as "
-                f"{form}. If that is wrong, write the times as h:mm:ss."
+        elif durations.short:
+            self.ask(
+                f"In {self.subject}, {self.cell(durations.short[0].spellings[0])} is unclear.",
+                {
+                    "For hours and minutes": "hours",
+                    "For minutes and seconds": "minutes",
+                    "If it is not a time": "categorical",
+                },
             )
-        return durations.values(form)
+        return durations.values(form or "h:mm")
 
-    def as_booleans(self) -> NDArray[Any]:
+    def as_boolean(self) -> Floats:
         known = {"true": 1.0, "1": 1.0, "false": 0.0, "0": 0.0}
         return np.array([known.get(fold(spelling), np.nan) for spelling in self.cells.spellings])
 
-    def as_levels(self, known: Iterable[str]) -> Texts:
-        cells, known = self.cells, list(known)
+    def as_text(self) -> Texts:
+        return np.array([tidy(spelling) or None for spelling in self.cells.spellings], object)
+
+    def as_category(self) -> Texts:
+        cells, known = self.cells, {*self.levels, *self.like.get("not_missing", ())}
+        if self.as_is:
+            return self.as_text()
+        if len(cells.spellings) > MOST_LEVELS and not known:
+            texts = np.array(list(map(str.strip, cells.spellings)), object)
+            texts[pd.Index(texts, dtype=object).isin(NOT_AVAILABLE)] = None
+            return texts
+        if "NA" in cells.spellings and not self.like and are_abbreviations(cells.spellings):
+            known |= set() if self.habits.get("na_is_gap") else {"NA"}
+            other = "missing_codes='NA'" if "NA" in known else f"text={self.name!r}"
+            taken = "a level, like the others" if "NA" in known else "a gap, as elsewhere"
+            self.log.notes.append(f"In {self.subject}, NA is {taken}. If not, pass {other}.")
         if "NA" in cells.spellings and "NA" not in known:
-            could_be_level = not self.like and are_abbreviations(cells.spellings)
-            is_level = could_be_level and not self.habits.get("na_is_gap")
-            if is_level or "NA" in self.like.get("not_missing", ()):
-                known.append("NA")
-                self.reading["not_missing"] = ["NA"]
-            else:
-                self.reading["missing"] = [*self.reading.get("missing", ()), "NA"]
-            if could_be_level:
-                as_level = "a level, like the others. If it is a gap, pass missing_codes='NA'."
-                as_gap = f"a gap, as elsewhere. If it is a level, pass text={self.raw_name!r}."
-                self.notes.append(
-                    f"In column {self.name}, NA is {as_level if is_level else as_gap}"
-                )
-        levels, changes = merge_levels(cells.spellings, cells.counts, known)
-        if changes:
-            listed = ", ".join(f"{quote(old)} as {quote(new)}" for old, new in changes[:3])
-            more = f" and {len(changes) - 3:,} more" if len(changes) > 3 else ""
-            self.notes.append(
-                f"Merged spellings in column {self.name}: {listed}{more}. "
-                f"Pass text={self.raw_name!r} to keep them apart."
+            self.reading["missing"] = [*self.reading.get("missing", ()), "NA"]
+
+        tidied = [tidy(spelling).replace("’", "'") for spelling in cells.spellings]
+        groups = alike(tidied[i] for i in np.argsort(-cells.counts, kind="stable"))
+        known_as = alike(known)
+        levels: dict[str, str | None] = {}
+        for key, spellings in groups.items():
+            is_one = len(spellings) > 1 and is_one_word(spellings, groups)
+            for spelling in spellings:
+                if spelling in known or (not self.like and key in MISSING):
+                    levels[spelling] = None if spelling in NOT_AVAILABLE - known else spelling
+                elif key in MISSING:  # in new rows, and the model's table had no such level
+                    levels[spelling] = None
+                elif len(known_as.get(key, ())) == 1:
+                    levels[spelling] = known_as[key][0]
+                else:
+                    levels[spelling] = spellings[0] if is_one else spelling
+        self.tell_of_levels(levels)
+        return np.array([levels[spelling] for spelling in tidied], object)
+
+    def tell_of_levels(self, levels: dict[str, str | None]) -> None:
+        if merged := [f"{quoted(a)} as {quoted(b)}" for a, b in levels.items() if b and a != b]:
+            remedy = f". To keep them apart, pass text={self.name!r}" * (not self.like)
+            self.log.change(
+                self.name, f"Merged spellings in {self.subject}", f": {joined(merged, 3)}{remedy}"
             )
-        return levels
+        groups = alike(filter(None, levels.values()))
+        if kept := [level for key in MISSING & {*groups} for level in groups[key]]:
+            self.reading["not_missing"] = sorted(kept)
+        if (words := sorted({*kept} - {"NA"})) and not self.like:
+            self.log.notes.append(
+                f"In {self.subject}, {quoted(words[0])} is a level. If it is a gap, pass "
+                f"missing_codes={words[0]!r}."
+            )
+        if (apart := [group for group in groups.values() if len(group) > 1]) and not self.like:
+            self.log.notes.append(
+                f"In {self.subject}, {listed(apart[0])} are different levels. To merge two, pass "
+                f"replace={ {self.name: {apart[0][1]: apart[0][0]}}!r}."
+            )

@@ -12,8 +12,9 @@ import numpy as np
 
 from .cells import Cells
 from .dates import Dates
-from .grid import Grid, TableError
-from .numbers import Numbers
+from .grid import Grid
+from .messages import Log, TableError
+from .numerals import Numbers
 
 # Left to choose among all code pages, the detector takes a lone ° for Chinese.
 ENCODINGS = ["utf_16", "utf_8", "cp1252"]
@@ -44,7 +45,7 @@ def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     return text.replace(b"\0", b"").removeprefix(codecs.BOM_UTF8).rstrip(b"\x1a")
 
 
-def read_delimited(data: bytes, separator: str | None, notes: list[str]) -> Grid:
+def read_delimited(data: bytes, separator: str | None, log: Log) -> Grid:
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise TableError(f"separator= must be one character, 'tab' or 'space', not {separator!r}.")
@@ -58,15 +59,15 @@ def read_delimited(data: bytes, separator: str | None, notes: list[str]) -> Grid
         if _is_lined_up(sample, separator, scores[separator]):
             separator = " "
         elif separator == "," and _is_one_column_of_numbers(sample):
-            notes.append("Took the file as one column. If commas separate cells, pass separator=.")
+            log.notes.append("Read one column. If commas separate its cells, pass separator=.")
             separator = "\t"
     if separator == " ":
-        notes.append("Split the lines at their spaces. If that is wrong, pass separator=.")
+        log.notes.append("Split the lines at their spaces. If that is wrong, pass separator=.")
         data, separator = _split_at_spaces(data.decode()).encode(), OWN_SEPARATOR
     elif not separator.isascii():  # pandas splits at single bytes
         text = re.sub(f'("[^"]*")|{separator}', lambda m: m[1] or OWN_SEPARATOR, data.decode())
         data, separator = text.encode(), OWN_SEPARATOR
-    return Grid(data, separator, notes)
+    return Grid(data, separator, log)
 
 
 def _first_rows(text: str, separator: str) -> list[list[str]]:
@@ -102,6 +103,8 @@ def _is_lined_up(text: str, rival: str, its_evenness: float) -> bool:
     lower = lines[len(lines) // 2 :]
     if len(lines) < 2 or any(" " not in line and "\t" not in line for line in lower):
         return False
+    if rival not in lines[0] + "," and all(rival in line for line in lines[-3:]):
+        return False  # only an instrument's settings are lined up, above the table
     split = _split_at_spaces("\n".join(text.splitlines()[:200]))
     if _evenness(split, OWN_SEPARATOR) <= max(its_evenness, len(lines)):
         return False

@@ -1,18 +1,20 @@
 """One column at a time: typing its cells, and holding new rows to the record of earlier ones."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from ..text import quoted
 from .cells import Cells
-from .columns import ColumnReader, Options
-from .grid import TableError, quote
-from .numbers import unit_key
+from .columns import ColumnReader
+from .dates import in_century
+from .messages import OpenQuestions, TableError
+from .numerals import unit_key
+from .options import Options, number_or_word
 from .records import Kind, Reading, readings_of
-
-CHOICES = {"decimal": "decimal mark", "short_times": "meaning of times such as 3:10"}
+from .words import MISSING, fold
 
 
 @dataclass
@@ -20,38 +22,35 @@ class Column:
     values: "pd.Series[Any]"
     kind: Kind
     strays: "pd.Series[str]"  # the cells that are not of this kind, and are gaps in `values`
-    notes: list[str]  # if there are strays, the last note is about them
+    notes: list[str]
     reading: Reading
 
 
 def type_column(
-    cells: "pd.Series[str]",
-    *,
-    kind: Kind | None = None,
-    levels: Iterable[str] = (),
-    like: Reading | None = None,
-    decimal: str | None = None,
-    date_order: str | None = None,
-    first_year: int | None = None,
-    missing_codes: str | float | Iterable[str | float] | None = None,
-) -> Column:
+    cells: "pd.Series[str]", *, kind: Kind | None = None, levels: Collection[str] = (),
+    like: Reading | None = None, **options: Any,
+) -> Column:  # fmt: skip
     """Type one column of `read_cells`: as `kind`, by the record `like`, or as its cells suggest.
 
     A "category" has gaps marked and spellings merged, into `levels` where those are given.
-    "text" stays as written, but for stray spaces.
+    "text" stays as written, but for stray spaces. The `options` are those of `read_table`.
     """
-    options = Options(decimal, date_order, first_year, missing_codes)
-    habits = cells.attrs.get("habits", {})
-    reader = ColumnReader(str(cells.name), cells.index, options, habits, like or {})
-    reader.read(Cells(cells.to_numpy(dtype=object, na_value="")), kind, levels)
-    values = reader.finish().copy()
+    told, habits = Options(**options), cells.attrs.get("habits", {})
+    told.match_names([*{str(cells.name), *cells.attrs.get("names", ())}])
+    reader = ColumnReader(str(cells.name), cells.index, told, habits, like or {})
+    texts = Cells(cells.to_numpy(dtype=object, na_value=""))
+    values = reader.read(texts, kind, levels).copy()
+    if reader.log.doubts:
+        raise OpenQuestions(reader.log.doubts)
     values.index, values.name = cells.index, cells.name
     check_unit(values, reader.reading, reader.like)
     strays = cells.iloc[reader.strays]
-    return Column(values, reader.reading["kind"], strays, reader.notes, reader.reading)
+    return Column(values, reader.reading["kind"], strays, reader.log.notes, reader.reading)
 
 
-def conform(column: "pd.Series[Any]", kept: Reading) -> "pd.Series[Any]":
+def conform(
+    column: "pd.Series[Any]", kept: Reading, levels: Collection[str] = ()
+) -> "pd.Series[Any]":
     """A column of new rows, made to mean what the column with the record `kept` meant.
 
     Text is typed by the record, its codes become gaps, and two-digit years move to its century.
@@ -59,42 +58,48 @@ def conform(column: "pd.Series[Any]", kept: Reading) -> "pd.Series[Any]":
     """
     if not kept:
         return column
-    name, own = quote(str(column.name)), readings_of(column).get(str(column.name), {})
-    is_quantity = kept.get("kind") in ("number", "date", "duration")
-    if is_quantity and pd.api.types.infer_dtype(column) == "string":
+    name, own = quoted(str(column.name)), readings_of(column).get(str(column.name), {})
+    is_text = pd.api.types.infer_dtype(column) == "string"
+    if is_text and kept.get("kind") in ("number", "date", "duration"):
         typed = type_column(column, like=kept)
         if len(typed.strays):
             raise TableError(
-                f"Column {name} should hold {typed.kind}s, but has {quote(typed.strays.iloc[0])} "
+                f"Column {name} should hold {typed.kind}s, but has {quoted(typed.strays.iloc[0])} "
                 f"in row {typed.strays.index[0]}. Correct it."
             )
         return typed.values
 
     check_unit(column, own, kept)
-    differences = [
-        meaning
-        for key, meaning in CHOICES.items()
-        if own.get("guessed") and key in own and key in kept and own.get(key) != kept.get(key)
-    ]
     low, high = kept.get("span", (0, 0))
     were_data = (
         code in kept.get("not_missing", ()) if isinstance(code, str) else low <= code <= high
         for code in {*own.get("missing", ())} - {*kept.get("missing", ())}
     )
-    if any(were_data) and column.hasnans:
-        differences.append("codes for gaps")
-    if differences:
+    differs = {
+        "decimal mark": own.get("guessed") and _disagree(own, kept, "decimal"),
+        "codes for gaps": any(were_data) and column.hasnans,
+    }
+    if any(differs.values()):
         raise TableError(
-            f"Column {name} was read with a guess at its {differences[0]}, and the model's table "
-            "was read otherwise. Read the new file with read_table(path, like=model)."
+            f"Column {name} was read with a guess at its {next(filter(differs.get, differs))}, and "
+            "the model's table was read otherwise. Read the new file with read_table(path, "
+            "like=model)."
         )
     if own.get("guessed") and "first_year" in kept and column.dtype.kind == "M":
-        centuries = (column.dt.year - kept["first_year"]) // 100
-        for count in set(centuries.dropna()) - {0}:
-            column = column.mask(centuries == count, column - pd.DateOffset(years=100 * int(count)))
-    if (codes := kept.get("missing")) and (is_code := column.isin(codes)).any():
-        column = column.mask(is_code)
-    return column
+        column = in_century(column, kept["first_year"])
+    if "replace" in kept and "replace" not in own:
+        new = kept["replace"].items()
+        column = column.replace({old if is_text else number_or_word(old): to for old, to in new})
+    gaps = list(kept.get("missing", ()))
+    if own.get("kind") == kept.get("kind") == "category" and not kept.get("as_is"):
+        known = {*levels, *kept.get("not_missing", ())}
+        gaps += [level for level in column.dropna().unique() if fold(str(level)) in MISSING]
+        gaps = [gap for gap in gaps if gap not in known]
+    return column.mask(column.isin(gaps)) if gaps and column.isin(gaps).any() else column
+
+
+def _disagree(own: Reading, kept: Reading, key: str) -> bool:
+    return key in own and key in kept and own.get(key) != kept.get(key)
 
 
 def check_unit(values: "pd.Series[Any]", own: Reading, kept: Reading) -> None:
@@ -104,6 +109,6 @@ def check_unit(values: "pd.Series[Any]", own: Reading, kept: Reading) -> None:
     if matters and unit_key(units[0]) != unit_key(units[1]) and values.notna().any():
         given, fitted = (unit or "plain numbers" for unit in units)
         raise TableError(
-            f"Column {quote(str(values.name))} is in {given}, but the model was fitted in "
+            f"Column {quoted(str(values.name))} is in {given}, but the model was fitted in "
             f"{fitted}. Give it in {fitted}."
         )

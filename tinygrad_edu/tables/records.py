@@ -18,7 +18,10 @@ class Reading(TypedDict, total=False):
     short_times: str  # "h:mm" or "m:ss", for durations such as 3:10
     guessed: bool  # whether the values rest on one of these choices that the file does not prove
     missing: list[float | str]  # codes that stand for a gap, such as -999
-    not_missing: list[str]  # what looks like such a code but is a level: "NA"
+    not_missing: list[str]  # what looks like such a code but is a level, such as "null"
+    replace: dict[str, float | str]  # the values that the user gave to words
+    categorical: bool  # whether the user said that its cells are levels
+    as_is: bool  # whether the user asked that nothing in it be changed
     span: list[float]  # roughly where its numbers lay, as new rows may be too few to show a code
 
 
@@ -27,6 +30,7 @@ class Habits(TypedDict, total=False):
 
     decimal: str | None  # the mark that its cells prove
     point_is_usual: bool  # whether a file of this sort would have decimal points
+    has_points: bool  # whether some column proves a decimal point
     by_commas: bool  # whether commas separate its cells
     na_is_gap: bool  # whether some column uses NA for a gap
 

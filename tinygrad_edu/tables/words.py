@@ -3,23 +3,27 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
-import numpy as np
-import pandas as pd
+from ..text import listed, quoted
+from .messages import TableError
 
-from .grid import Positions, TableError, Texts, quote
-
+# What programs write for a gap. It is one in any column.
+NOT_AVAILABLE = {"", "NA", "NaN", "nan", "<NA>", "#N/A", "\\N"}
+# These are written as `fold` leaves them. Among text they may be levels, as the genotype null is.
 MISSING = {"", "na", "n/a", "n.a", "nan", "<na>", "null", "missing", "?", "-", "--", "—", "\\n"}
 MISSING |= {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", ":"}
 UNCALCULATED = "#formula!"  # stands for a workbook's formula that has no stored result
-# These are real levels in a column of text, but gaps among numbers or dates.
 MISSING_QUANTITY = MISSING | {"none", "nat", "unknown", "not available", UNCALCULATED}
 # Statistical offices add the reason: c is confidential, u unreliable, x unknown, z not applicable.
 MISSING_QUANTITY |= {gap.format(why) for gap in (": {}", "[{}]") for why in "cuxz"}
-CASE_MATTERS = re.compile(r"(?i:([a-z])\1)|Nan?")
-MOST_LEVELS = 10_000
+SURELY_NO_QUANTITY = MISSING_QUANTITY - {"none", "-", "--", "—"}  # the others may mean 0
 STRAIGHTEN = str.maketrans("’\u2018\u201c\u201d–−", "''\"\"--", "\u200b\ufeff")
+TIME_NAME = re.compile(
+    r"(?i)(?<![a-z])(t|time\w*|date\w*|(second|minute|hour|day|week|month|quarter|year)s?|period)"
+    r"(?![a-z])"
+)
 
 
 def tidy(text: str) -> str:
@@ -34,33 +38,27 @@ def fold(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".")
 
 
-def merge_levels(
-    spellings: Texts, counts: Positions, known: Iterable[str]
-) -> tuple[Texts, list[tuple[str, str]]]:
-    """Give each level its known or commonest spelling, and gaps None. Also list the changes."""
-    exact = set(known)
-    if len(spellings) > MOST_LEVELS and not exact:  # these are names or remarks, not levels
-        texts = np.array(list(map(str.strip, spellings)), dtype=object)
-        gaps = {case(gap) for gap in MISSING for case in (str.lower, str.upper)} | {"NaN"}
-        texts[pd.Index(texts, dtype=object).isin(gaps)] = None
-        return texts, []
-    tidied = [tidy(cell).replace("’", "'") for cell in spellings]
-    chosen = {fold(level): level for level in sorted(exact, reverse=True)}
-    if "+" in tidied:
-        exact.add("-")
+def alike(spellings: Iterable[str]) -> dict[str, list[str]]:
+    """The different spellings, in their order, under what each folds to."""
+    groups = defaultdict(list)
+    for spelling in dict.fromkeys(spellings):
+        groups[fold(spelling)].append(spelling)
+    return groups
 
-    levels = np.full(len(spellings), None, dtype=object)
-    changes = []
-    for code in np.argsort(-counts, kind="stable"):
-        spelling, key = tidied[code], fold(tidied[code])
-        # In genotypes (AA, Aa, aa), sodium (Na) and the name Nan, the case is the meaning.
-        if spelling in exact or CASE_MATTERS.fullmatch(spelling):
-            levels[code] = spelling
-        elif key in chosen or key not in MISSING:
-            levels[code] = chosen.setdefault(key, spelling)
-            if levels[code] != spelling:
-                changes.append((spelling, levels[code]))
-    return levels, changes
+
+def is_one_word(spellings: list[str], levels: Collection[str]) -> bool:
+    """Whether spellings that fold alike are one level, as male, Male and MALE are. In NP and np,
+    or in AaBb and AABB, the case is the meaning. `levels` are all that the column has, folded."""
+    key = fold(spellings[0])
+    if len({spelling.lower() for spelling in spellings}) == len(spellings):
+        return bool(key)  # they differ in something other than case
+    if key == "no" or any(key in pair and {*pair} <= {*levels} for pair in ("mf", "yn")):
+        return True
+    is_word = re.search(r"[aeiouy]|[^\0-\x7f]", key) and not re.fullmatch(r"((\w)\2)+|..?", key)
+    parts = re.findall(r"[^\W\d_]+", " ".join(spellings))
+    return bool(is_word) and all(
+        part[1:].islower() or part.isupper() or part.islower() for part in parts
+    )
 
 
 def name_key(name: str) -> str:
@@ -77,9 +75,6 @@ def find_column(columns: Iterable[str], name: str) -> str:
         return matches[0]
     by_key = {name_key(column): column for column in names}
     close = matches or [by_key[k] for k in difflib.get_close_matches(name_key(name), by_key, 1)]
-    if close:
-        advice = f"Did you mean {' or '.join(map(quote, close))}?"
-    else:
-        advice = f"The columns are {', '.join(map(quote, names[:20]))}"
-        advice += " and others." if len(names) > 20 else "."
-    raise TableError(f"There is no column {quote(name)}. {advice}")
+    advice = f"Did you mean {' or '.join(map(quoted, close))}?" if close else ""
+    advice = advice or f"The columns are {listed(names, 20)}."
+    raise TableError(f"There is no column {quoted(name)}. {advice}")

@@ -16,9 +16,12 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from .grid import Grid, TableError, Texts, check_bytes, check_cells, quote
-from .layout import figures_and_words
-from .numbers import marks_in
+from ..text import quoted
+from .cells import Texts
+from .grid import Grid, check_bytes, check_cells
+from .header_and_footnotes import figures_and_words
+from .messages import Log, TableError
+from .numerals import marks_in
 from .words import UNCALCULATED
 
 DAMAGED = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError)
@@ -35,13 +38,15 @@ REPEATS = re.compile(rb"""[^>]*-repeated=["'](\d+)""")
 SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d+)""")
 
 
-def read_workbook(data: bytes, sheet: str | None, decimal: str | None) -> tuple[Grid, str | None]:
+def read_workbook(
+    data: bytes, sheet: str | None, decimal: str | None, log: Log
+) -> tuple[Grid, str | None]:
     """The sheet as a grid, and the decimal mark of the numbers that were typed in it as text."""
     try:
         parts = _unpack(data) if data.startswith(ZIP) else {}
         is_ods = "content.xml" in parts
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            chosen, notes = _choose_sheet(book, sheet, merges=not is_ods)
+            chosen = _choose_sheet(book, sheet, not is_ods, log)
             check_cells(chosen.total_height * chosen.total_width, chosen.total_width)
             values = np.array(chosen.to_python(skip_empty_area=False), dtype=object, ndmin=2)
         if "xl/workbook.xml" in parts:
@@ -62,7 +67,7 @@ def read_workbook(data: bytes, sheet: str | None, decimal: str | None) -> tuple[
     decimal = decimal or (marks.pop() if len(marks) == 1 else None)
     text = io.StringIO()
     csv.writer(text, delimiter="\t").writerows(_as_text(values, decimal or "."))
-    grid = Grid(text.getvalue().encode(), "\t", notes)
+    grid = Grid(text.getvalue().encode(), "\t", log)
     grid.lines = np.arange(1, len(grid.lines) + 1)  # a cell with two lines is still in one row
     return grid, decimal
 
@@ -146,15 +151,15 @@ def _column_number(letters: bytes) -> int:
 
 
 def _choose_sheet(
-    book: CalamineWorkbook, wanted: str | None, merges: bool
-) -> tuple[CalamineSheet, list[str]]:
+    book: CalamineWorkbook, wanted: str | None, merges: bool, log: Log
+) -> CalamineSheet:
     """The sheet that was asked for, or the first visible one that is not a cover."""
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    names = ", ".join(quote(sheet.name) for sheet in sheets)
+    names = ", ".join(quoted(sheet.name) for sheet in sheets)
     if wanted is not None:
         for sheet in sheets:
             if sheet.name.strip().casefold() == str(wanted).strip().casefold():
-                return book.get_sheet_by_name(sheet.name, load_merged_cells=merges), []
+                return book.get_sheet_by_name(sheet.name, load_merged_cells=merges)
         raise TableError(f"The workbook has no sheet {wanted!r}. Its sheets are {names}.")
 
     best = None
@@ -167,8 +172,9 @@ def _choose_sheet(
                 break
     if best is None:
         raise TableError(f"The workbook has no visible sheet. Pass sheet= with one of {names}.")
-    note = f"Read the sheet {quote(best.name)} out of {names}. Pass sheet= for another."
-    return best, [note] if len(sheets) > 1 else []
+    if len(sheets) > 1:
+        log.notes.append(f"Read the sheet {quoted(best.name)} of {names}. Pass sheet= for another.")
+    return best
 
 
 def _has_figures(sheet: CalamineSheet) -> bool:

@@ -6,19 +6,22 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from ...tables import Doubt, readings_of
+from ...tables.words import TIME_NAME
 from ...text import listed, quoted
 from ..data.coding import MAX_LEVELS, RARE_ROWS, Coding, Series, kind_of
 from ..data.targets import holds_classes
 from ..remarks import Remarks
 from .rare_levels import rare_levels
 
-_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_])|[a-z](Id|ID)$")
 # Run together with "id", only a thing that gets numbered makes an identifier: "paid" is none.
-_ROW_NUMBER = re.compile(
-    r"(?i)index|row( ?(number|names?))?|no\.?|nr\.?|#|column 1|unnamed: 0|(row|record|object|case"
-    r"|item|order|user|cust|customer|client|passenger|patient|person|student|subject|emp|employee"
-    r"|product|sample)id"
+_SURELY_AN_ID = re.compile(
+    r"(?i)(row|record|object|case|item|order|user|cust|customer|client|passenger|patient|person"
+    r"|student|subject|emp|employee|product|sample|store)?[\W_]?(uu)?id"
 )
+_MAYBE_AN_ID = re.compile(r"(?i:[\W_](id|uuid)$|^id[\W_])|[a-z](Id|ID)$")
+_ROW_NUMBER = re.compile(r"(?i)index|row( ?(number|names?))?|no\.?|nr\.?|#|column 1|unnamed: 0")
+_FIGURES = r"\D?\d{1,4}\D{1,3}\d{0,4}\D{0,2}"  # such as 2020Q1, 10-20 or $1.2M
 _CODE = re.compile(r"(?i)(^|[\W_])((zip|post|postal|area|fips)[\W_]?code|zip|fips)s?$")
 
 
@@ -74,21 +77,41 @@ def _may_be_codes(column: Series) -> bool:
     return whole and 2 < known.nunique() <= min(10, len(known) / 3)
 
 
-def reason_to_leave_out(column: Series) -> str | None:
+def reason_to_leave_out(column: Series) -> str | Doubt | None:
+    """A reason, or a question if it may be the time or a measurement, or None to use the column."""
     known, name = column.dropna(), str(column.name)
-    if 3 * len(known) < 2 * len(column):
-        return f"{100 * (len(column) - len(known)) // len(column)}% empty"
+    reading = readings_of(column).get(name, {})
     kind, distinct = kind_of(known), known.nunique()
-    if kind == "text" or _is_a_place_code(known):
+    is_time = kind == "date" or bool(TIME_NAME.search(re.sub("([a-z])([A-Z])", r"\1 \2", name)))
+    leave = {"To leave it out": f"exclude={name!r}"}
+    as_levels = {"To take it as levels": f"categorical={name!r}"}
+    if 3 * len(known) < 2 * len(column):
+        reason = f"{100 * (len(column) - len(known)) // len(column)}% empty"
+        if not is_time or not len(known):
+            return reason
+        problem = f"Column {quoted(name)} may be the time, but is {reason}."
+        answers = leave | {"To use it": f"keep={name!r}"}
+    elif kind == "text" or _is_a_place_code(known):
         many = distinct > MAX_LEVELS or (distinct > 20 and 5 * distinct > len(known))
-        if many or (distinct > 3 and 2 * distinct > len(known)):
+        is_kept = reading.get("kind") == "text" and reading.get("as_is")
+        if is_kept or not (many or (distinct > 3 and 2 * distinct > len(known))):
+            return None
+        if not (is_time or known[:20].astype(str).str.fullmatch(_FIGURES).all()):
             return f"an identifier or free text, with {distinct:,} different values"
-    elif kind == "number" and not (known % 1).any():
-        steps = np.diff(known.to_numpy())
-        counts_rows = known.iloc[0] in (0, 1) and (steps == 1).all()
-        rising = bool((steps > 0).all())
-        if (_IDENTIFIER.search(name) and distinct > 2) or (rising and _ROW_NUMBER.fullmatch(name)):
-            return "an identifier"
-        if counts_rows and len(known) > 100:  # a short run may be doses, days or hours
-            return "row numbers"
-    return None
+        problem = (
+            f"Column {quoted(name)} may be the time or a quantity, but has text such as "
+            f"{quoted(known.iloc[0])}. To fit a trend, write it as numbers or dates."
+        )
+        answers = leave | (as_levels if distinct <= MAX_LEVELS else {})
+    elif kind != "number" or (known % 1).any() or is_time:
+        return None
+    elif _ROW_NUMBER.fullmatch(name) and known.is_monotonic_increasing and known.is_unique:
+        return "an identifier"
+    elif distinct <= 2 or not (_SURELY_AN_ID.fullmatch(name) or _MAYBE_AN_ID.search(name)):
+        return None
+    elif _SURELY_AN_ID.fullmatch(name) or known.max() >= 1000 or np.ptp(known) < distinct:
+        return "an identifier"
+    else:  # such as a pipe's inner diameter
+        problem = f"Column {quoted(name)} is named like an identifier, but could be a quantity."
+        answers = leave | as_levels | {"If it is a quantity": f"keep={name!r}"}
+    return None if reading.get("as_is") else Doubt(name, problem, answers)

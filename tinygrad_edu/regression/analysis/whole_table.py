@@ -1,11 +1,11 @@
 """A whole table analysed: columns chosen, a model fitted, and scored on rows it has not seen."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from ...tables import Doubt, OpenQuestions, changes_of, readings_of
 from ...text import joined, quoted
 from ..data.coding import kind_of
 from ..data.inputs import as_weights
@@ -14,7 +14,7 @@ from ..estimator import Estimator
 from ..expression_regression import ExpressionRegression
 from ..linear import LinearRegression, LogisticRegression
 from ..nets import MLPClassifier, MLPRegressor
-from ..remarks import FitWarning, Remarks
+from ..remarks import Remarks
 from .analysed_table import Analysis
 from .column_choice import choose_levels, choose_task, reason_to_leave_out, review_columns
 from .held_out import hold_out
@@ -40,8 +40,16 @@ def analyse(
     l2: float = 0.0,
     missing: str = "drop",
     seed: int = 0,
+    doubts: Sequence[Doubt] = (),
+    wanted: Collection[str] = (),
 ) -> Analysis:
-    """`table` is as `read_table` gives it, so its columns of text are meant as levels."""
+    """`table` is as `read_table` gives it, so its columns of text are meant as levels.
+
+    `doubts` are the reader's. They stop the fit only if they are about rows or a column in use.
+    No column in `wanted` is left out.
+    """
+    read, table = table, table.copy(deep=False)
+    table.attrs = {"readings": readings_of(read)}  # pandas copies these into every column
     remarks, categorical = Remarks(), [*categorical, *(reference or {})]
     if model is not None:
         if features or hidden or l2:
@@ -53,13 +61,25 @@ def analyse(
         raise ValueError("start= is for the parameters of model=. Give that too.")
     if weights in (target, *(features or ())):
         raise ValueError(f"{quoted(weights)} holds the weights, so it cannot also be fitted.")
+    chosen = {target, weights, *categorical, *wanted}
+    verdicts = (
+        {}
+        if features
+        else {str(n): reason_to_leave_out(table[n]) for n in table if n not in chosen}
+    )
+    left_out = {name: reason for name, reason in verdicts.items() if isinstance(reason, str)}
+    features = features or [n for n in table.columns if n not in (target, weights, *left_out)]
+    used = [*features, target, weights or ""]
+    doubts = [doubt for doubt in doubts if doubt.column in ("", *used)]
+    if doubts := doubts + [doubt for doubt in verdicts.values() if isinstance(doubt, Doubt)]:
+        raise OpenQuestions(doubts)
+    _tell_of_reading(read, used, remarks)
+    if left_out:
+        remarks.change(f"Left out {_with_reasons(left_out)}. To choose columns, pass features=.")
     if weights is not None and table[weights].dtype.kind == "f" and table[weights].hasnans:
-        remarks.note(f"A gap in {quoted(weights)} counts as a weight of 0.")
+        remarks.change(f"A gap in {quoted(weights)} counts as a weight of 0.")
         table = table.fillna({weights: 0})
     all_weights = as_weights(None if weights is None else table[weights], table, len(table))
-    table = table.drop(columns=[] if weights is None else [weights])
-    left_out = {} if features else _unusable_columns(table, {target, *categorical}, remarks)
-    features = features or [name for name in table if name not in (target, *left_out)]  # type: ignore[misc]
     _check_choice(table, target, features, categorical, left_out)
     table = table[[*features, target]]
     if classify is None:
@@ -68,8 +88,8 @@ def analyse(
     levels = choose_levels(table.iloc[:, :-1], categorical, remarks)
     if l2 or hidden:  # these fits change with the reference, and a report must not use a rare one
         needed = table if missing == "drop" else table[[target]]
-        used = needed.notna().all(axis=1) & (all_weights > 0)
-        reference = {**common_references(table[used].iloc[:, :-1], levels), **(reference or {})}
+        whole = needed.notna().all(axis=1) & (all_weights > 0)
+        reference = {**common_references(table[whole].iloc[:, :-1], levels), **(reference or {})}
     options: dict[str, Any] = {"missing": missing, "categorical": levels, "reference": reference}
     if classify:
         options |= {"class_weight": class_weight, "threshold": threshold}
@@ -87,17 +107,14 @@ def analyse(
     else:
         estimator = (LogisticRegression if classify else LinearRegression)(l2=l2, **options)
 
-    with warnings.catch_warnings(action="ignore", category=FitWarning):  # they are remarks too
-        estimator.fit(table.iloc[:, :-1], table[target], all_weights)
-        found = Analysis(estimator, table, all_weights, left_out, remarks)
-        if len(found.y) < 0.9 * (table[target].notna() & (all_weights > 0)).sum():
-            remarks.note(
-                'Rows with gaps may differ from the rest. To keep them, pass missing="mean".'
-            )
-        review_columns(found.X, estimator.fitted.coding, remarks)
-        found.cross_validation = hold_out(
-            estimator, found.X, found.targets, found.weights, seed, remarks
-        )
+    estimator.fit_quietly(table.iloc[:, :-1], table[target], all_weights)
+    found = Analysis(estimator, table, all_weights, left_out, remarks, weights)
+    if len(found.y) < 0.9 * (table[target].notna() & (all_weights > 0)).sum():
+        remarks.note('Rows with gaps may differ from the rest. To keep them, pass missing="mean".')
+    review_columns(found.X, estimator.fitted.coding, remarks)
+    found.cross_validation = hold_out(
+        estimator, found.X, found.targets, found.weights, seed, remarks
+    )
     score = "accuracy" if classify else "r2"
     if found.held_out and found.held_out[score] < estimator.fitted.metrics[score] - OVERFITTED:
         remedy = "parameters" if model else f"columns or l2={10 * l2 or 0.1:g}"
@@ -108,12 +125,13 @@ def analyse(
     return found
 
 
-def _unusable_columns(table: pd.DataFrame, wanted: set[str], remarks: Remarks) -> dict[str, str]:
-    reasons = {name: reason_to_leave_out(table[name]) for name in table.columns}
-    left_out = {name: reason for name, reason in reasons.items() if reason and name not in wanted}
-    if left_out:
-        remarks.note(f"Left out {_with_reasons(left_out)}. To choose columns, pass features=.")
-    return left_out
+def _tell_of_reading(table: pd.DataFrame, used: list[str], remarks: Remarks) -> None:
+    for change in changes_of(table, used):
+        remarks.change(change["text"], in_a_report=change["private"])
+    changes = {change["text"] for change in changes_of(table, table.columns)}
+    for note in table.attrs.get("notes", ()):
+        if note not in changes:
+            remarks.note(note, in_a_report="")  # it may quote any cell
 
 
 def _with_reasons(left_out: dict[str, str]) -> str:

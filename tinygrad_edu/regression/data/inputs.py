@@ -1,6 +1,7 @@
 """What users pass as X, y and sample_weight, checked and turned into numbers."""
 
 import difflib
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -11,7 +12,7 @@ import pandas as pd
 from ...engine import Array, Tensor
 from ...tables import conform, readings_of
 from ...text import counted, listed, quoted
-from .coding import LARGEST, Coding, Series, as_numbers, cell_at
+from .coding import LARGEST, MAX_CODED_CELLS, Coding, Series, as_numbers, cell_at
 
 
 def columns_for(coding: Coding, X: Any, model: str) -> pd.DataFrame:
@@ -30,7 +31,9 @@ def columns_for(coding: Coding, X: Any, model: str) -> pd.DataFrame:
     table.columns = pd.Index(coding.names)
     if any(feature.reading for feature in coding.features):
         table.attrs = {"readings": readings_of(X)}
-        columns = {f.name: conform(table[f.name], f.reading).array for f in coding.features}
+        columns = {
+            f.name: conform(table[f.name], f.reading, f.levels).array for f in coding.features
+        }
         table = pd.DataFrame(columns, table.index, copy=False)
     if coding.missing == "raise":
         refuse_gaps(table, "Fill it in, or fit with")
@@ -114,7 +117,12 @@ def as_weights(sample_weight: Any, X: Any, rows: int) -> Array:
 
 def _unwrapped(values: Any) -> Any:
     if hasattr(type(values), "toarray"):
-        raise TypeError("A sparse matrix is not supported. Pass its .toarray().")
+        if math.prod(values.shape) > MAX_CODED_CELLS:
+            raise ValueError(
+                f"A sparse matrix of shape {values.shape} is past the limit of {MAX_CODED_CELLS:,} "
+                "cells. Pass the columns of levels as they are, with no encoder before them."
+            )
+        return values.toarray()
     return values.value if isinstance(values, Tensor) else values
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...engine import Array
-from ...tables import readings_of
+from ...tables import changes_of, readings_of
 from ...text import counted, joined, listed, quoted
 from ..remarks import Remarks
 from .coding import Coding, Feature, Series, cell_at, kind_of, learn_feature
@@ -47,6 +47,8 @@ def prepare(
     target, weights = as_column(y, "y", X, len(table)), as_weights(sample_weight, X, len(table))
     first_levels = _first_levels(reference, [*table.columns, *[str(target.name)] * classify])
 
+    for change in (*changes_of(X, table.columns), *changes_of(y, [str(target.name)])):
+        remarks.change(change["private"])  # these are saved with the model, so they quote no row
     used = _usable_rows(table, target, weights > 0, missing, remarks)
     if not used.all():
         if classify and missing == "drop":
@@ -55,6 +57,7 @@ def prepare(
     shares, why_no_errors = weights / weights.sum(), ""
 
     chosen = _categorical_names(categorical, list(table.columns)) | first_levels.keys()
+    chosen |= {name for name, reading in readings_of(X).items() if reading.get("categorical")}
     features = [learn_feature(str(name), column, name in chosen) for name, column in table.items()]
     for feature in features:
         feature.reading = readings_of(X).get(feature.name, {})
@@ -112,7 +115,7 @@ def _usable_rows(
     if not len(table):
         raise ValueError("X has no rows. A fit needs at least one.")
     if not weighted.all():
-        remarks.note(f"Left out {counted(np.sum(~weighted), 'row')} with a weight of 0.")
+        remarks.change(f"Left out {counted(np.sum(~weighted), 'row')} with a weight of 0.")
     if missing == "raise":
         for part in (table, target):
             refuse_gaps(part if weighted.all() else part[weighted], "Fill it in, or pass")
@@ -128,14 +131,14 @@ def _usable_rows(
             'pass missing="mean".'
         )
     if dropped := np.sum(weighted & ~used):
-        remarks.note(
+        remarks.change(
             f"Dropped {dropped:,} of {counted(weighted.sum(), 'row')} for their gaps: "
             f"{by_column(names, fatal)}."
         )
     if (empty := gaps[used].all(axis=0)).any():
         raise ValueError(f"Column {quoted(names[empty.argmax()])} is empty. Leave it out.")
     if gaps[used].any():
-        remarks.note(f"Filled gaps with the column's mean: {by_column(names, gaps[used])}.")
+        remarks.change(f"Filled gaps with the column's mean: {by_column(names, gaps[used])}.")
     return used
 
 

@@ -79,7 +79,7 @@ class Reader:
         return self._hand_in(str(number), Student(as_name(str(name))), answers, path.name)
 
     def _spreadsheet(self, path: Path) -> Iterator[HandIn]:
-        cells = read_cells(path, **self.reading)
+        cells = read_cells(path, as_is=True, **self.reading)  # no row may be lost
         self.notes += [f"{path}: {note}" for note in cells.attrs["notes"]]
         columns = self._columns(cells.attrs["header"], list(cells.columns), path)
         numbers, students = column_called(cells, _COPY), students_in(cells)

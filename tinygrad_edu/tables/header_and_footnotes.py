@@ -1,21 +1,25 @@
 """Where the table is in a grid: its header, its body, and the lines around them."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from .cells import Cells
+from ..text import UniqueNames
+from .cells import Cells, Mask, Positions, Texts
 from .dates import DATE, DURATION
-from .grid import Grid, Mask, Positions, TableError, Texts, quote
-from .numbers import CURRENCY, UNIT, Numbers
+from .grid import Grid
+from .messages import TableError
+from .numerals import CURRENCY, NUMBER, UNIT
+from .options import Options
 from .totals import LABEL
 from .words import MISSING, MISSING_QUANTITY, fold, tidy
 
 YEAR = re.compile(r"\s*(1[89]|20)\d\d\s*")
-REMARK = re.compile(r"# |[*†‡©]+ ?\w|```|(foot)?notes?\b.{0,3}:|sources? ?:|\(\d+ rows?\)")
-LEGEND = re.compile(r"(special values?|(available|observation) flags|legend):?")
+REMARK = re.compile(
+    r"# |[*†‡©]+ ?\w|```|(foot)?notes?\b.{0,3}:|sources? ?:|\(\d+ rows?\)"
+    r"|(special values?|(available|observation) flags|legend):?$"
+)
 UNIT_ROW = re.compile(rf"[-=]*|{UNIT}|{CURRENCY}|[(\[].*[)\]]|\w+/\w+|years?|days?")
 QUESTION = re.compile(r'(?s).* .*\?.*|(Open-Ended )?Response|\{"ImportId".*')
 
@@ -26,11 +30,17 @@ class Layout:
     width: int  # how many cells a row should have
     rows: Positions  # the grid's rows of data, and any totals among them
     numeric: Mask  # the columns that seem to hold numbers or dates
-    footnotes: Positions
+    footnotes: Positions  # they are marked as such, and are not among `rows`
+    phrases: Positions  # the last of `rows`, if they may be footnotes that have no mark
 
 
-def find_layout(grid: Grid, header: int | None) -> Layout:
-    top, filled = _Top(grid), grid.filled
+def find_layout(grid: Grid, options: Options) -> Layout:
+    is_skipped = options.is_skipped(grid.lines[grid.filled])
+    if is_skipped.all():
+        raise TableError("skip_lines= leaves nothing to read. Skip fewer lines.")
+    grid.note_skipped(grid.filled[is_skipped], "as asked")
+    grid.filled = filled = grid.filled[~is_skipped]
+    top, header = _Top(grid), options.header
     if header == 0:
         written, start = np.full(grid.width, "", dtype=object), 0
         width = int(np.bincount(grid.lengths[filled]).argmax())
@@ -48,20 +58,22 @@ def find_layout(grid: Grid, header: int | None) -> Layout:
         raise TableError("The file has a header but no rows of data below it.")
 
     rows = filled[start:]
-    footnotes = _footnotes(grid, rows[-len(top.cells) :], top.numeric)
+    footnotes, phrases = _footnotes(grid, rows[-len(top.cells) :], top.numeric)
     rows = np.delete(rows, rows.searchsorted(footnotes))
     if width == 1:  # here a blank line is a gap, unless every line has one after it
         first = filled[start - 1] + 1 if start else rows[0]
         if np.diff(rows, prepend=first - 1).min() == 1:
             rows = np.arange(first, rows[-1] + 1)
-    return Layout(written, width, rows, top.numeric, footnotes)
+            rows = rows[~options.is_skipped(grid.lines[rows])]
+    return Layout(written, width, rows, top.numeric, footnotes, phrases)
 
 
 def figures_and_words(rectangle: Texts) -> tuple[Mask, Mask, Mask]:
     """Which cells are numbers, which are numbers, dates or times, and which are words."""
     cells = Cells(rectangle.ravel())
-    numbers = Numbers(cells, one_column=False).found
-    figures = numbers.copy()
+    numbers, figures = np.zeros((2, len(cells.spellings)), bool)
+    for shape in cells.shapes(NUMBER):
+        numbers[shape.spellings] = figures[shape.spellings] = not shape.match["word"]
     for shape in (*cells.shapes(DATE), *cells.shapes(DURATION)):
         figures[shape.spellings] = True
     codes = cells.codes.reshape(rectangle.shape)
@@ -78,8 +90,12 @@ class _Top:
         self.counts = self.filled.sum(axis=1)
         self.numbers, figures, words = figures_and_words(self.cells)
 
-        # The lower half is surely below any title.
-        lower = slice(len(rows) // 2, None)
+        # The usual row is the kind that holds the most cells, which titles never do. Nor do an
+        # instrument's settings, however many, if they lack the separator that the table has.
+        is_split = (grid.lengths[rows] > 1) | (grid.lengths[rows[-3:]] == 1).any()
+        usual = np.bincount(self.counts, weights=self.counts * is_split).argmax()
+        self.first_full = int(np.argmax(self.counts >= usual))
+        lower = slice(max(len(rows) // 2, self.first_full), None)  # this is below any title
         n_figures, n_words = figures[lower].sum(axis=0), words[lower].sum(axis=0)
         self.numeric: Mask = (n_figures > 0) & (n_figures >= n_words)
         self.labels = (words & self.numeric).sum(axis=1)
@@ -107,9 +123,7 @@ class _Top:
         is_full = self.counts[row] == self.counts[row:].max()
         if row and is_whole and is_full and not self.describes_columns(row):
             return row  # the names below some comments
-        # The usual row is the kind that holds the most cells, which titles never do.
-        usual = np.bincount(self.counts, weights=self.counts).argmax()
-        row = int(np.argmax(self.counts >= usual))
+        row = self.first_full
         if not self.is_names(row):
             row = self.header_with_gaps(row)
         while (
@@ -124,7 +138,7 @@ class _Top:
                 first, second = self.lines[row : row + 2]
                 raise TableError(
                     f"Lines {first} and {second} both look like column names. "
-                    f"Pass header={second}, or delete line {second} if it holds none."
+                    f"Pass header={second}, or skip_lines={second} if that line holds none."
                 )
             else:
                 break
@@ -163,73 +177,44 @@ class _Top:
         below = self.cells[row + 1 :]
         asked = [column for column, cell in enumerate(cells) if QUESTION.fullmatch(cell)]
         if asked and not any(map(QUESTION.fullmatch, below[:, asked].ravel())):
-            # One question could be somebody's remark, but not if it stands above numbers.
-            return len(asked) > 1 or bool(self.labels[row]) or "?" not in cells[asked[0]]
+            # One such cell could be somebody's answer, but not if words stand above numbers.
+            return len(asked) > 1 or bool(self.labels[row])
         if "".join(cells[~self.numeric]).strip("-="):
             return False
         has_unit = any(UNIT_ROW.fullmatch(cell) and fold(cell) not in MISSING for cell in cells)
-        return has_unit or not "".join(cells).strip("-=")
+        return has_unit or all(re.fullmatch("[-=]{2,}|", cell) for cell in cells)
 
 
-def _footnotes(grid: Grid, rows: Positions, numeric: Mask) -> Positions:
-    """Look up from the end for remarks. A last row with only a name in it is still data."""
+def _footnotes(grid: Grid, rows: Positions, numeric: Mask) -> tuple[Positions, Positions]:
+    """Among the last rows that have no figures: those from a mark such as "Source:" on, and the
+    lone phrases before it that stand apart from the table or where a number should be."""
     cells = grid.cells(rows)
     has_figures = np.asarray(figures_and_words(cells)[1][:, numeric].any(axis=1))
-    found: list[int] = []
-    unsure: list[int] = []  # rows that are remarks only if a remark comes before them
+    tail: list[int] = []
+    marked = phrases = 0  # how many rows of the tail, from its end
     for row in range(len(rows) - 1, 0, -1):
-        filled = [column for column, cell in enumerate(cells[row]) if cell.strip()] or [0]
-        text = fold(cells[row, filled[0]])
-        if has_figures[row] and row >= len(rows) - 3 - len(found) and LABEL.fullmatch(text):
+        filled = [fold(cell) for cell in cells[row] if cell.strip()] or [""]
+        if has_figures[row] and row >= len(rows) - 3 - marked and LABEL.fullmatch(filled[0]):
             continue  # remarks may come before a total too
-        if has_figures[row]:
+        is_marked = REMARK.match(filled[0]) and (len(filled) == 1 or numeric.any())
+        is_data = len(numeric) == 1 or len(filled) > 1 + numeric.any()
+        if has_figures[row] or (is_data and not is_marked):
             break
-        unsure.append(row)
-        is_remark = bool(REMARK.match(text) or LEGEND.fullmatch(text))
-        is_remark &= len(filled) == 1 or bool(numeric.any())
-        if not is_remark and (len(numeric) == 1 or len(filled) > 1 + numeric.any()):
-            break
-        capitals = [word[0].isupper() for word in cells[row, 0].split()]
-        is_name = not numeric.any() and 2 * sum(capitals) > len(capitals)  # last in a class list
-        if filled == [0] and not (is_name or text in MISSING_QUANTITY or DATE.fullmatch(text)):
-            is_sentence = text.count(" ") >= 3 and len(text) > 1.5 * max(map(len, cells[:row, 0]))
-            is_apart = rows[row] > rows[row - 1] + 1
-            is_remark |= is_sentence or (" " in text and (is_apart or numeric[0]))
-        if is_remark:
-            found = unsure.copy()
-    return rows[sorted(found)]
+        tail.append(row)
+        is_apart = rows[row] - rows[row - 1] > np.diff(rows).min()
+        is_phrase = len(filled) == 1 and " " in filled[0] and filled[0] not in MISSING_QUANTITY
+        if is_marked:
+            marked = len(tail)
+        elif is_phrase and cells[row, 0].strip() and (is_apart or numeric[0]):
+            phrases = len(tail)
+    return rows[tail[:marked][::-1]], rows[tail[marked:phrases][::-1]]
 
 
-def refuse_second_table(grid: Grid, rows: Positions, numeric: Mask) -> None:
-    """One shows as a blank line, perhaps a title, and then names where the numbers should be."""
-    breaks = np.flatnonzero(np.diff(rows) > 1) + 1
-    if numeric.sum() < 2 or not 0 < len(breaks) <= min(len(rows) / 3, 100):
-        return
-    places = np.union1d(breaks, breaks + 1)
-    suspects = rows[places[places < len(rows) - 1]]
-    for row, cells in zip(suspects, grid.cells(suspects) if len(suspects) else (), strict=True):
-        names = cells[numeric]
-        if len({*names}) == len(names) and figures_and_words(names)[2].all():
-            raise TableError(
-                f"Line {grid.lines[row]} seems to start a second table. Save each table in a file "
-                "or sheet of its own, or delete the blank line if it is all one."
-            )
-
-
-def column_names(written: Texts, notes: list[str]) -> list[str]:
-    taken = {tidy(name) for name in written}
-    seen: Counter[str] = Counter()
-    names = []
-    for position, cell in enumerate(written, 1):
-        name = base = tidy(cell) or f"column {position}"
-        seen[base] += 1
-        is_own = seen[base] == 1 and bool(cell.strip())
-        copy = max(2, seen[base])
-        while not is_own and name in taken:
-            name, copy = f"{base} ({copy})", copy + 1
-        if not is_own and any(written):
-            cause = f"repeats the name {quote(base)}" if cell.strip() else "has no name"
-            notes.append(f"Column {position} {cause}, so it is called {quote(name)}.")
-        taken.add(name)
-        names.append(name)
-    return names
+def column_names(written: Texts) -> list[str]:
+    """An empty name becomes "column 3", and a repeated one "x (2)"."""
+    unique = UniqueNames(map(tidy, written), "{} ({})")
+    names: dict[str, None] = {}
+    for position, name in enumerate(map(tidy, written), 1):
+        is_own = name and name not in names
+        names[name if is_own else unique.new(name or f"column {position}")] = None
+    return list(names)
