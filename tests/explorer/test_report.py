@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tinygrad_edu as tg
 from tinygrad_edu.cli import main
 from tinygrad_edu.regression.analysis import analyse
 from tinygrad_edu.viz.plots import bins
@@ -313,6 +314,7 @@ def test_weights_are_stated_and_count_as_repeated_rows(payroll, report_on):
     repeated = report_on(
         table.loc[table.index.repeat(table["n"]), ["years", "pay"]], "--target", "pay"
     )
+    assert "as many times as its 'n' says" in html.unescape(page)
     assert effects_in(page) == effects_in(repeated) != {}
     assert "as many times" not in repeated
 
@@ -331,3 +333,21 @@ def test_a_separated_fit_has_no_ranking(staff, report_on):
     assert [*effects_in(report_on(staff, *flags, "--l2", "0.01"))] == ["pay", "years"]
     # A rare level is separated too, but that leaves the other terms settled.
     assert "years" in effects_in(report_on(staff, "--target", "senior", "--features", "years,team"))
+
+
+def test_changes_come_first_and_quote_no_row(staff, report_on, tmp_path, capsys):
+    staff["years"] = staff["years"].astype(object).mask(staff.index == 40, "?")
+    page = html.unescape(report_on(staff, "--target", "pay", "--exclude", "senior,grade"))
+    table = tg.read_table(tmp_path / "table.csv")
+    model = tg.LinearRegression(missing="drop").fit(table[["years"]], table["pay"])
+    tg.save(model, tmp_path / "model")
+    assert tg.load(tmp_path / "model").summary() == model.summary()
+
+    printed = capsys.readouterr().out.split("\n\n")[1]
+    listed = re.search("<h2>(What was changed.*?)</ul>", page)[1]
+    for changes in (printed, model.summary().split("\n\n")[1], listed):
+        assert changes.startswith("What was changed in your data")
+        assert changes.count("to mean a gap") == changes.count("Dropped 1 of 300 rows") == 1
+    assert "Left out 'name'" in printed and "Left out 'name'" in listed
+    assert re.search(r"\b4[12]\b", printed) and not re.search(r"\b4[012]\b", listed)
+    assert page.index(listed) < page.index(">Scores<")

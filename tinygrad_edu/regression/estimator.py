@@ -264,7 +264,7 @@ class Estimator:
             target_tags=utils.TargetTags(required=True),
             classifier_tags=utils.ClassifierTags() if classifies else None,
             regressor_tags=None if classifies else utils.RegressorTags(),
-            input_tags=utils.InputTags(allow_nan=self.missing != "raise", string=True),
+            input_tags=utils.InputTags(allow_nan=self.missing != "raise", string=True, sparse=True),
         )
 
 
