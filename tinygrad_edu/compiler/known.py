@@ -52,7 +52,7 @@ _PURE = re.compile(
 # Except these, which use a file, the screen, a clock or chance, or run text as code.
 _IMPURE = re.compile(
     r"""builtins\.(print | input | eval | exec | globals | breakpoint | __import__)$
-    | numpy\.random\.(?!_pickle) | scipy\.io | pandas\.io
+    | numpy\.random\.(?!_pickle) | random\.getrandbits | scipy\.io | pandas\.io
     | (numpy | scipy | pandas).*\.(load\w* | save\w* | open | (gen)?from(file | txt | regex)
       | memmap | datetime64 | Timestamp | to_datetime | eval)$""",
     re.VERBOSE,

@@ -87,7 +87,7 @@ class Survey:
         elif id(code) in self._found_code and not known.is_impure(name):
             self._found_code.update(id(x) for x in code.co_consts if isinstance(x, CodeType))
             self._readers[key] = partial(self._on_line, uses_by_line(code), scope)
-        elif not known.is_standard(name) and not _is_importing(frame):
+        elif (known.is_impure(name) or not known.is_standard(name)) and not _is_importing(frame):
             self._doubt(name)  # the standard library is let off, as pure libraries call on it
         return self._readers.get(key)
 
@@ -105,8 +105,8 @@ class Survey:
                 self._offer([_NOW], module, dict.get, sys.modules, module)
         elif action.endswith("_CONST"):
             self._find(name, "")
-        elif not action.endswith(("_GLOBAL", "_NAME")):
-            self._cue(("variable", name) if action.endswith("DEREF") else name)
+        elif not action.endswith(("_GLOBAL", "_GLOBALS", "_NAME")):
+            self._cue(("variable", name) if action.endswith(("DEREF", "CELL", "CLOSURE")) else name)
         elif name in scope:
             x = self._watch(name, operator.getitem, scope, name)
             while isinstance(x, ModuleType) and attributes and hasattr(x, attributes[0]):
@@ -127,12 +127,12 @@ class Survey:
         if cue in known.REFLECTION or cue in _WALKS:
             self._cue(_WALK if cue in _WALKS else _ANY)
 
-    def _when(self, cues: list[Any], *action: Any) -> None:
-        lists = (
-            [self._waiting[cue] for cue in cues] if self.cues.isdisjoint(cues) else [self._ready]
-        )
-        for actions in lists:
-            actions.append(partial(*action))
+    def _when(self, cues: list[Any], action: Callable[..., Any], *args: Any) -> None:
+        if not self.cues.isdisjoint(cues):
+            self._ready.append(partial(action, *args))
+            return
+        for cue in cues:
+            self._waiting[cue].append(partial(action, *args))
 
     def _catch_up(self) -> None:
         with changed(trace=None):  # our own looking is no part of the trace
@@ -235,9 +235,8 @@ class Survey:
             values = x.values() if isinstance(x, OrderedDict) else dict.values(x)
             items = zip(x, self._watch(name, tuple, values), strict=True)
         elif isinstance(x, list | tuple | set | frozenset | deque):
-            items = enumerate(
-                x if isinstance(x, tuple | frozenset) else self._watch(name, tuple, x)
-            )
+            is_fixed = isinstance(x, tuple | frozenset)
+            items = enumerate(x if is_fixed else self._watch(name, tuple, x))
         for key, item in items:
             self._find(item, f"{name} {key}")
         if isinstance(x, defaultdict):
@@ -254,8 +253,8 @@ class Survey:
             self._watch(path or kind.__name__, len if _NOW in unnamed else names_in, namespace)
         for name in (*namespace, *_slots(kind)):
             cues, full = [name, *unnamed], f"{path} {name}"
-            if isinstance(x, Optimizer) and name in ("states", "steps", "lr"):  # a step reads them
-                cues = [name, _ANY, "state_dict", id(Optimizer.rate.__code__)]  # afresh anyway
+            if isinstance(x, Optimizer) and name in ("states", "steps", "lr"):
+                cues = [name, "state_dict", id(Optimizer.rate.__code__)]  # as they change each step
             if name == "gen" and kind.__module__ == "contextlib":
                 continue  # as a decorator, it starts its generator afresh at each call
             if isinstance(x, Module) and isinstance(namespace.get(name), Buffer):
@@ -283,7 +282,7 @@ class Survey:
             if not theirs:
                 self._watch(base.__name__, names_in, namespace)
             for name, member in namespace.items():
-                inner = member.fget if type(member) is property else _unwrapped(member)
+                inner = _unwrapped(member)
                 if theirs and (_is_library(inner) or type(member) is MemberDescriptorType):
                     continue  # leaving what the user has added to it
                 if isinstance(inner, FunctionType):
@@ -323,6 +322,8 @@ def _cues_for_all_of(kind: type) -> list[str]:
 
 
 def _unwrapped(member: Any) -> Any:
+    if type(member) is property:
+        return member.fget
     return member.__func__ if isinstance(member, staticmethod | classmethod) else member
 
 

@@ -48,12 +48,9 @@ class Tracer:
     @contextmanager
     def recording(self, survey: Survey) -> Iterator[None]:
         undrawn, earlier = generator().bit_generator.state, len(self._trace.nodes)
+        tracing = changed(trace=self._trace, tracking=True)
         try:
-            with (
-                changed(trace=self._trace, tracking=True),
-                np.errstate(all="ignore"),
-                survey.watching(),
-            ):
+            with tracing, np.errstate(all="ignore"), survey.watching():
                 yield
         finally:
             self._take_back_writes()
@@ -138,9 +135,8 @@ class Tracer:
             op = node.op
             if node.order < self._start:
                 if node not in labels and node not in call.loose:
-                    labels[node] = (
-                        (id(places[node][0]), places[node][1]) if node in places else [id(node)]
-                    )
+                    owner, name = places.get(node, (node, None))
+                    labels[node] = [id(owner), name]
             elif op is not None and (op.random or not labels.keys().isdisjoint(node.inputs)):
                 labels[node] = len(rows)
                 options = repr(node.options) if node.options else None
@@ -159,7 +155,7 @@ class Tracer:
         outputs, effects, nodes = self._graph(outputs)
         names = dict(list(own.items())[:carried]) | self.names_of(written)
         names |= call.arrays | call.loose | {x: own[x] for x in nodes if x in own}
-        # Constant arrays are passed in too, so the same code serves when only they have changed.
+        # Constant arrays are passed in too, so that the source needs nothing from outside.
         leaves = [x for x in nodes if (x.op is None or x.order < self._start) and x not in names]
         outside = [x for x in leaves if x.shape or self.is_outside(x)]
         if any(map(masks_of, self._trace.nodes)):
@@ -173,26 +169,23 @@ class Tracer:
 
         places = self.survey.buffers
         for x in (*written, *outside):
-            self.readers[x] = (
-                partial(value_of, *places[x]) if x in places else partial(getattr, x, "value")
-            )
+            read: Any = (value_of, *places[x]) if x in places else (getattr, x, "value")
+            self.readers[x] = partial(*read)
         program = Program(
             self.name, names, outputs, effects, [x for x in nodes if x not in names],
             carried and carried + len(written), learned,
         )  # fmt: skip
         buffers = [(owner, name) for owner, name, _ in written.values()]
-        return Version(
-            AlreadyRun(program), details, buffers, self._conditions(nodes, outside, names)
-        )
+        conditions = self._conditions(outside, names)
+        return Version(AlreadyRun(program), details, buffers, conditions)
 
-    def _conditions(
-        self, nodes: list[Tensor], outside: list[Tensor], inputs: dict[Tensor, str]
-    ) -> list[Condition]:
+    def _conditions(self, outside: list[Tensor], inputs: dict[Tensor, str]) -> list[Condition]:
+        nodes = self._trace.nodes
         conditions = list(self.survey.conditions)
         if any(node.context.backward for node in nodes):  # freezing a tensor changes that pass
             kept = filter(self.is_outside, outside)
             conditions += [Condition.now(inputs[x], getattr, x, "requires_grad") for x in kept]
-        if any(node.op.random for node in self._trace.nodes):  # a kernel holds on to it
+        if any(node.op.random for node in nodes):  # a kernel holds on to it
             conditions.append(Condition.now("the generator", operator.call, generator))
         for x in self.survey.tensors:  # only its length may have been read
             if x not in inputs and not x.requires_grad:

@@ -31,7 +31,7 @@ def watching(
     """
     previous, heard, collecting = sys.gettrace(), False, gc.isenabled()
 
-    def hook(frame: FrameType, event: str, arg: Any) -> Any:
+    def hook(frame: FrameType, event: Any, arg: Any) -> Any:
         nonlocal heard
         heard, theirs = True, previous and previous(frame, event, arg)
         if previous and sys.gettrace() is previous:  # coverage.py puts itself back when called

@@ -18,11 +18,8 @@ from .positions import add_at, take
 from .schedule import is_elementwise, schedule
 from .tape import Tape
 
-_METHODS = (
-    dict.fromkeys(VIEWS, "_view")
-    | dict.fromkeys(REDUCTIONS, "_reduce")
-    | {name: f"_{name}" for name in OTHER_PRIMITIVES}
-)
+_METHODS = {name: f"_{name}" for name in OTHER_PRIMITIVES}
+_METHODS |= dict.fromkeys(VIEWS, "_view") | dict.fromkeys(REDUCTIONS, "_reduce")
 
 
 class Generator:
@@ -157,7 +154,7 @@ class Generator:
         self.module.call_python(partial(_evaluate, node.op, numbers, node.options), views)
 
     def _tape(self, nodes: list[Any]) -> None:
-        tape = Tape(nodes, self.fused)
+        tape = Tape(nodes)
         registers = self.memory.fixed(tape.registers)
 
         def register(x: Tensor) -> View:

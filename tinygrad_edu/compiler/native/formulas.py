@@ -106,11 +106,8 @@ def apply(f: Function, name: str, dtype: np.dtype[Any], *arguments: str) -> str:
     if name == "negative":
         return f.let(f"fneg {kind} {a}" if is_float else f"sub {kind} zeroinitializer, {a}")
     if name == "abs" and not is_float:
-        return (
-            apply(f, "maximum", dtype, a, apply(f, "negative", dtype, a))
-            if dtype.kind == "i"
-            else a
-        )
+        other = apply(f, "negative", dtype, a) if dtype.kind == "i" else a
+        return apply(f, "maximum", dtype, a, other)
     function = _IN_C[name]
     if function in FUNCTIONS:
         return FUNCTIONS[function](Numbers(f, dtype, a)).name

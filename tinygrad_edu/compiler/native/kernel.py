@@ -32,16 +32,15 @@ def check_layouts() -> None:
     """Neither Python nor NumPy promises those places, so look before native code relies on them."""
 
     def holds(thing: Any, offset: int, expected: Any) -> bool:
-        inside = offset + expected.nbytes <= thing.__sizeof__()
-        return bool(
-            inside and ctypes.string_at(id(thing) + offset, expected.nbytes) == expected.tobytes()
-        )
+        wanted = bytes(expected.tobytes())
+        inside = offset + len(wanted) <= thing.__sizeof__()
+        return inside and ctypes.string_at(id(thing) + offset, len(wanted)) == wanted
 
     table = np.ones((2, 3))
     scalars = np.float64(0.1), np.float32(0.1), np.int64(-7), np.uint8(7), np.True_
     if not (
         (sys.implementation.name, sys.maxsize, sys.byteorder) == ("cpython", 2**63 - 1, "little")
-        and holds(scalars, _TUPLE_ITEMS, np.uint64([id(x) for x in scalars]))
+        and holds(scalars, _TUPLE_ITEMS, np.array([*map(id, scalars)], np.uint64))
         and holds(table, _HEADER, np.uint64(address_of(table)))
         and all(holds(x, _FLAGS, np.int32(x.flags.num)) for x in (table, table.T))
         and all(holds(x, _HEADER, x) for x in scalars)

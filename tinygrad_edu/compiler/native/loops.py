@@ -128,11 +128,8 @@ def store_combined(f: Function, vector: str, combine: str, dtype: np.dtype[Any],
     """Join the lanes of `vector` into one number, by folding it in half again and again."""
     with f.with_lanes(f.lanes):
         while f.lanes > 1:
-            kind, nothing, half = (
-                f.type(dtype),
-                f.constant(neutral(combine, dtype)),
-                -(-f.lanes // 2),
-            )
+            kind, nothing = f.type(dtype), f.constant(neutral(combine, dtype))
+            half = -(-f.lanes // 2)
             if half == 1:
                 a, b = (f.let(f"extractelement {kind} {vector}, i32 {i}") for i in (0, 1))
             else:

@@ -74,12 +74,8 @@ def _fused(program: Program, stages: dict[Tensor, int]) -> set[Tensor]:
     depths: dict[Tensor, int] = {}
     for node in program.nodes:
         reader = only_reader.get(node)
-        if reader is None or node.op not in _ELEMENTWISE:
-            continue
-        if stages[node] % 2:  # a tape wants few kinds of formula, so only a * b joins a sum
-            if node.op is ops.multiply and reader.op is ops.add and stages[reader] == stages[node]:
-                depths[node] = 1
-            continue
+        if reader is None or node.op not in _ELEMENTWISE or stages[node] % 2:
+            continue  # a tape wants few kinds of formula, so nothing on one is fused
         depth = 1 + max(depths.get(x, 0) for x in node.inputs)
         same_loop = reader.op in _ELEMENTWISE and reader.shape == node.shape
         if reader.op in _REDUCTIONS or (same_loop and depth < _DEEPEST_FORMULA):

@@ -5,7 +5,6 @@ kind of formula, and the tape is sorted so that like formulas come in long runs.
 """
 
 from collections import defaultdict
-from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ _WORD = 8  # bytes in a register, which holds a number of any type
 class Tape:
     """`places` gives the register of each node, and of each of the `sources` that they read."""
 
-    def __init__(self, nodes: list[Any], fused: Container[Any]) -> None:
+    def __init__(self, nodes: list[Any]) -> None:
         depths: dict[Tensor, int] = {}
         runs = defaultdict(list)
         self.places: dict[Any, int] = {}
@@ -29,7 +28,7 @@ class Tape:
         constants = {}
         for node in nodes:
             operands: list[Any] = []
-            formula = formula_of(node, fused, operands)
+            formula = formula_of(node, (), operands)
             keys = [x if isinstance(x, Tensor) else x.tobytes() for x in operands]
             depth = 0
             for key in keys:
