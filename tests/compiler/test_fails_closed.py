@@ -16,6 +16,7 @@ import sys  # noqa: F401 (for the sources below)
 import time
 import types
 import warnings
+import weakref  # noqa: F401
 from collections import ChainMap, OrderedDict, UserDict, UserList, defaultdict, deque, namedtuple
 from pathlib import Path
 
@@ -154,6 +155,7 @@ ROUNDABOUT = {
     "frompyfunc": "get = np.frompyfunc(lambda _: lambda got=k: got, 1, 1)\nread = lambda: get(0)()",
     "vectorize": "get = np.vectorize(lambda _: lambda got=k: got, [object])\n"
     "read = lambda: get([0])[0]()\nread()",
+    "weak reference": "box = lambda: k\nweak = weakref.ref(box)\nread = lambda: weak()()",
     "generator": "def each(): yield k\nread = lambda: next(each())",
     "class body": "def read():\n class C: got = [k]\n return C.got[0]",
     "handler": "def read():\n try: 1 / 0\n except ZeroDivisionError:\n  return k",
@@ -330,6 +332,19 @@ def test_ways_to_a_global_that_may_not_compile_are_still_right(source):
     for k in (1, 1, 1, 1, 2, 2, 3):
         replace(read, k)
         assert f(X)[0] == k
+
+
+def test_a_patch_to_a_librarys_function_that_the_code_names(monkeypatch):
+    net = nn.Flatten()
+    f = settled(lambda x: np.exp(net(x[None] * 0).tanh()), X)
+    patches = [
+        (np, "exp", np.positive),
+        (tg.Tensor, "tanh", lambda x: x + 2),
+        (nn.Flatten, "forward", lambda _, x: x + 1),
+    ]
+    for patch, wanted in zip(patches, (0, 2, 3), strict=True):
+        monkeypatch.setattr(*patch)
+        assert f(X)[0, 0] == f(X)[0, 0] == wanted
 
 
 def test_a_branch_or_a_logger_that_wakes_up_is_heard(capsys, caplog):

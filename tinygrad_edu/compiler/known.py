@@ -46,7 +46,7 @@ _PURE = re.compile(
     | numpy | scipy | pandas
     | _?(builtins | c?math | operator | itertools | functools | collections | collections_abc | abc
     | copy | dataclasses | enum | typing | numbers | fractions | decimal | statistics | bisect
-    | heapq | string | re | types | contextlib | argparse | namedtuple_\w+))(\.|$)""",
+    | heapq | string | re | types | contextlib | weakref | argparse | namedtuple_\w+))(\.|$)""",
     re.VERBOSE,
 )
 # Except these, which use a file, the screen, a clock or chance, or run text as code.

@@ -16,6 +16,7 @@ import pickle
 import random
 import sys
 import traceback
+import weakref
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import AbstractContextManager, suppress
@@ -110,10 +111,8 @@ class Survey:
         elif name in scope:
             x = self._watch(name, operator.getitem, scope, name)
             while isinstance(x, ModuleType) and attributes and hasattr(x, attributes[0]):
-                module, name, attributes = x, attributes[0], attributes[1:]  # np.exp needs only exp
-                x = getattr(module, name)
-                if not (_is_library(module) and (_is_library(x) or isinstance(x, np.ufunc))):
-                    self._watch(name, getattr, module, name)
+                name, *attributes = attributes  # np.exp needs nothing else of NumPy
+                x = self._watch(name, getattr, x, name)
             self._find(x, name)
         else:
             self._watch(name, operator.contains, scope, name)
@@ -181,6 +180,8 @@ class Survey:
         elif kind in known.HOLDERS or kind is np.ufunc:  # np.frompyfunc makes one hold a function
             held = [part for part in gc.get_referents(x) if part is not getattr(x, "__dict__", 0)]
             self._find_all([kind, *(filter(callable, held) if kind is np.ufunc else held)], name)
+        elif kind is weakref.ref:
+            self._offer([_NOW], name, operator.call, x)
         elif isinstance(x, FunctionType):
             self._visit_function(x, name)
         elif isinstance(x, type):
@@ -284,7 +285,9 @@ class Survey:
             for name, member in namespace.items():
                 inner = _unwrapped(member)
                 if theirs and (_is_library(inner) or type(member) is MemberDescriptorType):
-                    continue  # leaving what the user has added to it
+                    if type(member) is FunctionType and getattr(kind, name) is member:
+                        self._when([name], self._watch, name, getattr, kind, name)  # for a patch
+                    continue  # only what the user has added to it is looked into
                 if isinstance(inner, FunctionType):
                     cues = [name, id(inner.__code__)]
                 elif name.startswith("__"):  # Python calls those without their being named

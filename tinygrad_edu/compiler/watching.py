@@ -16,7 +16,6 @@ from typing import Any
 # An instruction, its name or constant, and the attributes read from a global, as in np.linalg.norm
 Use = tuple[str, Any, list[str]]
 OnLine = Callable[[int], None]
-_WITH_NAMES = {*dis.hasname, *dis.hasfree, *dis.hasconst}
 _READS = ("LOAD_ATTR", "LOAD_METHOD")
 
 
@@ -72,9 +71,9 @@ def uses_by_line(code: CodeType) -> dict[int, list[Use]]:
         if chain is not None and step.opname in _READS and not step.is_jump_target:
             chain.append(step.argval)
         elif step.opname != "EXTENDED_ARG":
-            has_name = step.opcode in _WITH_NAMES
+            name = None if "FAST" in step.opname else step.argval  # a local is not from outside
             in_place = step.opname == "BINARY_OP" and step.argrepr.endswith("=")
-            use: Use = ("+=" if in_place else step.opname, step.argval if has_name else None, [])
+            use: Use = ("+=" if in_place else step.opname, name, [])
             lines[(step.positions and step.positions.lineno) or code.co_firstlineno].append(use)
             chain = use[2] if step.opname == "LOAD_GLOBAL" else None
     return lines

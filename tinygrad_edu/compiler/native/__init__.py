@@ -1,7 +1,7 @@
 """The native back end: lower a program to a few primitives, and compile them with LLVM.
 
 lowering.py    every op, written in the primitives
-positions.py   indexing with arrays, likewise
+positions.py   picking rows with arrays, likewise
 formulas.py    elementwise primitives, fused into one formula
 elementary.py  exp, log and tanh, for several numbers at once
 loops.py       a formula over strided arrays, a vector at a time
