@@ -77,7 +77,7 @@ class Tensor(NumPyAPI):
         return self._record(ops.matmul, (other, self))
 
     @staticmethod
-    def _record(op: Op, inputs: tuple[Numeric, ...], options: Options = _NO_OPTIONS) -> "Tensor":
+    def _record(op: Op, inputs: tuple[Numeric, ...], options: Options = _NO_OPTIONS) -> Numeric:
         """The forward pass of one op: compute its output, and remember how."""
         values, tracked = [], False
         for x in inputs:
@@ -117,7 +117,7 @@ class Tensor(NumPyAPI):
 
     def detach(self) -> "Tensor":
         """The same value, cut off from the graph: no gradient flows back through it."""
-        return self._record(ops.detach, (self,))
+        return self._record(ops.detach, (self,))  # type: ignore[no-any-return]
 
     def named(self, name: str) -> Self:
         """Label this node for pictures and derivations, and return it."""

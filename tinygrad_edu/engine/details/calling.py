@@ -60,11 +60,13 @@ def as_numpy(op: Facts, inputs: Sequence[Numeric]) -> Sequence[Array]:
 
 
 def as_result(op: Facts, output: Numeric) -> Array:
+    """What a forward function returned, as a NumPy scalar or an array of the op's own."""
     if type(output) is np.float64:
         return output
     if type(output) is np.ndarray:
-        # A user's function may keep the array that it returns, and write to it again.
-        return output[()] if not output.ndim else output if op.built_in else output.copy()
+        if not output.ndim:
+            return output[()]
+        return output if op.built_in else output.copy()  # a user's function may write to it again
     if isinstance(output, Stored):
         raise TypeError(f"{op.name} was given a tensor as an option. Pass it as an input.")
     return output if isinstance(output, _NUMPY_NUMBERS) else to_array(output)

@@ -5,7 +5,7 @@ import warnings
 import weakref
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,8 @@ from ..backward import ancestors
 from ..op import Node
 from .context import refuse_while_tracing
 from .logits import remember_logit
-from .values import ENGINE, Array, Numeric, note_outside_read, to_array
+from .values import ENGINE, Array, Numeric, frozen, note_outside_read, to_array
 
-N = TypeVar("N", bound=Node)
 _FLOATS = {np.dtype(np.float64), np.dtype(np.float32)}
 
 
@@ -28,16 +27,14 @@ class NonFiniteError(FloatingPointError):
     """A loss is NaN or infinite, so its gradients would mean nothing."""
 
 
-def finish(node: N) -> N:
+def finish(node: Any) -> Numeric:
     """Watch for NumPy's silent slips, and do what no_grad or the compiler asks."""
-    op: Any = node.op
-    output, context = node.output, node.context
+    op, output, context = node.op, node.output, node.context
     if type(output) is not np.float64:  # one float can be neither changed nor mistaken
-        if output.ndim:
-            output.setflags(False)  # read-only, so that the record stays true
+        frozen(output)  # so that the record stays true
         if output.dtype not in _FLOATS:
             if output.dtype == np.float16 and op.built_in:  # NumPy's choice for exp of a mask
-                return op(*map(_as_float64, node.inputs), **node.options)  # type: ignore[no-any-return]
+                return op(*map(_as_float64, node.inputs), **node.options)
             node.requires_grad = node.requires_grad and output.dtype.kind == "f"
             if output.dtype.kind in "iu":
                 _refuse_overflow(node)
@@ -95,10 +92,9 @@ def _as_float64(x: Numeric) -> Numeric:
 
 
 @np.errstate(all="ignore")
-def _refuse_overflow(node: Node) -> None:
+def _refuse_overflow(node: Any) -> None:
     """Whole numbers wrap round without a word: 2020 ** 6 comes out negative. Floats show it."""
     op, trace = node.op, node.context.trace
-    assert op is not None
     computes = op.built_in and op.differentiable and not (op.rearranges or op.chooses or op.indexed)
     counts = all(np.result_type(value).kind == "b" for value in node.input_values)
     ours = node.context.backward or (trace is not None and trace.is_rewrite)
@@ -188,9 +184,7 @@ def describe_non_finite(root: Node) -> str:
             "values; if it is a parameter that has blown up, lower the learning rate."
         )
     if node.op.elementwise:
-        given = [
-            f"{np.broadcast_to(value, output.shape)[index]:.6g}" for value in node.input_values
-        ]
+        given = [f"{np.broadcast_to(x, output.shape)[index]:.6g}" for x in node.input_values]
     else:
         given = [_summary(value) for value in node.input_values[:4]]
     name = "" if node.name is None else f" (in {node.name!r})"

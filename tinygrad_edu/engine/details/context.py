@@ -125,7 +125,7 @@ _is_seeded = False
 def _shared_generator() -> "np.random.Generator":
     shared = np.random.default_rng()
     if hasattr(os, "register_at_fork"):  # or forked workers would all draw the same numbers
-        os.register_at_fork(after_in_child=lambda: _is_seeded or _restart(shared, None))
+        os.register_at_fork(after_in_child=lambda: None if _is_seeded else _restart(shared, None))
     return shared
 
 

@@ -227,7 +227,7 @@ class NumPyAPI(Node):
                 "A tensor cannot be written into an array, as `array += tensor` or out= would. "
                 "Write `array = array + tensor`, or use tensor.data."
             )
-        ours = _FUNCTIONS.get(ufunc) or _IN_SCIPY.get(ufunc.__name__)
+        ours: Any = _FUNCTIONS.get(ufunc) or _IN_SCIPY.get(ufunc.__name__)
         if ours is None or method != "__call__":
             raise _unsupported(f"np.{ufunc.__name__}.{method}".removesuffix(".__call__"))
         if options:
