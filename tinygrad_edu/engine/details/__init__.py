@@ -1,4 +1,4 @@
 """What makes the engine safe and convenient. None of it is needed to see how backprop works.
 
-The last section of docs/engine.md says which question each file answers.
+A table in docs/engine.md says which question each file answers.
 """
