@@ -3,7 +3,6 @@
 import cProfile
 import io
 import pdb
-import pstats
 import sys
 import threading
 import trace
@@ -43,7 +42,7 @@ def restore_the_hook():
 def test_a_profiler_sees_the_calls():
     with cProfile.Profile() as profile:
         assert follows_a_change() == 3
-    assert pstats.Stats(profile).get_stats_profile().func_profiles["times"].ncalls == "3"
+    assert [x.callcount for x in profile.getstats() if x.code is Scale.times.__code__] == [3]
 
 
 def test_a_line_counter_sees_the_lines():
