@@ -57,10 +57,8 @@ def non_finite(graph: Graph) -> list[Finding]:
 
 
 def column_against_row(graph: Graph) -> list[Finding]:
-    for node in graph.nodes:
-        if node.op is None or not node.op.elementwise or node.ndim != 2 or not node.requires_grad:
-            continue
-        n, shapes = node.shape[0], [np.shape(value) for value in node.input_values]
+    for node, _ in graph.made_by(lambda op: op.elementwise):
+        n, shapes = len(node) if node.ndim == 2 else 0, [*map(np.shape, node.input_values)]
         if n > 1 and (n, 1) in shapes and (n,) in shapes and (n, n) not in shapes:
             where = graph.place(node)
             what = (

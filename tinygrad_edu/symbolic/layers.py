@@ -122,17 +122,10 @@ class Layers:
 
     def names(self) -> dict[Tensor, str]:
         """Such as z2 and a2 for the second layer, and p for a probability that a loss judges."""
-        activations, judged = {}, {}
+        ops = [(node, op, x[0]) for node, x in self._inputs.items() if (op := node.shown_op) and x]
+        activations = {a: z for a, op, z in ops if op.activation and a not in self.gates}
         scores = {layer.z for layer in self.all if layer.is_activated}
-        for node, inputs in self._inputs.items():
-            if not ((op := node.shown_op) and inputs):
-                continue
-            if op.activation and node not in self.gates:
-                activations[node] = inputs[0]
-            if op.takes == "probability":
-                judged[inputs[0]] = "p"
-            elif op.takes and inputs[0] not in self.gates:
-                scores.add(inputs[0])
+        scores |= {x for _, op, x in ops if op.takes in ("logit", "class_logits")} - self.gates
         for z, products in self.products.items():
             if any(x in activations or x in self.gates for p in products for x in self._inputs[p]):
                 scores.add(z)
@@ -143,4 +136,4 @@ class Layers:
         for a, z in activations.items():
             if z in numbers or len(activations) == 1 > len(zs):
                 names.setdefault(a, f"a{numbers.get(z, '')}")
-        return names | {p: name for p, name in judged.items() if p.op}
+        return names | {p: "p" for _, op, p in ops if op.takes == "probability" and p.op}

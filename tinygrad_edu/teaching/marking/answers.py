@@ -77,11 +77,9 @@ def read_number(text: str) -> float | None:
 
 def _names(recording: Recording) -> dict[Tensor, list[str]]:
     """Each node's name in a picture, and then the user's own, where that is another."""
-    nodes = [*recording.nodes, *recording.stands_for]
-    own = names_of(nodes)
+    own = names_of([*recording.nodes, *recording.stands_for])
     names = {x: [recording.names[x]] for x in recording.nodes}
-    for x, original in recording.stands_for.items():
-        names[x] = [own.get(x) or recording.names[original]]
+    names |= {x: [own.get(x) or recording.names[y]] for x, y in recording.stands_for.items()}
     return {x: [*known, own[x]] if x in own else known for x, known in names.items()}
 
 

@@ -54,11 +54,7 @@ class Rounding:
         unit = last_place(x)
         if self._by_decimals:
             unit = np.clip(10.0**-DIGITS, unit, 10 * unit)
-        lift = (
-            0.5
-            if self._random is None
-            else 0.001 + 0.998 * self._random.integers(2, size=np.shape(x))
-        )
+        lift = 0.001 + 0.998 * self._random.integers(2, size=np.shape(x)) if self._random else 0.5
         return np.where(np.isfinite(x), np.floor(x / unit + lift) * unit, x)[()]
 
 

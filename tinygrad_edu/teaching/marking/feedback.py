@@ -83,10 +83,9 @@ class Marks:
         self.verdicts = {names[x.node]: x.verdict for x in gradients}
         self.slips = {names[x.node]: x.slip.kind for x in gradients if x.slip}
         self.hints = {names[x.node]: self._hint(x) for x in gradients if x.slip}
+        # Each line of the feedback: what was asked for, how it was judged, and a hint.
         self._lines = [(printable(names[x.node]), x, self._value_hint(x)) for x in values]
-        self._lines += [
-            (self._gradient(x.node), x, self.hints.get(names[x.node], "")) for x in gradients
-        ]
+        self._lines += [(self._gradient(x.node), x, self._hint(x)) for x in gradients]
         wrong = [names[x.node] for x in (*values, *gradients) if x.verdict == "wrong"]
         self.first_slip = wrong[0] if wrong else None
         self.passed = not wrong
@@ -125,16 +124,16 @@ class Marks:
         return f"Work out {self._step(each.node)} again." if each.verdict == "wrong" else ""
 
     def _hint(self, each: Judgement) -> str:
-        assert each.slip is not None
+        if each.slip is None:
+            return ""
         kind, node, altered = each.slip
         uses, name = self._uses[node], printable(self._names[node])
         if each.answer is None:
             return "There is no answer yet."
         shape = ""
         if each.answer.shape != each.node.shape:
-            shape = (
-                f"{name} has shape {node.shape}, and your answer has shape {each.answer.shape}. "
-            )
+            yours = f"your answer has shape {each.answer.shape}"
+            shape = f"{name} has shape {node.shape}, and {yours}. "
         elif kind == "unknown" and np.allclose(each.answer, each.truth, rtol=0.05, atol=0):
             return "This is close. Check the arithmetic, and keep three digits at every step."
         if not uses:

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...engine import Array, Tensor, ancestors, summed_axes, unbroadcast
+from ...symbolic.layers import is_matrix_product
 from .by_hand import Edge, Share, Working
 
 Kind = Literal["sign", "mean", "missing_path", "transposed", "broadcast", "no_upstream", "unknown"]
@@ -70,19 +71,12 @@ def _slips_at(node: Tensor, exact: Working) -> Iterator[Slip]:
             if 0 < len(edges) < len(every):
                 yield Slip("missing_path", node, dict.fromkeys(edges, _times(0)))
     for edges in choices:
-        yield Slip("sign", node, dict.fromkeys(edges, _negated))
+        yield Slip("sign", node, dict.fromkeys(edges, _times(-1)))
     yield from _forgotten_means(node, exact)
-    for edges in choices:
-        if _is_square(node):
-            yield Slip("transposed", node, dict.fromkeys(edges, _transposed))
+    for edges in choices if _is_square(node) else []:
+        yield Slip("transposed", node, dict.fromkeys(edges, _transposed))
     for edge in some:
-        op = edge.user.op
-        if (
-            op
-            and op.product
-            and not op.elementwise
-            and any(map(_is_square, exact.inputs[edge.user]))
-        ):
+        if is_matrix_product(edge.user) and any(map(_is_square, exact.inputs[edge.user])):
             yield Slip("transposed", node, {edge: _with_inputs_transposed})
         if (copies := np.shape(exact.slope(edge))) != node.shape:
             for share in (_one_copy(0), _one_copy(-1), _times(node.size / np.prod(copies))):
@@ -91,10 +85,6 @@ def _slips_at(node: Tensor, exact: Working) -> Iterator[Slip]:
                 yield Slip("broadcast", node, {edge: _summed_the_other_way})
     for edges in choices:
         yield Slip("no_upstream", node, dict.fromkeys(edges, _local_slope))
-
-
-def _negated(working: Working, edge: Edge, g: Array) -> Array:
-    return -working.share(edge, g)
 
 
 def _local_slope(working: Working, edge: Edge, g: Array) -> Array:
@@ -110,10 +100,7 @@ def _averages_over(edge: Edge, exact: Working) -> int | None:
     user, position = edge
     assert user.op is not None
     before = user.inputs[position].op
-    is_plain = not any(
-        getattr(x, "requires_grad", False)
-        for x in user.inputs[:position] + user.inputs[position + 1 :]
-    )
+    is_plain = sum(getattr(x, "requires_grad", False) for x in user.inputs) == 1
     scales_sum = before and before.linear and len(user.inputs) == 2 and is_plain
     if not ((user.op.linear and user.op.reduces) or scales_sum):
         return None

@@ -1,110 +1,23 @@
-"""Any module as blocks or as a table, by watching what it does to an example."""
+"""Any module as blocks, by watching what it does to an example."""
 
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable
 from itertools import groupby
 
-import numpy as np
-
-from ...engine import Shape, Tensor, changed, leaves, ops
-from ...nn import Module, probing
-from ...text import DefaultName, counted, for_stdout, printable
+from ...engine import Tensor
+from ...nn import Module
+from ...text import counted, printable
 from ..naming import is_one_layer, is_ours
 from ..recording import Recording
 from .boxes import MAX_BOXES
 from .patterns import Patterns
 from .pieces import Piece, joined, module_tree
 from .scene import Box, BoxKind, Edge, EdgeKind, Group, Line, Scene
+from .trial import Trial, size_of
 from .wording import activation_of, op_names
 
 BLOCKS_DEEP = 16  # the longest path that fits a slide
 MOST_OUTPUTS = 8
-
-
-class Trial:
-    """One call of a module, which leaves the module as it was."""
-
-    def __init__(self, module: Module, example: object) -> None:
-        if not isinstance(module, Module):
-            raise TypeError(f"Expected a module, such as a net, not a {type(module).__name__}.")
-        self.shapes: dict[int, list[Shape]] = {}  # by a module's id: of what its first call gave
-        self.parts = module.named_modules()
-        arguments = [*map(_as_input, example if isinstance(example, tuple) else [example])]
-        self.inputs = [x for x in arguments if isinstance(x, Tensor)]
-        own = [(vars(part), vars(part).get("forward")) for part in self.parts.values()]
-        with probing(module), changed(tracking=True, modules=()), np.errstate(all="ignore"):
-            try:
-                for part in self.parts.values():
-                    vars(part)["forward"] = self._watched(part, part.forward)
-                self.outputs = _tensors(module(*arguments))
-            finally:
-                for attributes, forward in own:
-                    attributes.pop("forward", None)
-                    attributes.update({"forward": forward} if forward else {})
-        if not self.outputs:
-            raise ValueError(f"This {type(module).__name__} gave no tensor. Return its result.")
-
-    def _watched(self, part: Module, forward: Callable[..., object]) -> Callable[..., object]:
-        def watched(*inputs: object, **options: object) -> object:
-            result = forward(*inputs, **options)
-            if isinstance(result, Tensor) and any(result is x for x in inputs):
-                result = ops.identity(result).named("same")  # or dropout would leave no trace
-            self.shapes.setdefault(id(part), [x.shape for x in _tensors(result)])
-            return result
-
-        return watched
-
-
-def _as_input(argument: object) -> object:
-    if isinstance(argument, Tensor):
-        argument = argument.value  # without the graph that made it
-    if not isinstance(argument, str | bool | int | None):
-        with suppress(TypeError, ValueError):  # such as words, which the module itself looks up
-            return Tensor(argument, name=DefaultName("input"))
-    return argument
-
-
-def _tensors(result: object) -> list[Tensor]:
-    return list(dict.fromkeys(x for x in leaves(result) if isinstance(x, Tensor)))
-
-
-def _size(module: Module) -> int:
-    return sum(parameter.size for parameter in module.parameters())
-
-
-@dataclass(frozen=True)
-class Summary:
-    """Print it. Each row is a module's path, its class, its output shapes and its parameters."""
-
-    rows: list[tuple[str, str, list[Shape], int]]
-    parameters: int
-
-    def __repr__(self) -> str:
-        table = [("Layer", "Kind", "Output shape", "Parameters")]
-        for path, kind, shapes, size in self.rows:
-            outer = sum(path.startswith(f"{other}.") for other, *_ in self.rows)
-            gave = ", ".join(map(str, shapes)) or "not called"
-            table.append(("  " * outer + printable(path), printable(kind), gave, f"{size:,}"))
-        table[-1] = ("Total", *table[-1][1:])
-        a, b, c, d = (max(map(len, column)) for column in zip(*table, strict=True))
-        head, *body, total = [f"{w:{a}}  {x:{b}}  {y:{c}}  {z:>{d}}" for w, x, y, z in table]
-        rule = "─" * len(head)
-        return for_stdout("\n".join([head, rule, *body, *[rule] * bool(body), total]))
-
-
-def summary(module: Module, *, example: object) -> Summary:
-    """A table of the module's layers, with the shape that each gives and its parameters.
-
-    example: an input, such as a few rows. A tuple holds several inputs.
-    """
-    trial = Trial(module, example)
-    whole, *parts = [
-        (path, type(part).__name__, trial.shapes.get(id(part), []), _size(part))
-        for path, part in trial.parts.items()
-    ]
-    return Summary([*parts, whole], _size(module))
 
 
 def block_scene(module: Module, example: object, depth: int | None) -> Scene:
@@ -123,7 +36,7 @@ def block_scene(module: Module, example: object, depth: int | None) -> Scene:
             alike = [x for x in parts if type(x.module) is kind and _may_open(x, depth)]
             if alike:
                 wider = _Blocks(trial, recording, top, opened | {*alike})
-                if depth is not None or alike[0].level == 0 or wider.longest_path <= BLOCKS_DEEP:
+                if depth or alike[0].level == 0 or max(wider.ranks.values()) <= BLOCKS_DEEP:
                     opened, scene = opened | {*alike}, wider.scene
                     waiting.append([x for piece in alike for x in piece.parts])
     return scene
@@ -148,17 +61,9 @@ class _Blocks:
         self.paths = {id(part): path for path, part in trial.parts.items()}
         self._add_parts(top.parts, None, "")
         for x in trial.outputs[:MOST_OUTPUTS]:
-            ends = [self.box_of[host]] if (host := recording.host(x)) in self.box_of else []
-            self._place(
-                Box(
-                    f"output{len(self.ranks)}",
-                    "loss",
-                    (Line("title", "output"), Line("value", str(x.shape))),
-                ),
-                ends,
-            )
-        self.longest_path = max(self.ranks.values())
-        kind, size = printable(type(trial.parts[""]).__name__), _size(trial.parts[""])
+            lines = Line("title", "output"), Line("value", str(x.shape))
+            self._place(Box(f"output{len(self.ranks)}", "loss", lines), [recording.host(x)])
+        kind, size = printable(type(trial.parts[""]).__name__), size_of(trial.parts[""])
         about = (
             f"{kind} has {counted(size, 'parameter')}. Each block shows the shape that it gives."
         )
@@ -171,13 +76,12 @@ class _Blocks:
             title = first.title.removeprefix(f"{inside}.")
             title += f" × {len(copies) + 1}" if copies else ""
             if first in self.opened:
-                frame = group
-                if path != "":  # the whole picture needs no frame
-                    frame = f"frame{len(self.scene.groups)}"
-                    self.scene.groups.append(Group(frame, title, group))
-                self._add_parts(first.parts, frame, path or inside)
+                frame = f"frame{len(self.scene.groups)}"
+                self.scene.groups += [Group(frame, title, group)] * (path != "")
+                # The whole picture needs no frame.
+                self._add_parts(first.parts, group if path == "" else frame, path or inside)
             elif first.module is not None:
-                size = _size(first.module)
+                size = size_of(first.module)
                 if is_one_layer(first.module) and (activation := activation_of(first)):
                     title += f", {activation}"
                 self._add("block" if size else "function", first, title, group, size)
@@ -227,11 +131,11 @@ class _Blocks:
         facts = [str(piece.nodes[-1].shape), *[counted(size, "parameter")] * bool(size)]
         lines = Line("title", title), *(Line("value", fact) for fact in facts if kind != "join")
         name = f"block{self.recording.numbers[piece.nodes[0]]}"
-        sources = [self.box_of[x] for x in piece.inputs(self.recording) if x in self.box_of]
-        self._place(Box(name, kind, lines, tuple(piece.nodes), group), [*dict.fromkeys(sources)])
+        self._place(Box(name, kind, lines, tuple(piece.nodes), group), piece.inputs(self.recording))
         self.box_of |= dict.fromkeys(piece.nodes, name)
 
-    def _place(self, box: Box, sources: list[str]) -> None:
+    def _place(self, box: Box, inputs: Iterable[Tensor]) -> None:
+        sources = dict.fromkeys(self.box_of[x] for x in inputs if x in self.box_of)
         self.ranks[box.id] = 1 + max((self.ranks[source] for source in sources), default=0)
         used = {edge.source for edge in self.scene.edges}
         for source in sources:

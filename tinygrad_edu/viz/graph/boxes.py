@@ -1,4 +1,4 @@
-"""The scene for a computation graph: its boxes, edges and frames, and the caption below them."""
+"""The scene for a computation graph: its boxes, edges and frames."""
 
 from collections import defaultdict
 from collections.abc import Set
@@ -7,13 +7,13 @@ from typing import cast
 
 import numpy as np
 
-from ...engine import Parameter, Step, Tensor, first_non_finite
-from ...text import counted, joined
+from ...engine import Tensor, first_non_finite
 from ..recording import Recording
+from . import captions
 from .folding import Folding
 from .pieces import Piece
 from .rows import Row
-from .scene import Box, BoxKind, Edge, EdgeKind, Grid, Group, Line, Scene
+from .scene import Box, BoxKind, Edge, EdgeKind, Group, Line, Scene
 from .wording import Show, Wording
 
 Use = tuple[Tensor, int]  # a node, and the position of one of its inputs
@@ -58,9 +58,9 @@ class _Describer:
         for rider, host in recording.rides_with.items():
             self.piece_of[rider] = self.piece_of[host]
             self.nodes[self.piece_of[host]].append(rider)
-        root = recording.root
-        is_sound = wording.show != "numbers" or np.isfinite(root.value).all()
-        self.culprit = None if is_sound else cast(Tensor | None, first_non_finite(root))
+        is_sound = wording.show != "numbers" or np.isfinite(recording.root.value).all()
+        culprit = cast(Tensor, None if is_sound else first_non_finite(recording.root))
+        self.culprit = culprit if culprit in self.piece_of else None
 
         uses: dict[tuple[Piece, Piece], list[Use]] = defaultdict(list)
         self.results: dict[Piece, dict[Tensor, None]] = defaultdict(dict)  # used outside their box
@@ -78,11 +78,11 @@ class _Describer:
             apart = end.kind == "node" and len(between) <= 3
             for shared in [[use] for use in between] if apart else [between]:
                 scene.edges.append(self._edge(start, end, shared))
-        around = {
-            frame: outer for x in self.frames.values() for outer, frame in pairwise((None, *x))
-        }
-        scene.groups = [Group(self.id(x), x.name, y and self.id(y)) for x, y in around.items() if x]
-        scene.legend, scene.notes = self._legend(), self._notes()
+        outer = {b: self.id(a) for frames in self.frames.values() for a, b in pairwise(frames)}
+        framed = dict.fromkeys(frame for frames in self.frames.values() for frame in frames)
+        scene.groups = [Group(self.id(x), x.name, outer.get(x)) for x in framed]
+        scene.legend = captions.legend(recording, scene.boxes)
+        scene.notes = [*captions.notes(wording, self.culprit), *captions.folded(self.frames)]
 
     def _box(self, piece: Piece) -> Box:
         kind, results = self._kind(piece.nodes[0]), [*self.results[piece]]
@@ -100,7 +100,7 @@ class _Describer:
             tuple(x for x in label if isinstance(x, Line)),
             tuple(self.nodes[piece]),
             group=self.id(frames[-1]) if (frames := self.frames[piece]) else None,
-            alarm=self.culprit is not None and self.piece_of.get(self.culprit) is piece,
+            alarm=self.culprit is not None and self.piece_of[self.culprit] is piece,
             opens=bool(piece.parts),
             figures=tuple(x for x in label if not isinstance(x, Line)),
         )
@@ -122,67 +122,3 @@ class _Describer:
         name = f"edge{recording.numbers[node]}_{position}"
         kind: EdgeKind = "gradient" if steps else "plain"
         return Edge(name, self.id(source), self.id(target), kind, tuple(lines), steps)
-
-    def _legend(self) -> dict[BoxKind | EdgeKind, str]:
-        learned = any(isinstance(node, Parameter) for node in self.recording.nodes)
-        names = self.recording.names
-        is_called_loss = any(names[x] == "L" or "loss" in names[x].lower() for x in names.losses)
-        kinds: set[str] = {box.kind for box in self.scene.boxes}
-        figures = [figure for box in self.scene.boxes for figure in box.figures]
-        if any(isinstance(figure, Grid) and figure.cells == "heat" for figure in figures):
-            kinds |= {"positive", "negative"}
-        meanings: dict[BoxKind | EdgeKind, str] = {
-            "data": "data",
-            "parameter": "parameter" if learned else "variable",
-            "operation": "forward pass" if "backward" in kinds else "operation",
-            "loss": "loss" if learned and is_called_loss else "result",
-            "backward": "backward pass",
-            "folded": "folded",
-            "positive": "above 0",
-            "negative": "below 0",
-        }
-        return {kind: meaning for kind, meaning in meanings.items() if kind in kinds}
-
-    def _notes(self) -> list[str]:
-        recording, row, notes = self.recording, self.wording.row, []
-        root, names = recording.root, recording.names
-        if row:
-            notes.append(f"This follows row {row.index} of {row.count:,}, counting from 0.")
-        if row and row.coupled:
-            notes.append("Rows mix on the way, so this row’s numbers depend on the other rows too.")
-        if not root.requires_grad and not root.context.backward:
-            notes.append(
-                "No gradient flows here: nothing tracks one, or it was computed under no_grad."
-            )
-        elif root.size != 1 and not root.context.backward:
-            notes.append(
-                f"{names[root]} has shape {root.shape}. For gradients, draw one number, "
-                "such as its .sum() or a loss."
-            )
-        elif recording.results[1:] and recording.gradients:
-            notes.append(f"The gradients are those of {names[root]}.")
-        if self.culprit is not None and self.culprit in self.piece_of:
-            notes.append(f"The first NaN or ∞ is in {names[self.culprit]}, outlined in red.")
-        if self.wording.show == "numbers" and any(map(_saturated, recording.steps.values())):
-            notes.append(
-                "The sigmoid has rounded to 0 or 1, so the slopes beside it are ∞ and 0. "
-                "Their product is computed exactly, as p − y."
-            )
-        return notes + _fold_notes([piece for piece in self.frames if piece.parts])
-
-
-def _saturated(step: Step) -> bool:
-    is_steep = step.node.op.activation and np.isinf(step.upstream).any()
-    return bool(is_steep and np.isfinite(step.contribution).all())
-
-
-def _fold_notes(folds: list[Piece]) -> list[str]:
-    amounts = dict.fromkeys(["module", "layer", "neuron", "operation", "leaf node"], 0)
-    for piece in folds:
-        if piece.kind in amounts:
-            amounts[piece.kind] += 1
-        else:
-            amounts["leaf node" if piece.kind == "leaves" else "operation"] += len(piece.nodes)
-    folded = [counted(amount, noun) for noun, amount in amounts.items() if amount]
-    remedy = "depth or max_boxes" if amounts["module"] else "max_boxes"
-    return [f"Folded: {joined(folded)}. A larger {remedy} shows more."] if folded else []

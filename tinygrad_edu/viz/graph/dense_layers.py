@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import Array, Tensor, ancestors, changed, ops
-from ...nn import Module, probing
+from ...engine import Array, Tensor, ancestors, ops
+from ...nn import Module
 from ...symbolic.layers import Layers
 from ...text import printable
+from .trial import Trial
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Dense:
 
 
 def layers_of(module: Module) -> list[Dense]:
-    paths = {parameter: path for path, parameter in module.named_parameters().items()}
+    paths: dict[Any, str] = {weight: path for path, weight in module.named_parameters().items()}
     x, out = _trial(module, [len(weight) for weight in paths if weight.ndim])
     layers = Layers.behind(out).all
     starts = {p: layer for layer in layers for p in layer.products if p.op is ops.matmul}
@@ -48,7 +49,7 @@ def layers_of(module: Module) -> list[Dense]:
             bias = next((b for b in starts[node].biases if b.size == matrix.shape[1]), None)
             offsets = np.zeros(matrix.shape[1]) if bias is None else bias.value.reshape(-1)
             found.append(Dense(matrix, offsets, (paths[weight], paths.get(bias, "")), before, []))
-        elif bias not in inputs:
+        elif bias not in inputs and node.op is not ops.identity:
             steps = found[-1].after if found else before
             steps += _step(node, steps, holders)
         stage[node] = len(found)
@@ -60,17 +61,18 @@ def layers_of(module: Module) -> list[Dense]:
 def _trial(module: Module, widths: list[int]) -> tuple[Tensor, Tensor]:
     """An input that the module accepts, and its output."""
     for width in dict.fromkeys(widths):
-        with suppress(TypeError, ValueError, IndexError), np.errstate(all="ignore"):
-            with probing(module), changed(tracking=True, modules=()):
-                x = Tensor(np.zeros((1, width)))
-                out = module(x)
-            if isinstance(out, Tensor):
-                return x, out
+        with suppress(TypeError, ValueError, IndexError):
+            trial = Trial(module, np.zeros((1, width)))
+            (x,), (out,) = trial.inputs, trial.outputs
+            return x, out
     raise _not_a_net(module, "it does not turn one row of numbers into one tensor")
 
 
 def _step(node: Any, earlier: list[str], holders: set[int]) -> list[str]:
-    """The name of an op between two layers or, once for all its ops, of a module such as a norm."""
+    """The name of an op between two layers or, once for all its ops, of a module such as a norm.
+
+    holders: the ids of the modules that have a layer in them, and so are no such step.
+    """
     maker = node.context.modules[-1] if node.context.modules else None
     if maker is not None and id(maker) not in holders:
         name = printable(type(maker).__name__)

@@ -18,6 +18,7 @@ ALARM = "#c4002b"
 
 _ROUND = {"shape": "circle", "style": "filled", "fixedsize": "shape", "margin": "0"}
 _STACK = {"shape": "box3d", "style": "filled", "margin": "0.2,0.09"}
+_FRAME = {"labeljust": "l", "labelloc": "t", "style": "rounded,filled", "color": "#cfd6de"}
 _BOXES: dict[str, dict[str, str]] = {
     "operation": {"fillcolor": "#ffffff", "color": FAINT},
     "parameter": {"fillcolor": "#d9ebfb", "color": BLUE, "penwidth": "1.8"},
@@ -84,17 +85,10 @@ def _write_ranked(dot: graphviz.Digraph, scene: Scene, down: bool) -> None:
     lineage: dict[str | None, list[str | None]] = {None: [None]}
     for group in scene.groups:
         lineage[group.id] = [*lineage[group.parent], group.id]
+        title = f"<{labels.font(f'<B>{labels.escape(group.title)}</B>', 14, FAINT)}>"
+        fill = "#ffffff" if len(lineage[group.id]) % 2 else "#f8fafc"
         graphs[group.id] = graphviz.Digraph(f"cluster_{group.id}")
-        graphs[group.id].attr(
-            id=group.id,
-            label=f"<{labels.font(f'<B>{labels.escape(group.title)}</B>', 14, FAINT)}>",
-            labeljust="l",
-            labelloc="t",
-            style="rounded,filled",
-            color="#cfd6de",
-            fillcolor="#ffffff" if len(lineage[group.id]) % 2 else "#f8fafc",
-            margin="12",
-        )
+        graphs[group.id].attr(id=group.id, label=title, fillcolor=fill, margin="12", **_FRAME)
     for box in scene.boxes:
         _write_box(graphs[box.group], box, wide=down)
 
@@ -206,16 +200,13 @@ def _write_placed(dot: graphviz.Digraph, scene: Scene) -> None:
             _write_box(dot, box, pos=_pinned(x, y))
     for edge in sorted(scene.edges, key=lambda edge: edge.strength):  # strong ones on top
         style = _edge_style(edge)
-        source = f"{edge.source}:e" if edge.source in named else edge.source
-        if not edge.lines:
-            dot.edge(source, edge.target, id=edge.id, **style)
-            continue
-        (x0, y0), (x1, y1) = positions[edge.source], positions[edge.target]
-        # Nearer the source, where lines that meet in one neuron are still far apart.
-        place = _pinned(x0 + 0.36 * (x1 - x0), y0 + 0.36 * (y1 - y0))
-        label = _write_label(dot, edge, pos=place)
-        dot.edge(source, label, id=f"{edge.id}_part0", **style)
-        dot.edge(label, edge.target, id=edge.id, **style)
+        stops = [f"{edge.source}:e" if edge.source in named else edge.source]
+        if edge.lines:  # nearer the source, where lines that meet in one neuron are still far apart
+            (x0, y0), (x1, y1) = positions[edge.source], positions[edge.target]
+            place = _pinned(x0 + 0.36 * (x1 - x0), y0 + 0.36 * (y1 - y0))
+            stops.append(_write_label(dot, edge, pos=place))
+            dot.edge(*stops, id=f"{edge.id}_part0", **style)
+        dot.edge(stops[-1], edge.target, id=edge.id, **style)
 
 
 def _width(text: str) -> float:
@@ -271,12 +262,7 @@ def _caption(scene: Scene) -> str:
 
 
 def _key(kind: str, meaning: str) -> str:
-    if kind in _BOXES:
-        fill, outline = _BOXES[kind]["fillcolor"], _BOXES[kind]["color"]
-    else:
-        fill = outline = _EDGES[kind]
+    fill, outline = (_EDGES.get(kind) or _BOXES[kind][part] for part in ("fillcolor", "color"))
     swatch = f'WIDTH="16" HEIGHT="12" FIXEDSIZE="TRUE" BGCOLOR="{fill}" COLOR="{outline}"'
-    return (
-        f'<TD ALIGN="RIGHT" BORDER="1" {swatch}></TD>'
-        f'<TD WIDTH="5"></TD><TD ALIGN="LEFT">{labels.small(meaning)}</TD><TD WIDTH="16"></TD>'
-    )
+    words = f'<TD WIDTH="5"></TD><TD ALIGN="LEFT">{labels.small(meaning)}</TD><TD WIDTH="16"></TD>'
+    return f'<TD ALIGN="RIGHT" BORDER="1" {swatch}></TD>{words}'

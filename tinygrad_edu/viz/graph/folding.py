@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Set
+from functools import partial
 from itertools import takewhile
 
 from ...engine import Parameter, Tensor
@@ -32,7 +33,8 @@ class Folding:
         self.top = module_tree(recording)
         if max_boxes is not None:
             Patterns(recording, max_boxes).find(self.top)
-        self._parameters: dict[int, set[Tensor]] = {}
+        modules = {id(x.module): x.module for x in self.top.walk() if x.module is not None}
+        self._own = {i: {*x.parameters(), *x.named_buffers().values()} for i, x in modules.items()}
         self.default: frozenset[str] = frozenset()
         folds = [piece for piece in self.top.walk() if piece.parts and piece is not self.top]
         allowed = [x for x in folds if depth is None or x.level < depth]
@@ -51,11 +53,8 @@ class Folding:
     def id(self, piece: Piece) -> str:
         """It is the same in every view, and in every graph that was built alike."""
         first = f"{piece.kind}{self.recording.numbers[piece.nodes[0]]}"
-        return (
-            f"{first}_{piece.level if piece.level >= 0 else len(piece.nodes)}"
-            if piece.parts
-            else first
-        )
+        last = piece.level if piece.module is not None else len(piece.nodes)
+        return first if piece.kind == "node" else f"{first}_{last}"
 
     def _ids(self, pieces: Iterable[Piece]) -> frozenset[str]:
         return frozenset(map(self.id, pieces))
@@ -141,8 +140,7 @@ class Folding:
                 singles = joined("leaves", [in_runs(singles)])
             shared = _shared([boxes[piece] for piece in by])
             for piece, _ in self._closed(singles, opened):
-                first = piece.nodes[0]
-                loose[piece] = tuple(takewhile(lambda x: self._is_at_home(first, x), shared))  # noqa: B023
+                loose[piece] = tuple(takewhile(partial(self._is_at_home, piece.nodes[0]), shared))
         oldest_first = sorted(loose.items(), key=lambda item: item[0].nodes[0].order)
         return dict(oldest_first) | boxes, held
 
@@ -156,10 +154,8 @@ class Folding:
         """A module's parameters and constants are drawn inside it, and its inputs outside."""
         if (module := frame.module) is None:
             return leaf in frame.weights or frame.kind not in ("layer", "neuron")
-        if id(module) not in self._parameters:
-            self._parameters[id(module)] = {*module.parameters(), *module.named_buffers().values()}
-        if isinstance(leaf, Parameter) or leaf in self._parameters[id(module)]:
-            return leaf in self._parameters[id(module)]
+        if isinstance(leaf, Parameter) or leaf in self._own[id(module)]:
+            return leaf in self._own[id(module)]
         return not self._matters(leaf) and any(maker is module for maker in leaf.context.modules)
 
 

@@ -41,12 +41,9 @@ def box_label(box: Box, wide: bool) -> str:
         return label(box.lines)
     drawn = [(text(x.caption), _grid(x) if isinstance(x, Grid) else _chart(x)) for x in box.figures]
     width = len(drawn) if wide else 1 if len(drawn) < 3 else 2
-    shelves = [
-        _spaced(cells)
-        for at in range(0, len(drawn), width)
-        for cells in zip(*drawn[at : at + width], strict=True)
-    ]
-    words, figures = _stacked(lines, 1), table(shelves, 1)
+    shelves = [drawn[at : at + width] for at in range(0, len(drawn), width)]
+    rows = [_spaced(cells) for shelf in shelves for cells in zip(*shelf, strict=True)]
+    words, figures = _stacked(lines, 1), table(rows, 1)
     is_beside = wide and (box.opens or len(drawn) == 1) and isinstance(box.figures[0], Grid)
     return (
         f"<{table([_spaced([words, figures])], 0) if is_beside else _stacked([words, figures], 0)}>"

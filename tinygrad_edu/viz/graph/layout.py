@@ -17,7 +17,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _PROGRAM = """
-import base64, json, sys
+import base64, json, os, sys
+os.environ.setdefault("LANG", "C.UTF-8")  # with no console either, GLib aborts at any warning
 job = json.load(sys.stdin)
 sys.path += job["path"]
 import pygraphviz
@@ -32,10 +33,9 @@ _DOTS_PER_INCH = {"svg": "72", "pdf": "72", "png": "144"}
 def render(sources: list[str], format: str, engine: str, timeout: float | None) -> list[bytes]:
     """Each DOT text, laid out as "svg", "png" or "pdf"."""
     drawn = run_graphviz(sources, format, engine, timeout)
-    if format != "svg":
-        return drawn
     # Graphviz writes a repeated space as a no-break space, which is another character.
-    return [_pin_text(svg.decode().replace("&#160;", " ")).encode() for svg in drawn]
+    svgs = (_BOX.sub(_pin_text, svg.decode().replace("&#160;", " ")).encode() for svg in drawn)
+    return [*svgs] if format == "svg" else drawn
 
 
 def run_graphviz(
@@ -100,23 +100,17 @@ _OUTLINE = re.compile(r'<(?:polygon|path|ellipse) [^>]*?\b(?:points|d|cx)="([^"]
 _TEXT = re.compile(r'text-anchor="start" x="([-\d.]+)"')
 
 
-def _pin_text(svg: str) -> str:
+def _pin_text(box: re.Match[str]) -> str:
     """Hold each line of a box to the width that Graphviz measured for it.
 
     Graphviz says only where a line starts, and a viewer with a wider font would run it out of its
     box. Lines are centred, so the width is twice the way from the start to the middle of the box.
     """
+    outline = _OUTLINE.findall(box[0])[:1]
+    xs = [float(point.split(",")[0]) for point in re.findall(r"[-\d.,]+", "".join(outline))]
 
-    def pin_box(box: re.Match[str]) -> str:
-        outline = _OUTLINE.search(box[0])
-        if outline is None:
-            return box[0]
-        xs = [float(point.split(",")[0]) for point in re.findall(r"[-\d.,]+", outline[1])]
+    def pin_line(line: re.Match[str]) -> str:
+        width = min(xs) + max(xs) - 2 * float(line[1])
+        return f'{line[0]} textLength="{width:.2f}" lengthAdjust="spacingAndGlyphs"'
 
-        def pin_line(line: re.Match[str]) -> str:
-            width = min(xs) + max(xs) - 2 * float(line[1])
-            return f'{line[0]} textLength="{width:.2f}" lengthAdjust="spacingAndGlyphs"'
-
-        return _TEXT.sub(pin_line, box[0])
-
-    return _BOX.sub(pin_box, svg)
+    return _TEXT.sub(pin_line, box[0]) if outline else box[0]

@@ -28,14 +28,14 @@ def neuron_scene(layers: list[Dense], input_names: list[str] | None = None) -> S
     for i, y in heights.items():
         name = f"x{i}" if input_names is None else printable(str(input_names[i]))
         scene.boxes.append(_box(f"input{i}", kind, "value", name, 0, y))
-    (_add_neuron if is_alone else _add_net)(scene, layers, heights, largest)
+    if is_alone:
+        _add_neuron(scene, layers[0], heights, largest)
+    else:
+        _add_net(scene, layers, heights, largest)
     return scene
 
 
-def _add_neuron(
-    scene: Scene, layers: list[Dense], heights: dict[int, float], largest: float
-) -> None:
-    (layer,) = layers
+def _add_neuron(scene: Scene, layer: Dense, heights: dict[int, float], largest: float) -> None:
     reach = max(230, 2 * max(heights.values()))  # so that no line is too steep for its label
     for i in heights:
         weight = layer.weight[i, 0]
@@ -68,7 +68,7 @@ def _add_net(scene: Scene, layers: list[Dense], before: dict[int, float], larges
     sizes = [len(layers[0].weight), *(len(layer.bias) for layer in layers)]
     (most, gap), step = IN_A_NET, 190
     floor = -gap * (min(max(sizes), most + 1) - 1) / 2 - 56
-    _add_caption(scene, "inputs", 0, floor, counted(sizes[0], "input"), layers[0].before)
+    scene.boxes.append(_caption("inputs", 0, floor, counted(sizes[0], "input"), layers[0].before))
 
     shown = _shown(len(layers), MOST_LAYERS)
     previous, x = "input", 0
@@ -86,7 +86,7 @@ def _add_net(scene: Scene, layers: list[Dense], before: dict[int, float], larges
                 names = f"weight{k}_{i}_{j}", f"{previous}{i}", f"{name}{j}"
                 scene.edges.append(_weight(*names, layer.weight[i, j], largest))
         size = counted(sizes[k + 1], "output" if k == len(layers) - 1 else "neuron")
-        _add_caption(scene, f"layer{k}", x, floor, size, layer.after)
+        scene.boxes.append(_caption(f"layer{k}", x, floor, size, layer.after))
         previous, before = name, heights
 
     scene.notes.append(
@@ -116,9 +116,9 @@ def _column(scene: Scene, name: str, count: int, most: int, gap: int, x: int) ->
     return {i: top - gap * slot for slot, i in enumerate(slots) if i is not None}
 
 
-def _add_caption(scene: Scene, name: str, x: int, y: float, size: str, steps: list[str]) -> None:
+def _caption(name: str, x: int, y: float, size: str, steps: list[str]) -> Box:
     lines = (Line("title", size), Line("detail", printable(", ".join(steps), 30)))
-    scene.boxes.append(Box(name, "text", lines, position=(x, y)))
+    return Box(name, "text", lines, position=(x, y))
 
 
 def _box(name: str, kind: BoxKind, role: Role, text: str, x: float, y: float) -> Box:

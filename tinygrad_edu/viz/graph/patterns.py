@@ -1,7 +1,7 @@
 """Grouping ops into neurons, layers and time steps, in a net that has no modules for them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from itertools import groupby, pairwise
 
 from ...engine import Tensor
@@ -28,9 +28,8 @@ class Patterns:
         if any(part.parts for part in parts):
             parts = self._with_formulas(parts)
         piece.parts = shortened(parts, self.max_boxes)
-        if piece.module is not None:
-            loops = [part for part in parts if part.kind == "steps"]
-            piece.states = loops[0].states if len(loops) == 1 else []
+        if piece.module is not None and len(loops := [x for x in parts if x.kind == "steps"]) == 1:
+            piece.states = loops[0].states
 
     def _with_formulas(self, parts: list[Piece]) -> list[Piece]:
         """The ops between two layers, or after the last, can be one box as well."""
@@ -41,9 +40,7 @@ class Patterns:
         return grouped
 
     def _fold(self, kind: Kind, parts: list[Piece], title: str = "") -> Piece:
-        piece = joined(kind, parts, title)
-        piece.parts = shortened(parts, self.max_boxes)
-        return piece
+        return joined(kind, shortened(parts, self.max_boxes), title)
 
     # A recurrent net: one weight multiplies a state, and the next state comes from that product.
 
@@ -57,14 +54,12 @@ class Patterns:
                     products[weights_of(node)[-1]].append((state, node))
         for uses in sorted(products.values(), key=len, reverse=True)[:MOST_CANDIDATES]:
             ends = [place[state] + 1 for state, _ in uses]
-            in_turn = len(ends) >= FEWEST_STEPS - 1 and all(a < b for a, b in pairwise(ends))
-            if in_turn and all(
-                self._leads_to(product, state, parts[start:end])
-                for ((_, product), (state, _)), (start, end) in zip(
-                    pairwise(uses), pairwise(ends), strict=True
-                )
-            ):
-                return self._cut_into_steps(parts, ends, [state for state, _ in uses])
+            if len(ends) < FEWEST_STEPS - 1 or any(a >= b for a, b in pairwise(ends)):
+                continue
+            between = (parts[start:end] for start, end in pairwise(ends))
+            states, weightings = zip(*uses, strict=True)
+            if all(map(self._leads_to, weightings, states[1:], between)):
+                return self._cut_into_steps(parts, ends, states)
         return []
 
     def _leads_to(self, start: Tensor, end: Tensor, parts: list[Piece]) -> bool:
@@ -75,7 +70,7 @@ class Patterns:
         return end in reached
 
     def _cut_into_steps(
-        self, parts: list[Piece], ends: list[int], states: list[Tensor]
+        self, parts: list[Piece], ends: list[int], states: Sequence[Tensor]
     ) -> list[Piece]:
         # No product marks where the first step starts or the last one ends. Take their lengths
         # from their neighbours, and end the last on an op like the one that ended the others.
@@ -83,10 +78,8 @@ class Patterns:
         after = range(ends[-1], min(len(parts), ends[-1] + period))
         like_the_others = [at + 1 for at in after if parts[at].nodes[-1].op is last_op]
         cuts = [max(0, 2 * ends[0] - ends[1]), *ends, *like_the_others[-1:]]
-        steps = [
-            self._fold("step", parts[start:end], f"step {number}")
-            for number, (start, end) in enumerate(pairwise(cuts), 1)
-        ]
+        runs = enumerate((parts[start:end] for start, end in pairwise(cuts)), 1)
+        steps = [self._fold("step", run, f"step {number}") for number, run in runs]
         loop = joined("steps", steps, counted(len(steps), "step"))
         loop.states = [*states, steps[-1].nodes[-1]][: len(steps)]
         return [*parts[: cuts[0]], in_runs(loop), *parts[cuts[-1] :]]
