@@ -13,7 +13,7 @@ from op_cases import CASES
 import tinygrad_edu as tg
 from tinygrad_edu import nn
 from tinygrad_edu.viz.explorer import walk
-from tinygrad_edu.viz.explorer.working import Working
+from tinygrad_edu.viz.explorer.edge_terms import Working
 from tinygrad_edu.viz.recording import Recording
 
 

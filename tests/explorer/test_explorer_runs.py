@@ -116,7 +116,7 @@ def wide_table():
 def test_a_phone_needs_no_sideways_scrolling_and_no_magnifying(
     visit, moons_run, report_on, wide_table
 ):
-    report = report_on(wide_table, "--target", "species")
+    report = report_on(wide_table, "--target", "species", "--l2", "0.01")
     for html in (tg.explore(moons_run).html, report):
         page = visit(html, width=390)
         assert page.evaluate(SMALLEST_TEXT) >= 11

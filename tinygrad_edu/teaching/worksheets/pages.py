@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 
 import numpy as np
 
 from ...engine import Array, Tensor
 from ...symbolic.slopes import local_slope
 from ...text import format_array
-from ...viz.explorer.markup import Html, join, tag
+from ...viz.explorer.markup import Html, join, static, tag
 from ...viz.explorer.page import fingerprint
 from ...viz.graph.boxes import graph_scene
-from ...viz.graph.formulas import formula_of, slope_formula
+from ...viz.graph.formulas import formula_of, gradient_name, slope_formula
 from ...viz.graph.picture import svgs
-from ...viz.graph.scene import UPSTREAM, Scene
+from ...viz.graph.scene import UPSTREAM
 from ...viz.naming import derivative
 from ...viz.recording import Recording
 from .problem import LOSS, Copy, Question, Worksheet
@@ -38,11 +37,8 @@ def check_fits(worksheet: Worksheet) -> None:
 
 def sheets(worksheet: Worksheet, recordings: Sequence[Recording]) -> list[Html]:
     """Each copy's sheet: the blank graph, and a box for each answer."""
-    scenes = [
-        graph_scene(recording, show="blank", max_boxes=None, figures=True)
-        for recording in recordings
-    ]
-    pictures = svgs([Scene(scene.boxes, scene.edges) for scene in scenes], "down")
+    scenes = (graph_scene(x, show="blank", max_boxes=None, figures=True) for x in recordings)
+    pictures = svgs([*scenes])
     forward, backward = (
         join(_boxes(x) for x in worksheet.questions if x.is_gradient == wanted)
         for wanted in (False, True)
@@ -80,14 +76,14 @@ def solutions(worksheet: Worksheet, recordings: Sequence[Recording]) -> list[Htm
 
 
 def page(title: str, sections: Iterable[Html], can_save: bool = False) -> bytes:
-    script = _static("sheet.js")
+    script = static("sheet.js", __package__)
     policy = f"default-src 'none'; script-src {fingerprint(script)}; style-src 'unsafe-inline'"
     head = [
         tag("meta", charset="utf-8"),
         tag("meta", http_equiv="Content-Security-Policy", content=policy),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("title", title),
-        tag("style", _static("sheet.css")),
+        tag("style", static("sheet.css", __package__)),
     ]
     saving = tag("footer", tag("button", "Save my answers"), tag("output"))
     body = [*sections, *[saving, tag("script", script, type="module")] * can_save]
@@ -95,25 +91,13 @@ def page(title: str, sections: Iterable[Html], can_save: bool = False) -> bytes:
     return ("<!doctype html>" + re.sub("</(meta|input)>", "", text)).encode()
 
 
-def _static(name: str) -> Html:
-    return Html((files(__package__) / "static" / name).read_text(encoding="utf-8"))
-
-
 def _heading(worksheet: Worksheet, copy: Copy, prefix: str = "") -> Html:
     name = copy.student.name
-    who = (
-        tag("label.name", "Name", tag("input", autocomplete="name"))
-        if not (name or prefix)
-        else tag("p.name", name)
-    )
-    given = [tag("span", text) for text in copy.given]
-    return join(
-        [
-            tag("header", tag("h1", f"{prefix}{worksheet.title}, copy {copy.number}"), who),
-            tag("p.problem", f"{LOSS} = {worksheet.problem.expression}"),
-            tag("p.given", *given),
-        ]
-    )
+    blank = tag("label.name", "Name", tag("input", autocomplete="name"))
+    title = tag("h1", f"{prefix}{worksheet.title}, copy {copy.number}")
+    header = tag("header", title, tag("p.name", name) if name or prefix else blank)
+    given = tag("p.given", *(tag("span", text) for text in copy.given))
+    return join([header, tag("p.problem", f"{LOSS} = {worksheet.problem.expression}"), given])
 
 
 def _boxes(question: Question) -> Html:
@@ -140,25 +124,21 @@ def _forward(recording: Recording) -> Iterable[list[str]]:
 
 
 def _backward(recording: Recording, formulas: list[str]) -> Iterable[list[str]]:
-    def gradient(node: Tensor) -> str:
-        return derivative(LOSS, recording.names[node])
-
     terms: dict[Tensor, list[tuple[str, str]]] = {}
     for step, formula in zip(recording.steps.values(), formulas, strict=True):
-        formula, numbers = (
-            formula.replace(UPSTREAM, gradient(step.node)),
-            _factor(step.contribution),
-        )
+        formula = formula.replace(UPSTREAM, gradient_name(recording, step.node))
+        numbers = _factor(step.contribution)
         if not (step.node.shape or step.source.shape):
             numbers = f"{_factor(step.upstream)} × {_factor(local_slope(*step[:2]))}"
         elif step.node.op.elementwise and step.node.size > step.source.size:
             formula = f"sum({formula})"
         terms[step.source] = [*terms.pop(step.source, []), (formula, numbers)]
-    yield [gradient(recording.root), "1"]
+    yield [gradient_name(recording, recording.root), "1"]
     for node, shares in terms.items():
         formula, numbers = (" + ".join(parts) for parts in zip(*shares, strict=True))
         total = _whole(recording.gradients[node])
-        yield [gradient(node), formula, *[numbers] * (numbers.strip("()") != total), total]
+        working = [formula] if numbers.strip("()") == total else [formula, numbers]
+        yield [gradient_name(recording, node), *working, total]
 
 
 def _equations(lines: Iterable[list[str]]) -> Html:

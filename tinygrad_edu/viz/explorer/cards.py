@@ -1,31 +1,24 @@
 """What the page says at each step. All that would give a quiz's answer away is a `secret`."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from ...engine import Array, Step, Tensor
 from ...symbolic import operation_text
 from ...text import counted, printable
+from ..graph.formulas import gradient_name
 from ..graph.scene import Box
-from ..naming import derivative
 from ..recording import Recording
+from .edge_terms import MOST_LINES, Working, brief, facts, first_of, secret
 from .markup import Html, join, tag
-from .working import Working, brief, facts, first_of, secret
 
 MOST_GRADIENTS = 500  # on the last card
 MOST_USES = 6  # before this one, and after it, that a card lists one by one
 TOLERANCE = 0.01
 ROUNDING = 0.002  # how far a term may be out, when worked from numbers of four digits
 Question = dict[str, str | float]
-
-
-class Card(NamedTuple):
-    html: Html
-    question: Question | None = None
+Card = tuple[Html, Question | None]
 
 
 def start(about: str, has_gradients: bool) -> Card:
@@ -55,7 +48,11 @@ def forward(recording: Recording, box: Box, computed: list[Tensor]) -> Card:
 def seed(recording: Recording) -> Card:
     name = recording.names[recording.root]
     why = f"The backward pass starts at {name}, which changes exactly as fast as itself."
-    return _card("Turn round", tag("p", why), facts([(derivative(name, name), "1")], "gradient"))
+    return _card(
+        "Turn round",
+        tag("p", why),
+        facts([(gradient_name(recording, recording.root), "1")], "gradient"),
+    )
 
 
 def inside(box: Box, count: int) -> Card:
@@ -69,44 +66,35 @@ def bundle(user: Box, source: Box, count: int) -> Card:
 
 
 def end(recording: Recording) -> Card:
-    found = [
-        (_gradient_name(recording, node), brief(recording.gradients[node]))
-        for node in recording.nodes
-        if node.op is None and node in recording.gradients
-    ]
+    leaves = [x for x in recording.nodes if x.op is None and x in recording.gradients]
+    found = [(gradient_name(recording, x), brief(recording.gradients[x])) for x in leaves]
     text = f"Each says how fast {recording.names[recording.root]} grows as that one number grows."
     listed = facts(found, "gradient", MOST_GRADIENTS)
     return _card("All the gradients are known", tag("p", text), listed)
 
 
-@dataclass
 class Total:
-    """The gradient of `source` part of the way: `uses[turn]` is being added to it."""
+    """The gradient of `source` part of the way: `uses[turn]` has just been added to it."""
 
-    recording: Recording
-    source: Tensor
-    uses: list[list[Step]]
-    turn: int
-    box_of: dict[Tensor, Box]
-    earlier: "Total | None"  # at the turn before
+    def __init__(self, recording: Recording, source: Tensor, box_of: dict[Tensor, Box]) -> None:
+        self.recording, self.source, self.box_of = recording, source, box_of
+        self.uses: list[list[Step]] = []
+        self.turn = -1
+        self.after: Array = 0
 
-    @property
-    def is_complete(self) -> bool:
-        return self.turn == len(self.uses) - 1
+    def add_next_use(self) -> None:
+        self.turn, self.before = self.turn + 1, self.after
+        self.is_complete = self.turn == len(self.uses) - 1
+        whole = self.recording.gradients[self.source]
+        self.after = whole if self.is_complete else self.before + self.part(self.turn)
 
     def part(self, turn: int) -> Array:
         return sum(step.contribution for step in self.uses[turn])
 
-    @cached_property
-    def after(self) -> Array:
-        if self.is_complete:
-            return self.recording.gradients[self.source]
-        return self.part(self.turn) + (self.earlier.after if self.earlier else 0)
-
     def earlier_terms(self) -> list[tuple[str, Array]]:
         """What the uses before this one gave, each with where it came from."""
-        if self.earlier and self.turn > MOST_USES:
-            return [(f"{self.turn:,} earlier uses", self.earlier.after)]
+        if self.turn > MOST_USES:
+            return [(f"{self.turn:,} earlier uses", self.before)]
         return [(self.origin(turn), self.part(turn)) for turn in range(self.turn)]
 
     def origin(self, turn: int) -> str:
@@ -126,13 +114,13 @@ def backward(total: Total) -> Card:
         text = tag("p", f"This line stands for {len(steps):,} uses. Their contributions add up.")
         return _card(title, text, _sum(total))
     working = Working(recording, steps[0])
-    return Card(_card(title, working.html(), _sum(total)).html, _question(total, working))
+    return _card(title, working.html(), _sum(total), question=_question(total, working))
 
 
 def _sum(total: Total) -> Html:
     """How the contribution joins the others."""
     recording, name = total.recording, total.recording.names[total.source]
-    gradient = _gradient_name(recording, total.source) + " so far" * (not total.is_complete)
+    gradient = gradient_name(recording, total.source) + " so far" * (not total.is_complete)
     result = facts([(gradient, secret(total.after))], "gradient")
     if len(total.uses) == 1:
         return result
@@ -152,8 +140,8 @@ def _question(total: Total, working: Working) -> Question | None:
     """For an array, the quiz asks for the first number. For a long sum, it asks for one term."""
     if not working.terms.size:
         return None
-    if working.is_whole:
-        name = first_of(_gradient_name(total.recording, total.source), total.source)
+    if len(working.terms) <= MOST_LINES:  # all of them are in view
+        name = first_of(gradient_name(total.recording, total.source), total.source)
         asked, answer = name + " so far" * (not total.is_complete), np.ravel(total.after)[0]
         terms = [*(np.ravel(part)[0] for _, part in total.earlier_terms()), *working.terms]
     else:
@@ -165,9 +153,5 @@ def _question(total: Total, working: Working) -> Question | None:
     return {"asked": f"{asked} =", "answer": float(answer), "tolerance": float(tolerance)}
 
 
-def _gradient_name(recording: Recording, node: Tensor) -> str:
-    return derivative(recording.names[recording.root], recording.names[node])
-
-
-def _card(title: str, *parts: Html) -> Card:
-    return Card(join([tag("h2", title), *parts]))
+def _card(title: str, *parts: Html, question: Question | None = None) -> Card:
+    return join([tag("h2", title), *parts]), question

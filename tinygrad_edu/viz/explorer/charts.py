@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -66,10 +66,8 @@ class Scale:
         beyond = self.low - known.min(initial=self.low), known.max(initial=self.high) - self.high
         if length <= 0 or max(beyond) <= 0:
             return self
-        below, above = (
-            gap and length * 2 ** np.ceil(np.log2(gap / length + 0.1)) for gap in beyond
-        )
-        return Scale(self.low - below, self.high + above, self.start, self.end, self.log)
+        below, above = (x and length * 2 ** np.ceil(np.log2(x / length + 0.1)) for x in beyond)
+        return replace(self, low=self.low - below, high=self.high + above)
 
     def place(self, values: ArrayLike) -> Array:
         part = (_straightened(values, self.log) - self.low) / (self.high - self.low)
@@ -138,9 +136,8 @@ class ChartFigure(Figure):
         for x, text in across.ticks(5.5, self.chart.x.whole):
             yield tag("path.grid", d=f"M{x},{TOP}V{self.bottom}")
             yield tag("text.across", text, x=x, y=self.bottom + 17)
-        for y, text in (
-            [] if self.chart.y.names else up.ticks(self.height // 40, self.chart.y.whole)
-        ):
+        numbered = [] if self.chart.y.names else up.ticks(self.height // 40, self.chart.y.whole)
+        for y, text in numbered:
             yield tag("path.grid", d=f"M{self.left},{y}H{RIGHT}")
             yield tag("text.up", text, x=self.left - 6, y=y)
 
@@ -157,15 +154,10 @@ class ChartFigure(Figure):
 
 def _path(kind: str, points: tuple[ArrayLike, ArrayLike], view: tuple[Scale, Scale]) -> str:
     """A dot is a line of no length, with round ends."""
-    parts, pen = [], "M"
-    for x, y in zip(
-        view[0].place(points[0]).tolist(), view[1].place(points[1]).tolist(), strict=True
-    ):
-        if math.isnan(x + y):
-            pen = "M"
-        elif kind in ("dots", "now"):
-            parts.append(f"M{x:.1f},{y:.1f}h0")
-        else:
-            parts.append(f"{pen}{x:.1f},{y:.1f}")
-            pen = " "
+    across, up = (scale.place(values).tolist() for scale, values in zip(view, points, strict=True))
+    parts, pen, is_dot = [], "M", kind in ("dots", "now")
+    for x, y in zip(across, up, strict=True):
+        if is_known := not math.isnan(x + y):
+            parts.append(f"{pen}{x:.1f},{y:.1f}{'h0' * is_dot}")
+        pen = " " if is_known and not is_dot else "M"
     return "".join(parts)

@@ -63,18 +63,18 @@ def data(content: object) -> Html:
     return tag("script", Html(text.replace("<", r"\u003c")), type="application/json")
 
 
-def static(name: str) -> Html:
-    return Html((files(__package__) / "static" / name).read_text(encoding="utf-8"))
+def static(name: str, package: str = __package__) -> Html:
+    return Html((files(package) / "static" / name).read_text(encoding="utf-8"))
 
 
 def filled(template: str, **parts: str) -> Html:
     return Html(Template(static(template)).substitute({k: join([v]) for k, v in parts.items()}))
 
 
-def pictures(scenes: Iterable[Scene]) -> list[Html]:
+def pictures(scenes: list[Scene]) -> list[Html]:
     """Graphviz's boxes and edges, on no background. A page may hold several, so ids are data."""
     found = []
-    for svg in svgs([Scene(scene.boxes, scene.edges, scene.groups) for scene in scenes]):
+    for svg in svgs(scenes):
         svg = svg[svg.index("<svg") :].replace("<svg", '<svg class="picture"', 1)
         svg = re.sub(r'<!--.*?-->|<title>.*?</title>|<polygon fill="white".*?>|\n', "", svg)
         svg = re.sub("<[^>]*>", lambda element: _NEEDLESS.sub("", element[0]), svg)

@@ -40,7 +40,7 @@ def folds(scene: Scene) -> list[Box]:
     return [box for box in scene.boxes if box.opens]
 
 
-def toggles(scenes: list[Scene]) -> list[dict[str, int]]:
+def toggles(scenes: list[Scene]) -> list[dict[str, int | None]]:
     """For each view: its folds and frames, each with the nearest view that opens or closes it."""
     outlines = [_outline(scene) for scene in scenes]
     sizes = [{x: len(box.nodes) for box in folds(scene) for x in box.nodes} for scene in scenes]
@@ -51,7 +51,7 @@ def toggles(scenes: list[Scene]) -> list[dict[str, int]]:
 
     found = []
     for scene, outline in zip(scenes, outlines, strict=True):
-        ways: dict[str, int] = {}
+        ways: dict[str, int | None] = {fold.id: None for fold in folds(scene)}
         # The furthest come first, so that nearer views take their place.
         for view in sorted(range(len(scenes)), key=lambda view: -len(outlines[view] ^ outline)):
             closed = {box.id for box in folds(scenes[view])}

@@ -1,8 +1,8 @@
 """The walk through a graph: the steps in order, and the step at which each line appears."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,16 @@ from ..graph.scene import Box, Edge, Scene
 from ..graph.wording import numbers
 from ..recording import Recording
 from . import cards
-from .arrays import Labels, listing, node_details
+from .inspector import Labels, listing, node_details
 from .markup import Html, data, filled, join, pictures, tag
 from .views import folds, toggles, views_of
 
 BATCH = 8  # rows: few enough to work through by hand
 MOST_DETAILS = 6  # nodes, of one folded box
+
+Changes = list[
+    tuple[int, str | None]
+]  # steps, each with a text from then on. None is the final one.
 
 
 @np.errstate(all="ignore")  # a NaN is shown, and needs no warning too
@@ -29,21 +33,13 @@ def walk(
     labels: Mapping[Tensor, Labels] | None = None,
 ) -> Html:
     scenes = views_of(recording, max_boxes)
-    texts: dict[Html, int] = {}  # views share most of their cards
+    shared = _Shared({}, {}, {})
     views = [
-        _View(recording, scene, ways, texts, about)
-        for scene, ways in zip(scenes, toggles(scenes), strict=True)
+        _View(recording, scene, shared, about).content(ways) | {"svg": svg}
+        for scene, ways, svg in zip(scenes, toggles(scenes), pictures(scenes), strict=True)
     ]
-    inspected = dict.fromkeys(node for view in views for node in view.inspected())
-    listed = {key: box for view in views for box, key in view.listed()}
-    content = {
-        "views": [
-            v.content() | {"svg": svg} for v, svg in zip(views, pictures(scenes), strict=True)
-        ],
-        "cards": list(texts),
-        "details": node_details(recording, list(inspected), labels or {})
-        | {key: listing(recording, box.nodes) for key, box in listed.items()},
-    }
+    details = node_details(recording, shared.inspected, labels or {}) | shared.listings
+    content = {"views": views, "cards": [*shared.cards], "details": details}
     return filled("walk.html", player=filled("player.html", unit="step"), data=data(content))
 
 
@@ -58,29 +54,30 @@ def column_labels(loss: Tensor, x: Tensor, names: Sequence[str]) -> dict[Tensor,
     return labels
 
 
+class _Shared(NamedTuple):
+    """What the page holds once, however many views show it."""
+
+    cards: dict[Html, int]
+    inspected: dict[Tensor, None]
+    listings: dict[str, Html]
+
+
 class _View:
     """The walk through one scene. A step here may stand for many, if they are folded."""
 
-    def __init__(
-        self,
-        recording: Recording,
-        scene: Scene,
-        toggles: dict[str, int],
-        texts: dict[Html, int],
-        about: str,
-    ) -> None:
-        self.recording, self.scene, self.toggles, self.texts = recording, scene, toggles, texts
+    def __init__(self, recording: Recording, scene: Scene, shared: _Shared, about: str) -> None:
+        self.recording, self.scene, self.shared = recording, scene, shared
         self.box_of = {node: box for box in scene.boxes for node in box.nodes}
         self.steps: list[dict[str, Any]] = []
         self.clock = 0  # counts the engine's own steps, so it is the same in every view
         self.computed: dict[str, int] = {}  # for a box or an edge, the step that reaches it
         self.complete: dict[Tensor, int] = {}  # for a node, the step that completes its gradient
-        self.so_far: dict[Tensor, list[tuple[int, str]]] = defaultdict(list)
+        self.so_far: dict[Tensor, Changes] = defaultdict(list)
 
-        self.leaving: dict[str, list[Edge]] = defaultdict(list)
+        self.leaving: dict[str, list[Step]] = defaultdict(list)
         self.entering: dict[str, list[Edge]] = defaultdict(list)
         for edge in scene.edges:
-            self.leaving[edge.source].append(edge)
+            self.leaving[edge.source] += edge.steps
             self.entering[edge.target].append(edge)
         self._add(cards.start(about, bool(recording.gradients)), "Start", [])
         self._forward()
@@ -88,9 +85,10 @@ class _View:
             self._backward()
 
     def _add(self, card: cards.Card, phase: str, boxes: list[str], *edges: Edge) -> int:
-        step = {"phase": phase, "clock": self.clock, "boxes": boxes}
-        step |= {"edges": [edge.id for edge in edges], "question": card.question}
-        self.steps.append(step | {"card": self.texts.setdefault(card.html, len(self.texts))})
+        (html, question), known = card, self.shared.cards
+        step = {"phase": phase, "clock": self.clock, "card": known.setdefault(html, len(known))}
+        lit = {"boxes": boxes, "edges": [edge.id for edge in edges]}
+        self.steps.append(step | lit | {"question": question})
         return len(self.steps) - 1
 
     def _forward(self) -> None:
@@ -98,8 +96,7 @@ class _View:
             if computed := [x for x in box.nodes if x.op and x not in self.recording.rides_with]:
                 self.clock = max(self.clock, 1 + self.recording.numbers[computed[-1]])
                 card = cards.forward(self.recording, box, computed)
-                at = self._add(card, "Forward", [box.id], *self.entering[box.id])
-                self.computed[box.id] = at
+                self.computed[box.id] = self._add(card, "Forward", [box.id], *self.entering[box.id])
 
     def _backward(self) -> None:
         recording, root, box_of = self.recording, self.recording.root, self.box_of
@@ -109,27 +106,21 @@ class _View:
         # The engine's steps, grouped by the edge that they cross or the fold that they stay in.
         edge_of = {step[:2]: edge for edge in self.scene.edges for step in edge.steps}
         moves: dict[str, dict[str | None, list[Step]]] = defaultdict(lambda: {None: []})
-        clocks = {}
-        for clock, (use, step) in enumerate(recording.steps.items(), self.clock + 1):
+        for use, step in recording.steps.items():
             edge = edge_of.get(use)
             moves[box_of[step.node].id].setdefault(edge.id if edge else None, []).append(step)
-            clocks[use] = clock
+        clocks = {use: clock for clock, use in enumerate(recording.steps, self.clock + 1)}
         boxes = reversed(self.scene.boxes)
         order = [steps for box in boxes for steps in moves[box.id].values() if steps]
 
         # Each of those moves adds to the gradients of one or more nodes.
-        uses: dict[Tensor, list[list[Step]]] = defaultdict(list)
-        totals: list[list[cards.Total]] = []
-        latest: dict[Tensor, cards.Total] = {}
+        totals = {node: cards.Total(recording, node, box_of) for node in recording.gradients}
         for steps in order:
-            totals.append([])
             for source, own in self._by_source(steps).items():
-                turn, earlier = len(uses[source]), latest.get(source)
-                latest[source] = cards.Total(recording, source, uses[source], turn, box_of, earlier)
-                totals[-1].append(latest[source])
-                uses[source].append(own)
-
-        for steps, added_to in zip(order, totals, strict=True):
+                totals[source].uses.append(own)
+        for steps in order:
+            for total in (added_to := [totals[source] for source in self._by_source(steps)]):
+                total.add_next_use()
             self.clock = max(self.clock, clocks[steps[-1][:2]])
             at = self._move(steps, edge_of.get(steps[0][:2]), added_to)
             for total in added_to:
@@ -159,73 +150,54 @@ class _View:
 
     def _results(self, box: Box) -> list[Tensor]:
         """The nodes of a box that are used outside it."""
-        if not box.opens:
-            return [box.nodes[0]]
-        steps = [step for edge in self.leaving[box.id] for step in edge.steps]
-        return list(self._by_source(steps)) or [box.nodes[-1]]
+        used = [*self._by_source(self.leaving[box.id])] or [box.nodes[-1]]
+        return used if box.opens else [box.nodes[0]]
 
-    def _details(self, box: Box) -> list[Tensor]:
+    def _details(self, box: Box, opens_as_list: bool) -> list[tuple[int | str, Changes]]:
+        """What the inspector shows of a box: for each part, its key and how its gradient grows."""
         learned = [node for node in box.nodes if node.op is None and node.requires_grad]
-        results = self._results(box)[: MOST_DETAILS // 2]
-        return list(dict.fromkeys(results + learned))[:MOST_DETAILS]
-
-    def inspected(self) -> list[Tensor]:
-        return [node for box in self.scene.boxes for node in self._details(box)]
-
-    def listed(self) -> list[tuple[Box, str]]:
-        """The folds that no view opens. They open as lists, and each list has a key."""
-        shut = [box for box in folds(self.scene) if box.id not in self.toggles]
-        return [(box, f"{box.id} of {len(box.nodes)}") for box in shut]
+        nodes = [*dict.fromkeys(self._results(box)[: MOST_DETAILS // 2] + learned)][:MOST_DETAILS]
+        self.shared.inspected.update(dict.fromkeys(nodes))
+        key = f"{box.id} of {len(box.nodes)}"
+        if opens_as_list and key not in self.shared.listings:
+            self.shared.listings[key] = listing(self.recording, box.nodes)
+        listed = [(key, self._changes(box.nodes))] * opens_as_list
+        return [*((self.recording.numbers[x], self._changes([x])) for x in nodes), *listed]
 
     def _known_at(self, nodes: Sequence[Tensor]) -> int:
         return max(self.complete.get(node, 0) for node in nodes)
 
-    def _lines(self, box: Box) -> list[list[tuple[int, str | None]]]:
-        """For each line, the steps at which it changes, and its new text. None is the final one."""
-        lines: list[list[tuple[int, str | None]]] = []
-        nodes = self._results(box)  # a fold's first gradient is theirs
+    def _changes(self, nodes: Sequence[Tensor]) -> Changes:
+        """Those of the gradient of one node, or of several together."""
+        return [*(self.so_far[nodes[0]] if len(nodes) == 1 else []), (self._known_at(nodes), None)]
+
+    def _lines(self, box: Box) -> Iterator[Changes]:
+        nodes: Sequence[Tensor] = self._results(box)  # a fold's first gradient is theirs
         for line in box.lines:
             if line.role == "gradient":
-                partial = self.so_far[nodes[0]] if len(nodes) == 1 else []
-                lines.append([*partial, (self._known_at(nodes), None)])
-                nodes = list(box.nodes)  # and its second is the rest's
+                yield self._changes(nodes)
+                nodes = box.nodes  # and its second is the rest's
             else:
-                lines.append([(self.computed.get(box.id, 0) if line.role == "value" else 0, None)])
-        return lines
+                yield [(self.computed.get(box.id, 0) if line.role == "value" else 0, None)]
 
-    def content(self) -> dict[str, object]:
-        number, scene = self.recording.numbers, self.scene
-        details: dict[str, list[object]] = {
-            box.id: [(number[x], self._known_at([x]), self.so_far[x]) for x in self._details(box)]
-            for box in scene.boxes
-        }
-        for box, key in self.listed():
-            details[box.id].append((key, self._known_at(box.nodes), []))
-        boxes = {
-            box.id: {
-                "title": box.lines[0].text,
-                "newest": number[box.nodes[-1]],
-                "from": self.computed.get(box.id, 0),
-                "lines": self._lines(box),
-                "details": details[box.id],
-                "size": f"It holds {counted(len(box.nodes), 'node')}." * box.opens,
+    def content(self, ways: Mapping[str, int | None]) -> dict[str, object]:
+        """`ways` has the view that each fold leads to. One that has none opens as a list."""
+        scene, when = self.scene, self.computed
+        boxes, edges = {}, {}
+        for box in scene.boxes:
+            size = f"It holds {counted(len(box.nodes), 'node')}." * box.opens
+            boxes[box.id] = {
+                "heading": join([tag("h2", box.lines[0].text), tag("p", size)]),
+                "newest": self.recording.numbers[box.nodes[-1]],
+                "from": when.get(box.id, 0),
+                "lines": [*self._lines(box)],
+                "details": self._details(box, box.opens and ways[box.id] is None),
             }
-            for box in scene.boxes
-        }
-        edges = {
-            edge.id: {
-                "from": self.computed[edge.target],
-                "crossed": self.computed.get(edge.id, self.computed[edge.target]),
-            }
-            for edge in scene.edges
-        }
+        for edge in scene.edges:
+            crossed = [(when.get(edge.id, when[edge.target]), None)]
+            edges[edge.id] = {"from": when[edge.target], "lines": [crossed] * len(edge.lines)}
         # A picture says which option of `draw` would open its folds. Here they open by hand.
         notes = [note for note in scene.notes if "max_boxes" not in note]
         notes += ["The ⊕ on a folded box opens it."] * bool(folds(scene))
-        return {
-            "steps": self.steps,
-            "boxes": boxes,
-            "edges": edges,
-            "toggles": {box.id: None for box in folds(scene)} | self.toggles,
-            "notes": join(tag("li", note) for note in notes),
-        }
+        parts = {"steps": self.steps, "boxes": boxes, "edges": edges, "toggles": ways}
+        return parts | {"notes": join(tag("p.remark", note) for note in notes)}

@@ -39,9 +39,9 @@ def weights_figure(
         return None
     if len(spreads) != len(layers[0].weight) or len(layers) > MOST_LAYERS or not inputs:
         return None
-    frames = [[layer.with_state(state) for layer in layers] for state in states]
-    weights = [np.array([frame[k].weight for frame in frames]) for k in range(len(layers))]
-    biases = [np.array([frame[k].bias for frame in frames]) for k in range(len(layers))]
+    frames = [[layer.with_state(state) for state in states] for layer in layers]
+    weights = [np.array([layer.weight for layer in each]) for each in frames]
+    biases = [np.array([layer.bias for layer in each]) for each in frames]
     effects = [np.abs(weights[0]) * spreads[:, None], *map(np.abs, weights[1:])]
     effects = [np.where(np.isfinite(effect), effect, 0) for effect in effects]
     shown = [_strongest(effects[0][-1], [*inputs])]
@@ -63,9 +63,8 @@ def weights_figure(
         for i, j in product(shown[k], shown[k + 1]):
             name, ((x1, y1), (x2, y2)) = f"w{k}_{i}_{j}", (place(k, i), place(k + 1, j))
             lines.append(tag(f"line.{name}", x1=x1, y1=y1, x2=x2, y2=y2))
-            figure.change(
-                f".{name}", "data-sign", [int(w > 0) - int(w < 0) for w in weight[:, i, j]]
-            )
+            signs = [int(w > 0) - int(w < 0) for w in weight[:, i, j]]
+            figure.change(f".{name}", "data-sign", signs)
             widths = np.round(0.4 + 6.6 * effect[:, i, j] / largest, 1)
             figure.change(f".{name}", "stroke-width", widths.tolist())
         for j in shown[k + 1]:

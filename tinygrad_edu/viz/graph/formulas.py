@@ -21,6 +21,10 @@ def formula_of(recording: Recording, node: Tensor) -> str:
     return operation_text(node, _input_names(recording, node))
 
 
+def gradient_name(recording: Recording, node: Tensor) -> str:
+    return derivative(recording.names[recording.root], recording.names[node])
+
+
 def rule_lines(recording: Recording, node: Tensor, position: int, row: Row | None) -> list[str]:
     """What becomes of the gradient on its way back to one input, and what is summed."""
     formula = printable(slope_formula(recording, node, position), 100)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -22,6 +23,8 @@ from .neurons import neuron_scene
 from .scene import Scene
 from .wording import Show
 
+Way = Direction | Literal["auto"]
+
 TIMEOUT = 30.0
 SLIDE = (16, 9)
 _FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}
@@ -30,28 +33,17 @@ _FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "
 class Picture:
     """A drawing. It shows itself in a notebook, and edits to `.dot` show in all that follows."""
 
-    def __init__(
-        self,
-        scene: Scene,
-        *,
-        direction: Direction | Literal["auto"] = "down",
-        timeout: float | None = TIMEOUT,
-    ) -> None:
-        self.scene, self.timeout = scene, timeout
-        self._direction = direction
-        self._tried: dict[tuple[str, str], bytes] = {}  # SVGs, by their DOT text and engine
+    def __init__(self, scene: Scene, *, direction: Way = "down", timeout: float | None = TIMEOUT):
+        self.scene, self._direction, self.timeout = scene, direction, timeout
 
     @cached_property
     def dot(self) -> graphviz.Digraph:
-        if self._direction != "auto":
-            return to_dot(self.scene, self._direction)
-        ways = {(dot := to_dot(self.scene, way)).source: dot for way in get_args(Direction)}
-        if len(ways) == 1:  # neurons have their places already
+        ways = get_args(Direction) if self._direction == "auto" else [self._direction]
+        dots = {(dot := to_dot(self.scene, way)).source: dot for way in ways}
+        if len(dots) == 1:  # as for neurons too, which have their places already
             return dot
-        drawn = dict(zip(ways, render([*ways], "svg", dot.engine, self.timeout), strict=True))
-        best = max(ways, key=lambda source: _scale_on_slide(drawn[source]))
-        self._tried[best, dot.engine] = drawn[best]
-        return ways[best]
+        scales = [*map(_scale_on_slide, render([*dots], "svg", dot.engine, self.timeout))]
+        return [*dots.values()][scales.index(max(scales))]
 
     def svg(self) -> str:
         return self._as("svg").decode()
@@ -61,12 +53,9 @@ class Picture:
         write_whole(path, self._as(format_of(path)))
 
     def _as(self, format: str) -> bytes:
-        source, engine = str(self.dot.source), self.dot.engine
         if format == "dot":
-            return source.encode()
-        if format == "svg" and (source, engine) in self._tried:
-            return self._tried[source, engine]
-        return render([source], format, engine, self.timeout)[0]
+            return str(self.dot.source).encode()
+        return render([self.dot.source], format, self.dot.engine, self.timeout)[0]
 
     def _repr_svg_(self) -> str:
         """A notebook cuts off what is wider than its cell."""
@@ -76,9 +65,9 @@ class Picture:
         return f'<Picture of {counted(len(self.scene.boxes), "node")}; see it with .save("a.svg")>'
 
 
-def svgs(scenes: Sequence[Scene], direction: Direction = "down") -> list[str]:
-    """Many graphs, laid out in one run of Graphviz."""
-    sources = [to_dot(scene, direction).source for scene in scenes]
+def svgs(scenes: Sequence[Scene]) -> list[str]:
+    """Many graphs, laid out in one run of Graphviz. They are for a page, and have no captions."""
+    sources = [to_dot(Scene(scene.boxes, scene.edges, scene.groups)).source for scene in scenes]
     return [svg.decode() for svg in render(sources, "svg", "dot", TIMEOUT + len(scenes))]
 
 
@@ -91,7 +80,7 @@ def draw(
     tensor_or_module: Tensor | Sequence[Tensor] | Module,
     path: PathLike | None = None,
     *,
-    direction: Direction | Literal["auto"] = "auto",
+    direction: Way = "auto",
     show: Show = "numbers",
     row: int | None = None,
     depth: int | None = None,
@@ -106,7 +95,8 @@ def draw(
     show: "numbers", "shapes", or "blank" for the inputs and empty places for the rest.
     row: follow this one row of the data, as plain numbers.
     depth: how many levels of modules to open. 0 folds them all; None opens as many as fit.
-    max_boxes: fold until there are no more boxes than this. None shows everything.
+    max_boxes: fold until there are no more boxes than this. None shows everything. In a net
+        of several layers, the longest path is also kept to a fifth of this, to fit a slide.
     example: an input for a module, or a tuple of inputs. The module is then drawn as blocks.
     input_names: for a module that is drawn as neurons, what to call its inputs.
     timeout: the seconds that Graphviz may take. None is no limit.
@@ -157,12 +147,11 @@ def _results(given: object) -> list[Tensor]:
                 ".model_."
             )
         results.append(x)
-    has_backward_pass = any(x.context.backward for x in results)
-    return sorted(
-        dict.fromkeys(results),
-        key=lambda x: x.context.backward if has_backward_pass else x.requires_grad and x.size == 1,
-        reverse=True,
-    )
+    is_backward = any(x.context.backward for x in results)
+    leads = [
+        x.context.backward if is_backward else x.requires_grad and x.size == 1 for x in results
+    ]
+    return [*dict.fromkeys([*compress(results, leads), *results])]
 
 
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

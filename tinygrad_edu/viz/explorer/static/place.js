@@ -5,9 +5,7 @@ const key = `${location.pathname} ${document.body.textContent.length}`; // a new
 
 try {
   const places = JSON.parse(sessionStorage.getItem(key)) ?? [];
-  places.forEach((place, i) => {
-    if (place) holders[i].dataset.place = place;
-  });
+  for (const [i, place] of places.entries()) if (place) holders[i].dataset.place = place;
   addEventListener("pagehide", () => {
     sessionStorage.setItem(key, JSON.stringify(holders.map((holder) => holder.dataset.place)));
   });

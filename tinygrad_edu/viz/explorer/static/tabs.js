@@ -12,9 +12,7 @@ function showSection(chosen) {
   });
 }
 
-tabs.forEach((tab, i) => {
-  tab.addEventListener("click", () => showSection(i));
-});
+for (const [i, tab] of tabs.entries()) tab.addEventListener("click", () => showSection(i));
 showSection(Number(main.dataset.place ?? 0));
 
 const darkness = matchMedia("(prefers-color-scheme: dark)");

@@ -3,14 +3,11 @@
 const read = (parent) => JSON.parse(parent.querySelector(":scope > script").textContent);
 
 export function animated(figure) {
-  const changes = read(figure).map(([selector, ...rest]) => [
-    [...figure.querySelectorAll(selector)],
-    ...rest,
-  ]);
+  const changes = read(figure);
   return (frame) => {
-    for (const [elements, attribute, values] of changes) {
+    for (const [selector, attribute, values] of changes) {
       const value = values[frame] ?? values[0];
-      for (const element of elements) {
+      for (const element of figure.querySelectorAll(selector)) {
         if (attribute === "text") element.textContent = value;
         else element.setAttribute(attribute, value);
       }

@@ -7,87 +7,71 @@ const LARGEST = 1.5;
 
 for (const stage of document.querySelectorAll(".stage")) {
   const canvas = stage.querySelector(".canvas");
-  const view = { x: 0, y: 0, scale: 1 };
   const pointers = new Map();
+  let corner = [0, 0]; // of the canvas, in the stage. Every such pair is across, and then down.
+  let scale = 1;
   let watched = [];
   let zoomedByHand = false;
   let dragged = 0;
 
-  const apply = (glide = false) => {
+  const room = () => [stage.clientWidth, stage.clientHeight];
+  const move = (along, glide = false) => {
+    corner = corner.map(along);
     canvas.classList.toggle("glides", glide);
-    canvas.style.transform = `translate(${view.x}px, ${view.y}px) scale(${view.scale})`;
+    canvas.style.setProperty("--view", `matrix(${scale}, 0, 0, ${scale}, ${corner})`);
   };
-  const panBy = (x, y) => {
-    view.x += x;
-    view.y += y;
-    apply();
-  };
-  const zoomBy = (factor, x = stage.clientWidth / 2, y = stage.clientHeight / 2) => {
-    const scale = Math.min(5, Math.max(0.03, view.scale * factor));
-    view.x = x - ((x - view.x) * scale) / view.scale;
-    view.y = y - ((y - view.y) * scale) / view.scale;
-    view.scale = scale;
+  const panBy = (...distances) => move((now, axis) => now + distances[axis]);
+  const zoomBy = (factor, about = room().map((length) => length / 2)) => {
+    const ratio = Math.min(5, Math.max(0.03, scale * factor)) / scale;
+    scale *= ratio;
     zoomedByHand = true;
-    apply();
+    move((now, axis) => about[axis] - (about[axis] - now) * ratio);
   };
-  const scaleToHold = (width, height) =>
-    Math.min(
-      LARGEST,
-      (stage.clientWidth - 2 * MARGIN) / width,
-      (stage.clientHeight - 2 * MARGIN) / height,
-    );
 
-  // The rectangle round some elements, in the canvas's own units.
+  // Where some elements start and how far they reach along each axis, in the canvas's own units.
   const bounds = (elements) => {
-    const whole = canvas.getBoundingClientRect();
-    const scale = whole.width / canvas.offsetWidth;
-    const boxes = elements.map((element) => element.getBoundingClientRect());
-    const [left, right, top, bottom] = ["left", "right", "top", "bottom"].map((side) =>
-      boxes.map((box) => box[side]),
-    );
-    return {
-      x: (Math.min(...left) - whole.left) / scale,
-      y: (Math.min(...top) - whole.top) / scale,
-      width: (Math.max(...right) - Math.min(...left)) / scale,
-      height: (Math.max(...bottom) - Math.min(...top)) / scale,
+    const [whole, ...boxes] = [canvas, ...elements].map((x) => x.getBoundingClientRect());
+    const span = (near, far) => {
+      const start = Math.min(...boxes.map((box) => box[near]));
+      const size = Math.max(...boxes.map((box) => box[far])) - start;
+      return [start - whole[near], size].map((x) => (x * canvas.offsetWidth) / whole.width);
     };
+    return [span("left", "right"), span("top", "bottom")];
   };
+  const scaleToHold = (part) =>
+    Math.min(LARGEST, ...room().map((length, axis) => (length - 2 * MARGIN) / part[axis][1]));
 
-  // Along one axis: centre a graph that fits; otherwise move only if the part is out of sight.
-  const offset = (now, start, length, total, room) => {
-    const [from, size, all] = [start, length, total].map((x) => x * view.scale);
-    if (all <= room) return (room - all) / 2;
-    if (now + from >= MARGIN && now + from + size <= room - MARGIN) return now;
-    return Math.min(MARGIN, Math.max(room - all - MARGIN, (room - size) / 2 - from));
-  };
-
-  const look = (elements, glide) => {
+  const look = (elements, glide = true) => {
     if (!stage.clientWidth || !canvas.offsetWidth) return;
-    let part = bounds(elements.length ? elements : [canvas]);
+    const whole = bounds([canvas]);
+    let part = elements.length ? bounds(elements) : whole;
     if (!zoomedByHand) {
-      const whole = scaleToHold(canvas.offsetWidth, canvas.offsetHeight);
-      const close = Math.max(LEGIBLE, Math.min(COMFORTABLE, scaleToHold(part.width, part.height)));
-      view.scale = elements.length && whole < LEGIBLE ? close : whole;
+      const close = Math.max(LEGIBLE, Math.min(COMFORTABLE, scaleToHold(part)));
+      scale = elements.length && scaleToHold(whole) < LEGIBLE ? close : scaleToHold(whole);
     }
-    if (elements.length && view.scale > 1.05 * scaleToHold(part.width, part.height)) {
-      part = bounds(elements.slice(0, 1)); // the ends of a long edge cannot both be seen
-    }
-    view.x = offset(view.x, part.x, part.width, canvas.offsetWidth, stage.clientWidth);
-    view.y = offset(view.y, part.y, part.height, canvas.offsetHeight, stage.clientHeight);
-    apply(glide);
+    // The ends of a long edge cannot both be seen.
+    if (elements.length && scale > 1.05 * scaleToHold(part)) part = bounds([elements[0]]);
+    // Centre a graph that fits. Otherwise move only if the part is out of sight.
+    move((now, axis) => {
+      const [from, size, all] = [...part[axis], whole[axis][1]].map((x) => x * scale);
+      const length = room()[axis];
+      if (all <= length) return (length - all) / 2;
+      if (now + from >= MARGIN && now + from + size <= length - MARGIN) return now;
+      return Math.min(MARGIN, Math.max(length - all - MARGIN, (length - size) / 2 - from));
+    }, glide);
+  };
+  const watch = (elements) => {
+    watched = elements;
+    look(watched);
   };
   const fit = () => {
     zoomedByHand = false;
-    watched = [];
-    look(watched, true);
+    watch([]);
   };
 
-  stage.addEventListener("look", (event) => {
-    watched = event.detail;
-    look(watched, true);
-  });
+  stage.addEventListener("look", (event) => watch(event.detail));
   stage.addEventListener("focusin", ({ target }) => {
-    if (canvas.contains(target) && target.matches(":focus-visible")) look([target], true);
+    if (canvas.contains(target) && target.matches(":focus-visible")) look([target]);
   });
   new ResizeObserver(() => look(watched, false)).observe(stage);
 
@@ -97,7 +81,7 @@ for (const stage of document.querySelectorAll(".stage")) {
   };
   stage.addEventListener("wheel", (event) => {
     event.preventDefault();
-    if (event.ctrlKey || event.metaKey) zoomBy(Math.exp(-event.deltaY / 300), ...inStage(event));
+    if (event.ctrlKey || event.metaKey) zoomBy(Math.exp(-event.deltaY / 300), inStage(event));
     else panBy(-event.deltaX, -event.deltaY);
   });
   stage.addEventListener("pointerdown", (event) => {
@@ -112,7 +96,7 @@ for (const stage of document.querySelectorAll(".stage")) {
     const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
     if (!other) return panBy(x - x0, y - y0);
     const apart = (a, b) => Math.hypot(a - other[0], b - other[1]) || 1;
-    zoomBy(apart(x, y) / apart(x0, y0), ...other);
+    zoomBy(apart(x, y) / apart(x0, y0), other);
   });
   for (const ending of ["pointerup", "pointercancel"]) {
     document.addEventListener(ending, (event) => pointers.delete(event.pointerId));

@@ -4,15 +4,15 @@ class Walk {
   constructor(section) {
     this.section = section;
     this.find = (selector) => section.querySelector(selector);
+    this.findAll = (selector) => section.querySelectorAll(selector);
     this.data = JSON.parse(this.find(":scope > script").textContent);
     this.slider = this.find(".player input");
     this.quiz = this.find(".switch input");
     this.answer = this.find(".question input");
-    this.selected = null;
-    const { view = 0, position = 0, outcomes = null } = JSON.parse(section.dataset.place ?? "{}");
+    const [view, position, isQuiz, outcomes] = JSON.parse(section.dataset.place ?? "[0, 0]");
     // For each edge that the quiz has asked about: "right", "missed" so far, or "done" with help.
     this.outcomes = outcomes ?? {};
-    this.quiz.checked = outcomes !== null;
+    this.quiz.checked = isQuiz;
     this.listen();
     this.load(view);
     this.goTo(position);
@@ -39,11 +39,10 @@ class Walk {
   // The playground sends a new walk whenever a number changes. The reader keeps their place.
   renew(data) {
     const wasDone = this.position === this.view.steps.length - 1;
-    const view = this.data.views.indexOf(this.view);
     this.data = data;
     this.outcomes = {};
     this.mark("", "");
-    this.load(view < data.views.length ? view : 0);
+    this.load(this.index < data.views.length ? this.index : 0);
     this.goTo(wasDone ? Number.POSITIVE_INFINITY : this.position);
   }
 
@@ -51,9 +50,13 @@ class Walk {
     return this.find(`[data-id="${id}"]`);
   }
 
+  title(id) {
+    return this.part(id).querySelector("text").textContent;
+  }
+
   load(index) {
     const view = this.data.views[index];
-    this.view = view;
+    [this.view, this.index] = [view, index];
     this.questions = view.steps.filter((step) => step.question);
     this.slider.max = view.steps.length - 1;
     this.find(".canvas").innerHTML = view.svg;
@@ -62,31 +65,24 @@ class Walk {
     const sizes = this.data.views.map(({ boxes }) => Object.keys(boxes).length);
     this.fullest = sizes.indexOf(Math.max(...sizes));
     this.find(".unfold").hidden = index === this.fullest;
-    this.texts = new Map();
-    for (const text of this.find(".canvas").querySelectorAll(".node text")) {
-      this.texts.set(text, { final: text.textContent, width: text.getAttribute("textLength") });
-    }
-    for (const [id, box] of Object.entries(view.boxes)) {
-      asButton(this.part(id), box.title, () => this.select(id));
-    }
+    for (const id in view.boxes) asButton(this.part(id), this.title(id), () => this.select(id));
     for (const [id, leadsTo] of Object.entries(view.toggles)) this.addToggle(id, leadsTo);
   }
 
   // The sign in a corner leads to another view. A fold that is too large for any opens as a list.
   addToggle(id, leadsTo) {
     const closed = id in this.view.boxes;
-    const module = this.part(id);
-    const outline = module.querySelector("path, polygon");
+    const outline = this.part(id).querySelector("path, polygon");
     const numbers = (outline.getAttribute("d") ?? outline.getAttribute("points")).match(/[-\d.]+/g);
     const right = Math.max(...numbers.filter((_, i) => i % 2 === 0));
     const top = Math.min(...numbers.filter((_, i) => i % 2 === 1));
     this.find(".graph").insertAdjacentHTML(
       "beforeend",
       `<g class="toggle" data-id="toggle_${id}" transform="translate(${right - 3} ${top + 3})">
-        <circle class="reach" r="22"/><circle r="11"/><path d="M-5 0h10${closed ? "M0-5v10" : ""}"/>
+        <circle r="22" opacity="0"/><circle r="11"/><path d="M-5 0h10${closed ? "M0-5v10" : ""}"/>
       </g>`,
     );
-    const label = `${closed ? "Open" : "Close"} ${module.querySelector("text").textContent}`;
+    const label = `${closed ? "Open" : "Close"} ${this.title(id)}`;
     const action = () => (leadsTo === null ? this.select(id) : this.switchView(leadsTo, id));
     asButton(this.part(`toggle_${id}`), label, action);
   }
@@ -97,8 +93,7 @@ class Walk {
     this.load(index);
     this.selected = null;
     const { steps, boxes } = this.view;
-    const later = steps.findIndex((step) => step.clock > clock);
-    this.goTo(later < 0 ? steps.length - 1 : later - 1);
+    this.goTo(steps.findLastIndex((step) => step.clock <= clock));
     const inside = Object.keys(boxes).find((box) => boxes[box].newest === near);
     const part = this.part(`toggle_${id}`) ?? this.part(inside ?? id);
     if (!part) return;
@@ -154,9 +149,9 @@ class Walk {
     this.find(".phase").textContent = step.phase;
     this.section.dataset.phase = step.phase;
     document.body.classList.toggle("quiz", this.quiz.checked);
-    fill(this.find(".card"), this.data.cards[step.card], asked);
-    this.find(".question").hidden = !asked;
-    this.find(".tell").hidden = !asked;
+    this.find(".card").innerHTML = this.data.cards[step.card];
+    if (asked) for (const secret of this.findAll(".secret")) secret.textContent = "?";
+    for (const part of this.findAll(".question, .tell")) part.hidden = !asked;
     this.find(".asked").textContent = asked ? step.question.asked : "";
     this.find(".score").textContent = this.score();
     this.showGraph(step);
@@ -165,11 +160,8 @@ class Walk {
   }
 
   keepPlace() {
-    this.section.dataset.place = JSON.stringify({
-      view: this.data.views.indexOf(this.view),
-      position: this.position,
-      outcomes: this.quiz.checked ? this.outcomes : null,
-    });
+    const place = [this.index, this.position, this.quiz.checked, this.outcomes];
+    this.section.dataset.place = JSON.stringify(place);
   }
 
   score() {
@@ -181,34 +173,22 @@ class Walk {
   }
 
   showGraph(step) {
-    for (const [id, box] of Object.entries(this.view.boxes)) {
-      const element = this.part(id);
-      element.classList.toggle("later", box.from > this.position);
-      element.classList.toggle("lit", step.boxes.includes(id));
-      element.classList.toggle("selected", id === this.selected);
-      element.querySelectorAll("text").forEach((text, i) => {
-        const reached = box.lines[i].findLast(([at]) => at <= this.revealed());
-        this.write(text, reached ? reached[1] : "");
-      });
-    }
-    for (const [id, edge] of Object.entries(this.view.edges)) {
-      for (const element of this.find(".canvas").querySelectorAll(`.${id}`)) {
-        const unlabelled = element.matches(".label") && edge.crossed > this.revealed();
-        element.classList.toggle("later", edge.from > this.position);
-        element.classList.toggle("unlabelled", unlabelled);
-        element.classList.toggle("lit", step.edges.includes(id));
-        for (const text of element.querySelectorAll("text"))
-          this.write(text, unlabelled ? "" : null);
+    const { boxes, edges } = this.view;
+    for (const [id, { from, lines }] of Object.entries({ ...boxes, ...edges })) {
+      const texts = lines.map((changes) => this.latest(changes, ""));
+      for (const element of this.findAll(`[data-id="${id}"], .${id}`)) {
+        element.classList.toggle("later", from > this.position);
+        element.classList.toggle("lit", step.boxes.includes(id) || step.edges.includes(id));
+        element.classList.toggle("selected", id === this.selected);
+        element.classList.toggle("unlabelled", element.matches(".label") && texts[0] === "");
+        for (const [i, text] of element.querySelectorAll("text").entries()) write(text, texts[i]);
       }
     }
   }
 
-  // Graphviz measured only the final text, for which `content` is null.
-  write(text, content) {
-    const { final, width } = this.texts.get(text);
-    text.textContent = content ?? final;
-    text.setAttribute("textLength", content ? Math.min(width, 6.7 * content.length) : width);
-    text.setAttribute("dx", (width - text.getAttribute("textLength")) / 2);
+  // Each of the `changes` is a step, and the text from then on. Null stands for the final text.
+  latest(changes, atFirst) {
+    return (changes.findLast(([at]) => at <= this.revealed()) ?? [0, atFirst])[1];
   }
 
   select(id) {
@@ -221,19 +201,12 @@ class Walk {
     const box = this.view.boxes[this.selected];
     const details = this.find(".details");
     this.find(".inspector").hidden = !box;
-    details.replaceChildren();
-    if (!box) return;
-    append(details, "h2").textContent = box.title;
-    append(details, "p").textContent = box.size;
-    for (const [key, complete, parts] of box.details) {
-      const { value, gradient = "" } = this.data.details[key];
-      const shown = append(details, "div");
-      shown.innerHTML = value + gradient;
-      const final = shown.querySelector(".gradient .final");
-      if (final && complete > this.revealed()) {
-        const soFar = parts.findLast(([at]) => at <= this.revealed());
-        final.textContent = soFar?.[1] ?? "The backward pass has not got this far yet.";
-      }
+    details.innerHTML = box?.heading ?? "";
+    for (const [key, changes] of box?.details ?? []) {
+      details.insertAdjacentHTML("beforeend", this.data.details[key]);
+      const gradient = details.lastChild.querySelector(".gradient .final");
+      const soFar = this.latest(changes, "The backward pass has not got this far yet.");
+      if (gradient && soFar) gradient.textContent = soFar;
     }
   }
 
@@ -272,14 +245,13 @@ class Walk {
   }
 }
 
-function fill(element, html, hideSecrets) {
-  element.innerHTML = html;
-  if (!hideSecrets) return;
-  for (const secret of element.querySelectorAll(".secret")) secret.textContent = "?";
-}
-
-function append(parent, name) {
-  return parent.appendChild(document.createElement(name));
+// Graphviz measured only the final text, for which `content` is null.
+function write(text, content) {
+  text.measured ??= { final: text.textContent, width: text.getAttribute("textLength") };
+  const { final, width } = text.measured;
+  text.textContent = content ?? final;
+  text.setAttribute("textLength", content ? Math.min(width, 6.7 * content.length) : width);
+  text.setAttribute("dx", (width - text.getAttribute("textLength")) / 2);
 }
 
 function asButton(element, label, action) {

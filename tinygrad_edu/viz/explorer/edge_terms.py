@@ -8,11 +8,10 @@ from ...engine import Array, Step, Tensor, backpropagate, changed, fit_to_input,
 from ...symbolic.slopes import local_slope
 from ...text import format_array, format_number, printable
 from ..explain.chain_rule import EXACT, MASKED, ends
-from ..graph.formulas import formula_of, rule_lines
+from ..graph.formulas import formula_of, gradient_name, rule_lines
 from ..graph.scene import UPSTREAM
-from ..naming import derivative
 from ..recording import Recording
-from .arrays import Labels, grid
+from .inspector import Labels, grid
 from .markup import Html, join, table, tag
 
 MOST_LINES = 8  # of a table of terms or of a sum
@@ -41,15 +40,12 @@ class Working:
             self.products = np.ravel(step.contribution)
         elif np.isfinite(step.contribution).all():  # a `where` masked out any NaN here
             self.products = np.where(np.isfinite(self.products), self.products, 0)
-        # What adds up to the first number of the contribution, and whether all of it is in view.
+        # What adds up to the first number of the contribution.
         self.terms = self.products if found and self.is_sum else np.ravel(step.contribution)[:1]
-        self.is_whole = len(self.terms) <= MOST_LINES
 
     def _slopes(self) -> tuple[Array, Array] | None:
         """The places, counted through the flattened result, and the local slope at each."""
         node, position = self.node, self.step.position
-        ones = np.ones(node.shape, node.dtype)[()]
-        forward_pass = node.output, node.input_values, node.options
         if self.is_simple:
             slopes = np.broadcast_to(local_slope(node, position), node.shape)
             axes = summed_axes(node.shape, self.source.shape) if self.is_sum else range(node.ndim)
@@ -59,13 +55,14 @@ class Working:
         # A rule is linear in the upstream gradient. So the slope of its first number, in each
         # number of that gradient, is the local slope that we want.
         with changed(tracking=True):
-            upstream = Tensor(ones, requires_grad=True)
+            upstream = Tensor(np.ones_like(node.output), requires_grad=True)
+            forward_pass = node.output, node.input_values, node.options
             try:
                 sent = node.op.differentiate(position, upstream, *forward_pass)
             except (TypeError, AttributeError):  # a user's rule may work on arrays only
                 if node.op.built_in:
                     raise
-                return None
+                sent = None
             if not isinstance(sent, Tensor):
                 return None
             first = fit_to_input(sent, node, position).reshape(-1)[0]
@@ -82,7 +79,7 @@ class Working:
         formula = printable(formula_of(recording, node), 80)
         rule = ", ".join(rule_lines(recording, node, position, None))
         rules = tag("p.rule", f"{name} = {formula}", Html("<br>"), f"sends back {rule}")
-        upstream = derivative(recording.names[recording.root], name)
+        upstream = gradient_name(recording, node)
         if not len(self.places):
             known = [(f"{UPSTREAM} = {upstream}", brief(self.step.upstream))]
             return join([rules, facts([*known, ("contribution", secret(self.step.contribution))])])
@@ -99,9 +96,8 @@ class Working:
         for line, place in enumerate(self.places[:MOST_LINES]):
             at = ", ".join(map(str, np.unravel_index(place, node.shape))) if node.shape else ""
             slope = secret(self.local[line]) if values else brief(self.local[line])
-            rows.append(
-                [at, brief(self.upstream[line]), "×", slope, "=", secret(self.products[line])]
-            )
+            product = secret(self.products[line])
+            rows.append([at, brief(self.upstream[line]), "×", slope, "=", product])
         if len(self.places) > MOST_LINES:
             rows.append(["⋮", "", "", "", "", f"{len(self.places) - MOST_LINES:,} more"])
         if self.is_sum and len(self.places) > 1:
@@ -120,22 +116,17 @@ class Working:
         values = {name: value for _, name, value in inputs} | {names[node]: node.output}
         title = tag("h3", "From the forward pass")
         if self.is_simple:
-            shown = {
-                a: self._at_places(b)[:MOST_LINES] if b.shape else [b] for a, b in values.items()
-            }
-            return join(
-                [title, facts([(a, ", ".join(map(format_number, b))) for a, b in shown.items()])]
-            )
+            shown = [self._at_places(x)[:MOST_LINES] if x.shape else [x] for x in values.values()]
+            lines = (", ".join(map(format_number, numbers)) for numbers in shown)
+            return join([title, facts([*zip(values, lines, strict=True)])])
         if node.op.linear:  # its slopes follow from the shapes alone
             return facts([(a, f"shape {np.shape(b)}") for a, b in values.items()])
         if node.op.product:  # its slope in one input is made of the others
             values = {name: value for i, name, value in inputs if i != self.step.position}
         if not values or max(map(np.size, values.values())) > BY_HAND:
             return None
-        grids = (
-            join([tag("h4", a), grid(b, Labels(), BY_HAND, digits=4)]) for a, b in values.items()
-        )
-        return join([title, *grids])
+        grids = [(tag("h4", a), grid(b, Labels(), BY_HAND, digits=4)) for a, b in values.items()]
+        return join([title, *map(join, grids)])
 
 
 def first_of(name: str, node: Tensor) -> str:
