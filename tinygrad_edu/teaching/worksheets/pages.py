@@ -11,7 +11,7 @@ from ...text import format_array
 from ...viz.explorer.markup import Html, join, static, tag
 from ...viz.explorer.page import fingerprint
 from ...viz.graph.boxes import graph_scene
-from ...viz.graph.formulas import formula_of, gradient_name, slope_formula
+from ...viz.graph.named_formulas import formula_of, gradient_name, slope_formula
 from ...viz.graph.picture import svgs
 from ...viz.graph.scene import UPSTREAM
 from ...viz.naming import derivative

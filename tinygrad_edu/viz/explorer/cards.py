@@ -7,7 +7,7 @@ import numpy as np
 from ...engine import Array, Step, Tensor
 from ...symbolic import operation_text
 from ...text import counted, printable
-from ..graph.formulas import gradient_name
+from ..graph.named_formulas import gradient_name
 from ..graph.scene import Box
 from ..recording import Recording
 from .edge_terms import MOST_LINES, Working, brief, facts, first_of, secret

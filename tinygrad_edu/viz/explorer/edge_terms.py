@@ -8,7 +8,7 @@ from ...engine import Array, Step, Tensor, backpropagate, changed, fit_to_input,
 from ...symbolic.slopes import local_slope
 from ...text import format_array, format_number, printable
 from ..explain.chain_rule import EXACT, MASKED, ends
-from ..graph.formulas import formula_of, gradient_name, rule_lines
+from ..graph.named_formulas import formula_of, gradient_name, rule_lines
 from ..graph.scene import UPSTREAM
 from ..recording import Recording
 from .inspector import Labels, grid

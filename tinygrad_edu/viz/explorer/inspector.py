@@ -8,7 +8,7 @@ import numpy as np
 
 from ...engine import Array, Tensor
 from ...text import format_array, format_number, printable
-from ..graph.formulas import gradient_name
+from ..graph.named_formulas import gradient_name
 from ..recording import Recording
 from .markup import Html, join, table, tag
 

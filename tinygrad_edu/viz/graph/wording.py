@@ -12,7 +12,7 @@ from ...symbolic.slopes import local_slope
 from ...text import counted, format_array, format_number, printable
 from ..naming import derivative, is_one_layer
 from ..recording import Recording
-from .formulas import formula_of, rule_lines
+from .named_formulas import formula_of, rule_lines
 from .pieces import Piece
 from .rows import Row
 from .scene import UPSTREAM, Cells, Chart, Grid, Line
