@@ -8,7 +8,7 @@ from op_cases import CASES
 
 import tinygrad_edu as tg
 from tinygrad_edu.engine import ancestors
-from tinygrad_edu.symbolic.axes import axis_labels
+from tinygrad_edu.symbolic.axis_labels import axis_labels
 
 
 def result_of(call, make):

@@ -5,7 +5,7 @@ import pytest
 
 import tinygrad_edu as tg
 from tinygrad_edu import nn
-from tinygrad_edu.viz.graph.rows import Row
+from tinygrad_edu.viz.graph.one_row import Row
 from tinygrad_edu.viz.recording import Recording
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
-from tinygrad_edu.viz.graph.rows import Row
+from tinygrad_edu.viz.graph.one_row import Row
 from tinygrad_edu.viz.recording import Recording
 
 

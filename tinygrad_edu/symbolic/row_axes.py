@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from ..engine import Parameter, Shape, Step, Tensor, ancestors, ops
-from .axes import axis_labels
+from .axis_labels import axis_labels
 from .syntax_tree import RowCount, axes_of, reduced_sizes
 
 Axis = tuple[Tensor, int]

@@ -168,7 +168,7 @@ class Objective:
     def outputs(self, x: Array, state: State) -> Array:
         with self.looking(state), changed(tracking=False):
             if self.several_outputs:  # which need not have rows, and so cannot be joined up
-                return map_tree(lambda out: as_tensor(out).value, self.model(Tensor(x)))
+                return map_tree(lambda out: as_tensor(out).value.copy(), self.model(Tensor(x)))
             parts = np.split(x, range(self.rows_that_fit, len(x), self.rows_that_fit))
             return np.concatenate([as_tensor(self.model(Tensor(part))).value for part in parts])
 

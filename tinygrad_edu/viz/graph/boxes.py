@@ -11,8 +11,8 @@ from ...engine import Tensor, first_non_finite
 from ..recording import Recording
 from . import captions
 from .folding import Folding
+from .one_row import Row
 from .pieces import Piece
-from .rows import Row
 from .scene import Box, BoxKind, Edge, EdgeKind, Group, Line, Scene
 from .wording import Show, Wording
 

@@ -8,7 +8,7 @@ from ...symbolic import local_derivative_text, operation_text
 from ...text import printable
 from ..naming import derivative
 from ..recording import Recording
-from .rows import Row
+from .one_row import Row
 from .scene import UPSTREAM
 
 

@@ -13,8 +13,8 @@ from ...text import counted, format_array, format_number, printable
 from ..naming import derivative, is_one_layer
 from ..recording import Recording
 from .named_formulas import formula_of, rule_lines
+from .one_row import Row
 from .pieces import Piece
-from .rows import Row
 from .scene import UPSTREAM, Cells, Chart, Grid, Line
 
 Show = Literal["numbers", "shapes", "blank"]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import Array, Parameter, Step, Tensor, fit_to_input
-from ...symbolic.axes import axis_labels
+from ...symbolic.axis_labels import axis_labels
 from ...symbolic.row_axes import Rows
 from ..recording import Recording
 
