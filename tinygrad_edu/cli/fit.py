@@ -97,7 +97,8 @@ def _draw_model(analysis: Analysis, path: str) -> None:
 
 
 def analyse_file(arguments: argparse.Namespace) -> Analysis:
-    options = options_of(arguments, READING) | {"columns": partial(_in_use, arguments)}
+    options = options_of(arguments, READING)
+    options["columns"] = partial(_in_use, arguments)
     options["categorical"] = partial(_as_levels, arguments)
     try:
         with warnings.catch_warnings(action="ignore", category=StrayCellWarning):  # it is a change

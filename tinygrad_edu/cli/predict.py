@@ -16,7 +16,7 @@ from ..regression.data.coding import UNSEEN
 from ..regression.data.training_rows import by_column
 from ..regression.solver.design_matrix import row_blocks
 from ..saving import load
-from ..tables import OpenQuestions, find_column, read_cells, type_column
+from ..tables import Doubt, OpenQuestions, find_column, read_cells, type_column
 from ..text import UniqueNames, counted, csv_text, for_excel, listed, quoted
 from .tabular import (
     LAYOUT,
@@ -87,7 +87,7 @@ def _features(
     names, present = coding.names, list(cells.columns)
     by_place = not coding.named and len(present) == len(names) and set(present) != set(names)
     names = present if by_place else [find_column(present, name) for name in names]
-    columns, usable, doubts = {}, np.ones(len(cells), bool), []
+    columns, usable, doubts = {}, np.ones(len(cells), bool), list[Doubt]()
     for feature, name in zip(coding.features, names, strict=True):
         kind: Any = "category" if feature.kind == "text" else feature.kind
         try:

@@ -9,9 +9,9 @@ import numpy as np
 from ..text import counted, listed
 from .cells import Cells, Floats, Mask, Positions, Texts
 from .delimited import OWN_SEPARATOR
-from .gap_codes import are_abbreviations
 from .grid import Grid
 from .header_and_footnotes import Layout, column_names, figures_and_words, find_layout
+from .levels import are_abbreviations
 from .messages import Doubt, TableError
 from .numerals import Numbers, PlainNumbers, are_plain, marks_in
 from .options import Options
@@ -68,7 +68,8 @@ def read_body(
     repeats = np.zeros(len(rows), bool)
     if layout.numeric[list(texts)].any():
         repeats = np.all([(c.spellings == written[i])[c.codes] for i, c in texts.items()], axis=0)
-    second = len(rows) if options.as_is else _second_table(grid, layout, texts, repeats)
+    is_data = options.is_kept(grid.lines[rows]) | options.as_is
+    second = _second_table(grid, layout, texts, repeats, is_data)
     leave_out(np.arange(len(rows)) >= second)
     leave_out(repeats[:second], "repeating the header")
     if wants_text and layout.numeric.any():
@@ -107,13 +108,16 @@ def read_body(
     return Body(named, written[used].tolist(), grid.lines[rows], habits)
 
 
-def _second_table(grid: Grid, layout: Layout, texts: dict[int, Cells], repeats: Mask) -> int:
+def _second_table(
+    grid: Grid, layout: Layout, texts: dict[int, Cells], repeats: Mask, is_data: Mask
+) -> int:
     """Where a second table seems to start, or else the number of rows. Its header has different
     names where the numbers should be, or else repeats the first header below a title."""
     rows, numeric = layout.rows, np.flatnonzero(layout.numeric)
-    named = [c.where(lambda s: s[:1].isalpha())[c.codes] for i, c in texts.items() if i in numeric]
-    is_apart = np.diff(rows, prepend=rows[0]) > 1
-    is_named = np.sum(named, axis=0) >= np.where(is_apart, 1, 2)
+    above_numbers = [cells for i, cells in texts.items() if layout.numeric[i]]
+    named = [np.char.isalpha(cells.spellings.astype("U1"))[cells.codes] for cells in above_numbers]
+    is_apart = np.diff(rows, prepend=rows[0]) > np.diff(rows).min(initial=len(grid.lines))
+    is_named = (np.sum(named, axis=0) >= np.where(is_apart, 1, 2)) & ~is_data
     for at in np.flatnonzero(is_named[1:-1])[:100] + 1 if layout.width > 1 else ():
         above, own = grid.cells(rows[at - 1 : at + 1])
         _, figures, words = figures_and_words(np.array([above, own]))

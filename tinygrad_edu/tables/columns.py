@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from ..text import counted, joined, listed, quoted
 from .cells import Cells, Floats, Mask, Positions, Texts
 from .dates import ORDERS, Dates, Durations, first_year_for, in_century
-from .gap_codes import are_abbreviations, find_codes, span_of
+from .gap_codes import find_codes, span_of
+from .levels import alike, are_abbreviations, levels_of
 from .messages import Doubt, Log, TableError, in_rows
 from .numerals import Numbers, PlainNumbers
-from .options import Options, number_or_word
+from .options import Options
 from .records import Habits, Kind, Reading
 from .words import (
     MISSING,
@@ -24,14 +25,12 @@ from .words import (
     SURELY_NO_QUANTITY,
     TIME_NAME,
     UNCALCULATED,
-    alike,
     fold,
-    is_one_word,
     tidy,
 )
 
 DATE_NAME = re.compile(r"(?i)(?<![a-z])(?<!to[ _-])date$|^date(time)?$")
-LABEL = re.compile(r"\d+(?![kKM])[A-Za-z]{1,2}|[A-Za-z]\d+")  # as in the rooms 14, 15A and 15B
+LABEL = re.compile(r"\d+(?![kKM])[A-Za-z]{1,2}|[A-Za-z]\d+|\d{5}-\d{4}")  # room 15A, a long zip
 MOST_LEVELS = 10_000  # more are names or remarks
 
 
@@ -46,10 +45,7 @@ class ColumnReader:
         self.options, self.habits, self.like = options, habits, like
         self.told = {option for option, names in options.named.items() if name in names}
         self.as_is = options.as_is or "keep" in self.told or like.get("as_is", False)
-        self.replaced = like.get("replace", {}) | {
-            str(old).strip(): number_or_word(new)
-            for old, new in options.replace.get(name, {}).items()
-        }
+        self.replaced = like.get("replace", {}) | options.replace_in(name)
 
     def read(
         self, cells: Cells | PlainNumbers, kind: Kind | None = None, levels: Collection[str] = ()
@@ -61,7 +57,7 @@ class ColumnReader:
         self.reading |= {"categorical": True} if "categorical" in self.told else {}
         if isinstance(cells, PlainNumbers):
             self.reading["kind"] = "number"
-            self.record_decimal("." if cells.has_decimals else None)
+            self.record_decimal(None, "." if cells.has_decimals else None)
             return self.finish(cells.values)
 
         given = "text" if "text" in self.told else kind or self.like.get("kind")
@@ -97,11 +93,11 @@ class ColumnReader:
         values that are numbers are also returned, by row: they need no unit or decimal comma."""
         self.cells = cells
         if UNCALCULATED in cells.spellings:
-            self.ask(
+            raise TableError(
                 f"Column {quoted(self.name)} has formulas that were never calculated, "
                 f"{self.where(cells.spellings == UNCALCULATED)}. Open the workbook in a "
-                "spreadsheet program and save it again.", {},
-            )  # fmt: skip
+                "spreadsheet program and save it again."
+            )
         kept = [code for code in self.like.get("missing", ()) if isinstance(code, str)]
         gaps = [] if kind == "text" else sorted({*self.options.gap_words, *kept})
         if not gaps and not self.replaced:
@@ -159,9 +155,10 @@ class ColumnReader:
             if not found.any() and sample.words(found).sum() > 100:
                 return "category"
         found = self.numbers.found
+        may_be_dates = DATE_NAME.search(self.name) or not found.any()  # 20240131 needs the name
+        if may_be_dates and self.dates.found[found].all() and self.is_mostly(self.dates.found):
+            return "date"
         words = cells.words(found)
-        if DATE_NAME.search(self.name) and found.any() and self.dates.found[found].all():
-            return "date"  # such as 20240131
         are_codes = self.numbers.are_codes() and not TIME_NAME.search(self.name)
         if are_codes and cells.count(found) >= cells.count(words):
             self.log.notes.append(f"The zero-padded or long codes in {self.subject} stay text.")
@@ -225,32 +222,28 @@ class ColumnReader:
         self.ask(f"{problem} {listed(words)} {self.where(strays)}.", answers)
 
     def as_number(self) -> Floats:
-        numbers = self.numbers
-        decimal = self.options.decimal or numbers.decimal()
-        if not self.options.decimal and decimal == "," and self.habits.get("has_points"):
-            with_comma = self.cells.where(lambda spelling: "," in spelling)
-            decimal = (
-                "," if 2 * self.cells.count(with_comma) > len(self.lines) else "."
-            )  # 4,6: a list?
-        if decimal is None and numbers.doubtful:
-            self.record_decimal(decimal := self.settle_decimal(numbers.doubtful[0].spellings[0]))
-        elif known := decimal or self.habits.get("decimal"):
-            self.reading["decimal"] = known
+        numbers, given = self.numbers, self.options.decimal
+        decimal, guess = given or numbers.decimal(), None
+        if not given and decimal == "," and self.habits.get("has_points"):
+            # Beside columns with decimal points, a few cells such as 4,6 may be lists.
+            with_comma = self.cells.count(self.cells.where(lambda spelling: "," in spelling))
+            decimal = "," if 2 * with_comma > len(self.lines) else "."
+        elif not decimal and numbers.doubtful:
+            guess = self.settle_decimal(numbers.doubtful[0].spellings[0])
+        self.record_decimal(decimal, guess)
         if flagged := [n.shape.spellings[0] for n in numbers.notations if n.is_flagged]:
             what = f"Dropped the flags after numbers in {self.subject}"
             self.log.change(self.name, what, f", such as that of {self.cell(flagged[0])}")
         if numbers.unit:
             self.reading["unit"] = numbers.unit
             self.log.change(self.name, f"Took the unit off {self.subject}", f": {numbers.unit}")
-        return numbers.values(decimal)
+        return numbers.values(decimal or guess)
 
-    def record_decimal(self, unproven: str | None) -> None:
-        """For a column whose own cells do not prove a mark."""
-        proven = self.habits.get("decimal")
-        if decimal := proven or unproven:
-            self.reading |= (
-                {"decimal": decimal} if proven else {"decimal": decimal, "guessed": True}
-            )
+    def record_decimal(self, proven: str | None, guess: str | None) -> None:
+        if proven := proven or self.habits.get("decimal"):
+            self.reading["decimal"] = proven
+        elif guess:
+            self.reading |= {"decimal": guess, "guessed": True}
 
     def settle_decimal(self, doubtful: np.integer[Any]) -> str:
         """The mark for a column whose own cells, such as 1.200, could have either."""
@@ -266,7 +259,7 @@ class ColumnReader:
         seems_to_differ = decimal == mark != kept and signs >= (1 if mark == "," else 2)
         if decimal is None or seems_to_differ:
             self.ask(
-                f"In {self.subject}, {self.cell(doubtful)} has a decimal mark or thousands.",
+                f"In {self.subject}, {self.cell(doubtful)} can be read in two ways.",
                 {"For decimal points": "decimal='.'", "For decimal commas": "decimal=','"},
             )
         elif decimal != mark:
@@ -277,7 +270,7 @@ class ColumnReader:
         return decimal or mark
 
     def without_codes(self, values: Floats) -> Floats:
-        codes, doubtful = self.options.gap_numbers, []
+        codes, doubtful = self.options.gap_numbers, list[float]()
         if self.options.finds_codes:
             codes = [code for code in self.like.get("missing", ()) if not isinstance(code, str)]
         if self.options.finds_codes and not self.as_is:
@@ -294,12 +287,11 @@ class ColumnReader:
             self.reading["missing"] = [*self.reading.get("missing", ()), code]
             if (is_code := values == code).any():
                 values = np.where(is_code, np.nan, values)
-                what = (
-                    f"Took a code in {self.subject} for a gap, in {counted(is_code.sum(), 'row')}"
-                )
+                what = f"Took a code in {self.subject} for a gap"
                 remedy = f". If it is a real value, pass keep={self.name!r}"
                 is_own_idea = self.options.finds_codes and not self.like and "gaps" not in self.told
-                self.log.change(self.name, what, f": {code:.12g}{remedy * is_own_idea}")
+                detail = f", in {counted(is_code.sum(), 'row')}: {code:.12g}{remedy * is_own_idea}"
+                self.log.change(self.name, what, detail)
         self.reading["span"] = span_of(values)
         return values
 
@@ -315,10 +307,8 @@ class ColumnReader:
         if (disputed := dates.disputed(orders)).any():
             answers = {f"For {ORDERS[order]}": f"date_order={order!r}" for order in orders}
             answers["If they are not dates"] = "categorical"
-            example = self.cell(disputed.argmax())
-            self.ask(
-                f"In {self.subject}, the order is unclear in dates such as {example}.", answers
-            )
+            cell = self.cell(disputed.argmax())
+            self.ask(f"In {self.subject}, the order is unclear in dates such as {cell}.", answers)
         if dates.needs_order:
             self.reading["date_order"] = orders[0]
         moments, is_short = pd.Series(dates.moments[orders[0]]), dates.has_short_year
@@ -347,14 +337,10 @@ class ColumnReader:
         if durations.short and form:
             self.reading["short_times"] = form
         elif durations.short:
-            self.ask(
-                f"In {self.subject}, {self.cell(durations.short[0].spellings[0])} is unclear.",
-                {
-                    "For hours and minutes": "hours",
-                    "For minutes and seconds": "minutes",
-                    "If it is not a time": "categorical",
-                },
-            )
+            answers = {"For hours and minutes": "hours", "For minutes and seconds": "minutes"}
+            answers["If it is not a time"] = "categorical"
+            cell = self.cell(durations.short[0].spellings[0])
+            self.ask(f"In {self.subject}, {cell} could start with hours or with minutes.", answers)
         return durations.values(form or "h:mm")
 
     def as_boolean(self) -> Floats:
@@ -381,29 +367,16 @@ class ColumnReader:
             self.reading["missing"] = [*self.reading.get("missing", ()), "NA"]
 
         tidied = [tidy(spelling).replace("’", "'") for spelling in cells.spellings]
-        groups = alike(tidied[i] for i in np.argsort(-cells.counts, kind="stable"))
-        known_as = alike(known)
-        levels: dict[str, str | None] = {}
-        for key, spellings in groups.items():
-            is_one = len(spellings) > 1 and is_one_word(spellings, groups)
-            for spelling in spellings:
-                if spelling in known or (not self.like and key in MISSING):
-                    levels[spelling] = None if spelling in NOT_AVAILABLE - known else spelling
-                elif key in MISSING:  # in new rows, and the model's table had no such level
-                    levels[spelling] = None
-                elif len(known_as.get(key, ())) == 1:
-                    levels[spelling] = known_as[key][0]
-                else:
-                    levels[spelling] = spellings[0] if is_one else spelling
+        commonest_first = (tidied[i] for i in np.argsort(-cells.counts, kind="stable"))
+        levels = levels_of(commonest_first, known, are_new=bool(self.like))
         self.tell_of_levels(levels)
         return np.array([levels[spelling] for spelling in tidied], object)
 
     def tell_of_levels(self, levels: dict[str, str | None]) -> None:
         if merged := [f"{quoted(a)} as {quoted(b)}" for a, b in levels.items() if b and a != b]:
             remedy = f". To keep them apart, pass text={self.name!r}" * (not self.like)
-            self.log.change(
-                self.name, f"Merged spellings in {self.subject}", f": {joined(merged, 3)}{remedy}"
-            )
+            detail = f": {joined(merged, 3)}{remedy}"
+            self.log.change(self.name, f"Merged spellings in {self.subject}", detail)
         groups = alike(filter(None, levels.values()))
         if kept := [level for key in MISSING & {*groups} for level in groups[key]]:
             self.reading["not_missing"] = sorted(kept)

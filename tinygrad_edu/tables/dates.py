@@ -120,7 +120,7 @@ def _parse(shape: Shape, form: str) -> Moments:
         zones = np.array([zone.replace(":", "") for zone in shape.part("zone")], int)
         minutes = -60 * zones if len(found["zone"]) < 4 else 40 * np.trunc(zones / 100) - zones
     minutes = minutes + 720 * (found.get("half", "").lower() == "p")
-    parsed = pd.to_datetime(texts, format=form, errors="coerce").as_unit("us")
+    parsed = pd.to_datetime(pd.Index(texts, object), format=form, errors="coerce").as_unit("us")
     # Databases write the years 0001 and 9999 where they have no date.
     parsed = parsed.where((parsed.year >= 100) & (parsed.year < 9999))
     return np.asarray(parsed.to_numpy() + minutes.astype("timedelta64[m]"))
@@ -178,7 +178,7 @@ class Durations:
             sign = -1 if match["minus"] else 1  # Python writes -1 day, 23:00:00 for -1:00
             seconds = sign * 86_400 * days + seconds if match["days"] else sign * seconds
             values[shape.spellings] = np.where((minute < 60) & (second < 60), seconds, np.nan)
-        return np.round(values * 1e6).astype("timedelta64[us]")
+        return np.asarray(np.round(values * 1e6), "timedelta64[us]")
 
 
 def _numbers(shape: Shape, group: str) -> NDArray[np.float64]:

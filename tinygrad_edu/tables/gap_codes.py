@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from .cells import Floats, Texts
+from .cells import Floats
 
 PROVEN = re.compile(r"-999+(\.9+|\.25)?")
 # Nines, and the ends of a machine's integers and floats.
@@ -49,12 +49,3 @@ def span_of(values: Floats) -> list[float]:
     outwards = decimal.Context(prec=1, rounding=decimal.ROUND_UP)
     ends = (float(end.reduce(values, initial=0)) for end in (np.fmin, np.fmax))
     return [float(outwards.create_decimal(repr(end))) for end in ends]
-
-
-def are_abbreviations(spellings: Texts) -> bool:
-    """Whether NA would be at home among these levels, as it is among EU and AS."""
-    others = {spelling.strip() for spelling in spellings} - {"NA", ""}
-    if others & {"YES", "NO"} and len(others) < 4:
-        return False
-    has_its_like = any(len(other) == 2 for other in others) or others & {"EMEA", "APAC", "LATAM"}
-    return bool(has_its_like) and all(re.fullmatch("[A-Z]{2,5}", other) for other in others)

@@ -182,7 +182,7 @@ class _Top:
         if "".join(cells[~self.numeric]).strip("-="):
             return False
         has_unit = any(UNIT_ROW.fullmatch(cell) and fold(cell) not in MISSING for cell in cells)
-        return has_unit or all(re.fullmatch("[-=]{2,}|", cell) for cell in cells)
+        return has_unit or (bool(self.numeric.any()) and not "".join(cells).strip("-="))
 
 
 def _footnotes(grid: Grid, rows: Positions, numeric: Mask) -> tuple[Positions, Positions]:

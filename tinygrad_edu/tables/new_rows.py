@@ -75,15 +75,13 @@ def conform(
         code in kept.get("not_missing", ()) if isinstance(code, str) else low <= code <= high
         for code in {*own.get("missing", ())} - {*kept.get("missing", ())}
     )
-    differs = {
-        "decimal mark": own.get("guessed") and _disagree(own, kept, "decimal"),
-        "codes for gaps": any(were_data) and column.hasnans,
-    }
-    if any(differs.values()):
+    marks = {own.get("decimal"), kept.get("decimal")} - {None}
+    has_other_mark = own.get("guessed") and len(marks) > 1
+    if has_other_mark or (any(were_data) and column.hasnans):
+        guess = "decimal mark" if has_other_mark else "codes for gaps"
         raise TableError(
-            f"Column {name} was read with a guess at its {next(filter(differs.get, differs))}, and "
-            "the model's table was read otherwise. Read the new file with read_table(path, "
-            "like=model)."
+            f"Column {name} was read with a guess at its {guess}, and the model's table was read "
+            "otherwise. Read the new file with read_table(path, like=model)."
         )
     if own.get("guessed") and "first_year" in kept and column.dtype.kind == "M":
         column = in_century(column, kept["first_year"])
@@ -95,11 +93,7 @@ def conform(
         known = {*levels, *kept.get("not_missing", ())}
         gaps += [level for level in column.dropna().unique() if fold(str(level)) in MISSING]
         gaps = [gap for gap in gaps if gap not in known]
-    return column.mask(column.isin(gaps)) if gaps and column.isin(gaps).any() else column
-
-
-def _disagree(own: Reading, kept: Reading, key: str) -> bool:
-    return key in own and key in kept and own.get(key) != kept.get(key)
+    return column.mask(is_gap) if gaps and (is_gap := column.isin(gaps)).any() else column
 
 
 def check_unit(values: "pd.Series[Any]", own: Reading, kept: Reading) -> None:

@@ -64,7 +64,10 @@ class Options:
     def match_names(self, columns: list[str]) -> None:
         """Fill `named` with the columns that each option names, spelled as in the file."""
         self.named = {option: chosen(getattr(self, option), columns) for option in BY_COLUMN}
-        self.replace = dict(zip(self.named["replace"], self.replace.values(), strict=True))
+
+    def replace_in(self, column: str) -> dict[str, float | str]:
+        by_column = dict(zip(self.named["replace"], self.replace.values(), strict=True))
+        return {str(a).strip(): number_or_word(b) for a, b in by_column.get(column, {}).items()}
 
 
 def chosen(names: Names, columns: list[str]) -> list[str]:
@@ -77,7 +80,7 @@ def as_list(values: Any) -> list[Any]:
 
 
 def number_or_word(value: object) -> float | str:
-    text = str(value).strip()
+    text = "" if value is None else str(value).strip()
     return float(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) else text
 
 

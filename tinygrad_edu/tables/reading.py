@@ -50,7 +50,7 @@ def read_table(
     def wants_text(name: str, mark: str) -> bool:
         reading = kept_loosely.get(name_key(name), {})
         is_alike = (reading.get("kind", "number"), reading.get("decimal", mark)) == ("number", mark)
-        is_told = "replace" in reading or name in (*told.named["text"], *told.replace)
+        is_told = "replace" in reading or name in (*told.named["text"], *told.named["replace"])
         return not is_alike or is_told or bool(DATE_NAME.search(name))
 
     body = _read(path, told, log, wants_text)

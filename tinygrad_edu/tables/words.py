@@ -1,10 +1,9 @@
-"""Names and levels: which spellings mean the same thing, and which mean "missing"."""
+"""Comparing names and words whatever their spelling, and the words that mean "missing"."""
 
 import difflib
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from ..text import listed, quoted
 from .messages import TableError
@@ -36,29 +35,6 @@ def fold(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(STRAIGHTEN)
     return " ".join(text.casefold().split()).rstrip(".")
-
-
-def alike(spellings: Iterable[str]) -> dict[str, list[str]]:
-    """The different spellings, in their order, under what each folds to."""
-    groups = defaultdict(list)
-    for spelling in dict.fromkeys(spellings):
-        groups[fold(spelling)].append(spelling)
-    return groups
-
-
-def is_one_word(spellings: list[str], levels: Collection[str]) -> bool:
-    """Whether spellings that fold alike are one level, as male, Male and MALE are. In NP and np,
-    or in AaBb and AABB, the case is the meaning. `levels` are all that the column has, folded."""
-    key = fold(spellings[0])
-    if len({spelling.lower() for spelling in spellings}) == len(spellings):
-        return bool(key)  # they differ in something other than case
-    if key == "no" or any(key in pair and {*pair} <= {*levels} for pair in ("mf", "yn")):
-        return True
-    is_word = re.search(r"[aeiouy]|[^\0-\x7f]", key) and not re.fullmatch(r"((\w)\2)+|..?", key)
-    parts = re.findall(r"[^\W\d_]+", " ".join(spellings))
-    return bool(is_word) and all(
-        part[1:].islower() or part.isupper() or part.islower() for part in parts
-    )
 
 
 def name_key(name: str) -> str:

@@ -60,7 +60,8 @@ def students_in(cells: pd.DataFrame, column: str | None = None) -> list[Student]
     if parts == [None]:
         return None
     names = (" ".join(row) for row in cells[parts].to_numpy())
-    ids = cells[id_column] if id_column else [""] * len(cells)
+    # A spreadsheet may have made 101.0 of the id 101.
+    ids = cells[id_column].str.removesuffix(".0") if id_column else [""] * len(cells)
     return [Student(as_name(name), as_name(id)) for name, id in zip(names, ids, strict=True)]
 
 
