@@ -332,6 +332,7 @@ def test_a_time_that_does_not_exist_is_a_stray(cell):
     "cells",
     [
         ["2014-06", "2015-01"], ["2014M06", "2015M01"], ["Jun 2014", "January 2015"],
+        ["2014 Jun", "2015 Jan"],
         ["01JUN2014", "1jan2015:00:00:00"], ["Sun 1 Jun 2014", "Thursday, January 1, 2015"],
     ],
 )  # fmt: skip

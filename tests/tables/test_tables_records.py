@@ -141,6 +141,13 @@ def test_a_record_of_format_2_reads_new_rows_as_its_own_table_was_read(record, c
     assert (None if pd.isna(value) else value) == expected
 
 
+def test_levels_are_merged_as_they_were_for_the_model(read):
+    new, levels = read("x\nNP\nnp\n?\n")["x"], ["NP", "K"]
+    assert conform(new, {"kind": "category"}, levels).dropna().tolist() == ["NP", "NP"]
+    record = readings_of(read("x\nNP\nK\n"))["x"]
+    assert conform(new, record, levels).dropna().tolist() == ["NP", "np"]
+
+
 def test_an_unclear_column_that_is_not_used_stops_nothing(read):
     content = "day;x;Y;z\n01/02/2024;1;2;1.200\n03/04/2024;3;4;oops\n"
     with pytest.raises(TableError, match="date_order"):

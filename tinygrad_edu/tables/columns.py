@@ -354,6 +354,7 @@ class ColumnReader:
         cells, known = self.cells, {*self.levels, *self.like.get("not_missing", ())}
         if self.as_is:
             return self.as_text()
+        self.reading["minds_case"] = True
         if len(cells.spellings) > MOST_LEVELS and not known:
             texts = np.array(list(map(str.strip, cells.spellings)), object)
             texts[pd.Index(texts, dtype=object).isin(NOT_AVAILABLE)] = None

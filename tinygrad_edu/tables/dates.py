@@ -34,6 +34,7 @@ OTHER_DATES = [
         rf"(?P<a>\d{{4}})(?P<b>\d\d)(?P<c>\d\d)(?:t{TIME})?",  # 20140624T093000
         rf"(?P<a>\d\d?)(?P<b>{MONTH})(?P<c>\d{{4}})(?:[: ]{TIME})?",  # 24JUN2014:09:30:00
         rf"(?P<a>{MONTH})[- ](?P<c>\d{{4}})",  # Jun 2014
+        rf"(?P<a>\d{{4}})[- ](?P<b>{MONTH})",  # 2014 Jun
     )
 ]
 YEAR_AND_MONTH = re.compile(r"\s*(?P<a>\d{4})[-/m](?P<b>\d\d)\s*", DATE.flags)

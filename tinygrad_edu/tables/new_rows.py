@@ -10,11 +10,11 @@ from ..text import quoted
 from .cells import Cells
 from .columns import ColumnReader
 from .dates import in_century
+from .levels import levels_of
 from .messages import OpenQuestions, TableError
 from .numerals import unit_key
 from .options import Options, number_or_word
 from .records import Kind, Reading, readings_of
-from .words import MISSING, fold
 
 
 @dataclass
@@ -88,11 +88,11 @@ def conform(
     if "replace" in kept and "replace" not in own:
         new = kept["replace"].items()
         column = column.replace({old if is_text else number_or_word(old): to for old, to in new})
-    gaps = list(kept.get("missing", ()))
-    if own.get("kind") == kept.get("kind") == "category" and not kept.get("as_is"):
-        known = {*levels, *kept.get("not_missing", ())}
-        gaps += [level for level in column.dropna().unique() if fold(str(level)) in MISSING]
-        gaps = [gap for gap in gaps if gap not in known]
+    if is_text and own.get("kind") == kept.get("kind") == "category" and not kept.get("as_is"):
+        found = levels_of(column.dropna().unique(), {*levels, *kept.get("not_missing", ())}, True)
+        merges = not kept.get("minds_case")
+        column = column.map({a: b if merges or b is None else a for a, b in found.items()})
+    gaps = kept.get("missing")
     return column.mask(is_gap) if gaps and (is_gap := column.isin(gaps)).any() else column
 
 

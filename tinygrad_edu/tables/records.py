@@ -20,6 +20,7 @@ class Reading(TypedDict, total=False):
     missing: list[float | str]  # codes that stand for a gap, such as -999
     not_missing: list[str]  # what looks like such a code but is a level, such as "null"
     replace: dict[str, float | str]  # the values that the user gave to words
+    minds_case: bool  # whether NP and np were two levels. In formats 1 and 2 they never were.
     categorical: bool  # whether the user said that its cells are levels
     as_is: bool  # whether the user asked that nothing in it be changed
     span: list[float]  # roughly where its numbers lay, as new rows may be too few to show a code

@@ -87,7 +87,7 @@ def reason_to_leave_out(column: Series) -> str | Doubt | None:
     as_levels = {"To take it as levels": f"categorical={name!r}"}
     if 3 * len(known) < 2 * len(column):
         reason = f"{100 * (len(column) - len(known)) // len(column)}% empty"
-        if not is_time or not len(known):
+        if not len(known) or not (kind == "date" or TIME_NAME.fullmatch(name)):
             return reason
         problem = f"Column {quoted(name)} may be the time, but is {reason}."
         answers = leave | {"To use it": f"keep={name!r}"}
