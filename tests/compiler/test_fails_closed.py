@@ -24,6 +24,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.special
+import scipy.stats
 from numpy.testing import assert_allclose
 
 import tinygrad_edu as tg
@@ -345,6 +346,35 @@ def test_a_patch_to_a_librarys_function_that_the_code_names(monkeypatch):
     for patch, wanted in zip(patches, (0, 2, 3), strict=True):
         monkeypatch.setattr(*patch)
         assert f(X)[0, 0] == f(X)[0, 0] == wanted
+
+
+def test_what_a_library_reads_on_the_functions_behalf(monkeypatch):
+    @dataclasses.dataclass
+    class Row:
+        k: float
+
+    row, a, b = Row(1), types.SimpleNamespace(k=1), types.SimpleNamespace(k=1)
+    t, op = tg.Tensor(np.float32([0])), tg.Op("op", lambda x: x, lambda g, out, x: g)
+    monkeypatch.setattr(tg.Tensor, "gain", tg.Tensor(1), raising=False)
+    functions = [
+        lambda x: x * pd.DataFrame([row]).to_numpy().sum(),
+        lambda x: x * float("{0.k}".format(row)),  # noqa: UP030, UP032
+        lambda x: x * (2 - (a == b)),
+        lambda x: x * t.dtype.itemsize / 4,
+        lambda x: x * x.gain,
+        tg.grad(lambda x: op(x).sum()),
+    ]
+    compiled = [settled(f, X) for f in functions]
+    assert [f(X)[0] for f in compiled] == [1] * 6
+    row.k = b.k = 2
+    t.data, tg.Tensor.gain, op.rules = [0.0], tg.Tensor(2), (lambda g, out, x: 2 * g,)
+    assert [f(X)[0] for f in compiled] == [2] * 6
+
+
+def test_a_library_that_asks_the_system_for_random_numbers():
+    f = tg.jit(lambda x: x * scipy.stats.qmc.Halton(1).random(1)[0, 0])
+    with pytest.warns(NotCompiledWarning, match="getrandbits"):
+        assert len({f(X)[0] for _ in range(5)}) == 5
 
 
 def test_a_branch_or_a_logger_that_wakes_up_is_heard(capsys, caplog):

@@ -58,10 +58,12 @@ _IMPURE = re.compile(
     re.VERBOSE,
 )
 
-# With these functions, attributes and instructions, code can read attributes that it does not name.
+# With these, code can read attributes that it does not name. They are functions that it holds, or
+# that a library calls for it; attributes; and an instruction.
 REFLECTION = {
-    "vars()", "dir()", "getattr()", "setattr()", "attrgetter()", "methodcaller()", "asdict()",
-    "astuple()", "replace()", "copy()", "deepcopy()", "__dict__", "__getattribute__", "MATCH_CLASS",
+    "vars()", "dir()", "getattr()", "setattr()", "attrgetter()", "methodcaller()", "replace()",
+    "copy()", "deepcopy()", "dataclasses.asdict", "dataclasses.astuple", "__dict__",
+    "__getattribute__", "format", "format_map", "MATCH_CLASS",
 }  # fmt: skip
 # And with these, it can tell a tensor from the array or number that the tensor stands for.
 TYPE_TESTS = {"isinstance()", "type()", "hasattr()", "__class__", "MATCH_CLASS"}

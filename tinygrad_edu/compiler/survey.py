@@ -22,7 +22,14 @@ from collections.abc import Callable, Hashable, Iterable
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import takewhile
-from types import CodeType, FrameType, FunctionType, MemberDescriptorType, ModuleType
+from types import (
+    CodeType,
+    FrameType,
+    FunctionType,
+    MemberDescriptorType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
 import numpy as np
@@ -82,6 +89,7 @@ class Survey:
         name = f"{scope.get('__name__')}.{code.co_name}"
         self._kept += code, scope
         self._cue(id(code))
+        self._cue(name)
         self._catch_up()
         if known.is_pure(name):
             self._readers[key] = None
@@ -159,10 +167,6 @@ class Survey:
             self._kept.append(x)
             self._ready.append(partial(self._visit, x, name))
 
-    def _find_all(self, things: Iterable[Any], name: str) -> None:
-        for x in things:
-            self._find(x, name)
-
     def _visit(self, x: Any, name: str) -> None:
         kind, owner = type(x), getattr(x, "__self__", None) if _is_function_in_c(x) else None
         if isinstance(x, Tensor):  # its value is read afresh at every call
@@ -174,12 +178,14 @@ class Survey:
             if hasattr(x, "__dict__"):  # it is of the user's own subclass
                 self._offer([_NOW], name, getattr, x, "__dict__")
         elif isinstance(x, Op) and _is_library(kind):
-            self._find_all([] if x.built_in else [x.forward, *x.rules], name)
+            for part in () if x.built_in else ("forward", "rules"):
+                self._offer([_NOW], name, getattr, x, part)
         elif isinstance(x, np.random.Generator | np.random.RandomState) or kind is random.Random:
             self.undrawn += [] if x is generator() else [Condition.now(name, pickle.dumps, x)]
         elif kind in known.HOLDERS or kind is np.ufunc:  # np.frompyfunc makes one hold a function
             held = [part for part in gc.get_referents(x) if part is not getattr(x, "__dict__", 0)]
-            self._find_all([kind, *(filter(callable, held) if kind is np.ufunc else held)], name)
+            for item in (kind, *(filter(callable, held) if kind is np.ufunc else held)):
+                self._find(item, name)
         elif kind is weakref.ref:
             self._offer([_NOW], name, operator.call, x)
         elif isinstance(x, FunctionType):
@@ -284,7 +290,8 @@ class Survey:
                 self._watch(base.__name__, names_in, namespace)
             for name, member in namespace.items():
                 inner = _unwrapped(member)
-                if theirs and (_is_library(inner) or type(member) is MemberDescriptorType):
+                is_method = hasattr(type(member), "__get__")
+                if theirs and is_method and (_is_library(inner) or known.is_unchanging(inner)):
                     if type(member) is FunctionType and getattr(kind, name) is member:
                         self._when([name], self._watch, name, getattr, kind, name)  # for a patch
                     continue  # only what the user has added to it is looked into
@@ -321,6 +328,8 @@ def _cues_for_all_of(kind: type) -> list[str]:
         return [_NOW]
     if known.is_standard(kind.__module__) and not _is_library(kind):
         return []  # getattr reaches into a Path or a logger only by the texts that we have found
+    if issubclass(kind, SimpleNamespace):  # whose == is written in C
+        return [_ANY, "COMPARE_OP", "CONTAINS_OP"]
     return [_ANY, _WALK] if issubclass(kind, Module) else [_ANY]
 
 

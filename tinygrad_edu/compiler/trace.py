@@ -187,17 +187,19 @@ class Tracer:
             conditions += [Condition.now(inputs[x], getattr, x, "requires_grad") for x in kept]
         if any(node.op.random for node in nodes):  # a kernel holds on to it
             conditions.append(Condition.now("the generator", operator.call, generator))
-        for x in self.survey.tensors:  # only its length may have been read
+        for x in self.survey.tensors:  # only its length or type may have been read
             if x not in inputs and not x.requires_grad:
-                conditions.append(Condition.now(self._path_to(x), getattr, x, "shape"))
+                conditions.append(Condition.now(self._path_to(x), _form_of, x))
         for x, place in self.survey.buffers.items():
-            if x not in inputs and x.shape:
-                conditions.append(Condition.now(place[1], _shape_of, *place))
+            if x not in inputs:
+                conditions.append(Condition.now(place[1], _form_of, *place))
         return conditions
 
 
-def _shape_of(owner: Module, name: str) -> tuple[int, ...]:
-    return tuple(getattr(owner, name).shape)
+def _form_of(holder: Any, name: str | None = None) -> tuple[Any, ...]:
+    """Of a tensor, or of the one in that attribute."""
+    x = holder if name is None else getattr(holder, name)
+    return x.shape, x.dtype
 
 
 def _constant(x: Any) -> Any:
