@@ -71,7 +71,7 @@ def main():
             for kind, example in found:
                 print(f"{kind} | {path.parent.name}/{path.name.split('.pkl')[0]} | {example}")
     for kind, count in counts.most_common():
-        print(f"{kind}: {count} of {len(paths):,} tables ({count / len(paths):.1%})")
+        print(f"{kind}: {count} of {len(paths):,} tables ({count / len(paths):.2%})")
 
 
 if __name__ == "__main__":

@@ -112,6 +112,7 @@ def test_what_may_be_the_time_or_a_quantity_is_not_left_out_unasked(
     table.to_csv("t.csv", index=False)
     fits = [fit(command, *shlex.split(flags)).json() for flags in answers(fit(command).err)]
     assert [len(found["coefficients"]) for found in fits] == terms
+    assert "--exclude" not in fit(command, "--exclude", "x").err  # it is the only column
 
 
 @pytest.mark.parametrize(("name", "form"), [("time_s", "{}"), ("step", "{}"), ("day", "{:03}")])
@@ -136,7 +137,10 @@ def test_an_estimator_tells_of_changes_and_quotes_no_row(command):
     assert "Skipped 1 line of totals" in summary
     assert "Took a code in column 'x' for a gap" in summary
     assert "978" not in summary
-    assert "-978" in " ".join(fit(command).json()["changes"])
+    assert "-978" in " ".join(fit(command, "--report", "r.html").json()["changes"])
+    page = Path("r.html").read_text("utf-8")
+    assert "Skipped 1 line of totals" in page
+    assert "Total -978" not in page
 
 
 @pytest.mark.filterwarnings("ignore::tinygrad_edu.regression.FitWarning")

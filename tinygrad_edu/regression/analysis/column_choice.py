@@ -14,6 +14,7 @@ from ..data.targets import holds_classes
 from ..remarks import Remarks
 from .rare_levels import rare_levels
 
+LEAVE_IT_OUT = "To leave it out"
 # Run together with "id", only a thing that gets numbered makes an identifier: "paid" is none.
 _SURELY_AN_ID = re.compile(
     r"(?i)(row|record|object|case|item|order|user|cust|customer|client|passenger|patient|person"
@@ -21,7 +22,7 @@ _SURELY_AN_ID = re.compile(
 )
 _MAYBE_AN_ID = re.compile(r"(?i:[\W_](id|uuid)$|^id[\W_])|[a-z](Id|ID)$")
 _ROW_NUMBER = re.compile(r"(?i)index|row( ?(number|names?))?|no\.?|nr\.?|#|column 1|unnamed: 0")
-_FIGURES = r"\D?\d{1,4}\D{1,3}\d{0,4}\D{0,2}"  # such as 2020Q1, 10-20 or $1.2M
+_FIGURES = r"[$€£Q]?\d{1,4}(\W|\W?[QW])\d{1,4}[kM]?"  # such as 2020Q1, 10-20 or $1.2M
 _CODE = re.compile(r"(?i)(^|[\W_])((zip|post|postal|area|fips)[\W_]?code|zip|fips)s?$")
 
 
@@ -82,12 +83,12 @@ def reason_to_leave_out(column: Series) -> str | Doubt | None:
     known, name = column.dropna(), str(column.name)
     reading = readings_of(column).get(name, {})
     kind, distinct = kind_of(known), known.nunique()
-    is_time = kind == "date" or bool(TIME_NAME.search(re.sub("([a-z])([A-Z])", r"\1 \2", name)))
-    leave = {"To leave it out": f"exclude={name!r}"}
+    is_time = bool(TIME_NAME.search(re.sub("([a-z])([A-Z])", r"\1 \2", name)))
+    leave = {LEAVE_IT_OUT: f"exclude={name!r}"}
     as_levels = {"To take it as levels": f"categorical={name!r}"}
     if 3 * len(known) < 2 * len(column):
         reason = f"{100 * (len(column) - len(known)) // len(column)}% empty"
-        if not len(known) or not (kind == "date" or TIME_NAME.fullmatch(name)):
+        if not len(known) or not TIME_NAME.fullmatch(name):
             return reason
         problem = f"Column {quoted(name)} may be the time, but is {reason}."
         answers = leave | {"To use it": f"keep={name!r}"}

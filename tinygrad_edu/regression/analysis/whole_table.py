@@ -16,7 +16,13 @@ from ..linear import LinearRegression, LogisticRegression
 from ..nets import MLPClassifier, MLPRegressor
 from ..remarks import Remarks
 from .analysed_table import Analysis
-from .column_choice import choose_levels, choose_task, reason_to_leave_out, review_columns
+from .column_choice import (
+    LEAVE_IT_OUT,
+    choose_levels,
+    choose_task,
+    reason_to_leave_out,
+    review_columns,
+)
 from .held_out import hold_out
 from .rare_levels import common_references
 
@@ -72,6 +78,8 @@ def analyse(
     used = [*features, target, weights or ""]
     doubts = [doubt for doubt in doubts if doubt.column in ("", *used)]
     if doubts := doubts + [doubt for doubt in verdicts.values() if isinstance(doubt, Doubt)]:
+        if len(features) == 1:  # nothing would be left
+            doubts[-1].answers.pop(LEAVE_IT_OUT, None)
         raise OpenQuestions(doubts)
     _tell_of_reading(read, used, remarks)
     if left_out:
