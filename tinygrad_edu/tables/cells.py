@@ -77,7 +77,7 @@ class Cells:
         if not joined.isascii():
             joined = joined.translate(TO_ASCII)
             texts = np.array(joined.split("\0")[1:], object)
-        marked = re.sub(rb"0(?<![\d.,]0)", b"\xff", joined.encode(errors="replace"))
+        marked = re.sub(rb"0(?<![\d.,:/]0)(?<!\d-0)", b"\xff", joined.encode(errors="replace"))
         nines = marked.translate(TO_NINES).decode().split("\0")[1:]
         codes, shapes = pd.factorize(np.array(nines, object))
         edges = np.append(0, np.bincount(codes).cumsum())

@@ -121,10 +121,11 @@ def _parse(shape: Shape, form: str) -> Moments:
         zones = np.array([zone.replace(":", "") for zone in shape.part("zone")], int)
         minutes = -60 * zones if len(found["zone"]) < 4 else 40 * np.trunc(zones / 100) - zones
     minutes = minutes + 720 * (found.get("half", "").lower() == "p")
-    parsed = pd.to_datetime(texts.tolist(), format=form, errors="coerce").as_unit("us")
+    parsed = pd.to_datetime(pd.Series(texts), format=form, errors="coerce", cache=False)
+    moments = parsed.to_numpy("datetime64[us]") + minutes.astype("timedelta64[m]")
     # Databases write the years 0001 and 9999 where they have no date.
-    parsed = parsed.where((parsed.year >= 100) & (parsed.year < 9999))
-    return np.asarray(parsed.to_numpy() + minutes.astype("timedelta64[m]"))
+    moments[(moments < np.datetime64("0100")) | (moments >= np.datetime64("9999"))] = "NaT"
+    return np.asarray(moments)
 
 
 def first_year_for(years: NDArray[Any]) -> int:

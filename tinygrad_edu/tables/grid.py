@@ -50,8 +50,10 @@ class Grid:
         separators = count_before(self.ends) - inside[quotes.searchsorted(self.ends) // 2]
         self.lengths = np.diff(separators, prepend=0) + 1
 
-        blanks = list(f' \t"\u00a0{separator}\r\n'.encode())
-        has_ink = np.isin(np.arange(256), blanks, invert=True)[text]
+        blanks = f' \t"\u00a0{separator}\r\n'.encode()
+        has_ink = np.frombuffer(
+            self.data.translate(bytes(b not in blanks for b in range(256))), bool
+        )
         self.filled: Positions = np.flatnonzero(np.logical_or.reduceat(has_ink, self.starts))
         if not len(self.filled):
             raise TableError("The file is empty.")

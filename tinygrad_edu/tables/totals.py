@@ -1,6 +1,7 @@
 """Rows that sum up other rows. It takes both a label and the arithmetic to prove one."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ TOTAL = r"(sub\W?|grand )?total[es]?|totaal|sum|suma|(zwischen)?summe|(ins)?gesa
 LABEL = re.compile(
     rf"\W*({TOTAL}|(\S+ ){{1,3}}(sub\W?)?totals?|(sub\W?)?totals?:?( \S+){{1,3}})\W*"
 )
-STEM = re.compile("(?i)tota|sum|gesamt|all|[计計]")  # quicker to look for, in many names
+STEMS = ("tota", "sum", "gesamt", "all", "计", "計")
 VAGUE = ("", "all", "overall")
 AVERAGE = "mean|average|avg|median|st(d|andard)?[. ]*dev(iation)?"
 STATISTIC = rf"{AVERAGE}|{TOTAL}|min(imum)?|max(imum)?|range|n|count|std?|sd|sem?|var(iance)?"
@@ -56,9 +57,11 @@ def _labels(texts: list[Cells]) -> "pd.Series[str]":
     """The label of each row that has one like a total's, or whose first cell is blank."""
     labels: dict[int, str] = {}
     for cells in texts:
-        found = {
-            hit: fold(cells.spellings[hit]) for hit in np.flatnonzero(cells.where(STEM.search))
-        }
+        # One search of all the spellings together finds the few that are worth a look.
+        joined = "\0".join(cells.spellings).lower()
+        places = sorted(match.start() for stem in STEMS for match in re.finditer(stem, joined))
+        hits = np.cumsum([joined.count("\0", *span) for span in pairwise([0, *places])])
+        found = {hit: fold(cells.spellings[hit]) for hit in map(int, hits)}
         found = {hit: text for hit, text in found.items() if text in VAGUE or LABEL.fullmatch(text)}
         rows = np.flatnonzero(np.isin(cells.codes, list(found)))
         labels |= {int(row): found[cells.codes[row]] for row in rows}
