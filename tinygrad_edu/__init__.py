@@ -13,7 +13,6 @@ from .engine.ops import *
 
 if TYPE_CHECKING:
     from .compiler import NotCompiledWarning, jit, jit_step
-    from .diagnosis import diagnose
     from .regression import (
         ExpressionRegression, FitWarning, LinearRegression, LogisticRegression, MLPClassifier,
         MLPRegressor,
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from .saving import load, save
     from .tables import read_table
     from .teaching import check_engine, mark
-    from .training import DivergenceError, History, fit
+    from .training import DivergenceError, History, batches, diagnose, fit
     from .viz import Picture, draw, explain, summary
     from .viz.explorer import explore
     from .viz.plots import (
@@ -34,7 +33,6 @@ __version__ = "0.1.0"
 # These load on first use, so that importing the package costs little more than importing NumPy.
 _LOADED_LATER = {
     "compiler": ("NotCompiledWarning", "jit", "jit_step"),
-    "diagnosis": ("diagnose",),
     "regression": (
         "ExpressionRegression", "FitWarning", "LinearRegression", "LogisticRegression",
         "MLPClassifier", "MLPRegressor",
@@ -42,7 +40,7 @@ _LOADED_LATER = {
     "saving": ("load", "save"),
     "tables": ("read_table",),
     "teaching": ("check_engine", "mark"),
-    "training": ("DivergenceError", "History", "fit"),
+    "training": ("DivergenceError", "History", "batches", "diagnose", "fit"),
     "viz": ("Picture", "draw", "explain", "summary"),
     "viz.explorer": ("explore",),
     "viz.plots": (

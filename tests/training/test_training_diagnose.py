@@ -144,7 +144,8 @@ def test_ten_sigmoid_layers_stall_and_ten_relu_layers_train(moons, descend):
     assert not stalled.converged
     found = only(stalled, "vanishing_gradients")
     assert found.where == "layers.0"
-    assert "ReLU" in found.advice
+    assert "Use Adam" in found.advice  # which was tried
+    assert "ReLU" in only(loss_of(stalled.model, *moons()), "vanishing_gradients").advice
     assert stalled.gradient_sizes["layers.0"][0] < 1e-4 * stalled.gradient_sizes["layers.10"][0]
 
     trained = descend(nn.MLP(DEEP, "relu"), *moons(), 0.1, 200)
@@ -228,7 +229,7 @@ def test_overfitting(moons):
 
 def test_unfinished_training(line, heights, descend):
     x, y = heights
-    assert "reach 1.947" in only(descend(line, x - x.mean(), y, 0.001, 50), "unfinished").what
+    assert "to 1.95 " in only(descend(line, x - x.mean(), y, 0.001, 50), "unfinished").advice
 
 
 @pytest.mark.parametrize("activation", ["relu", "tanh", "gelu"])

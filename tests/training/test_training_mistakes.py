@@ -111,7 +111,7 @@ def test_hidden_layers_are_told_by_the_graph(output, is_net):
 def test_learning_that_does_not_carry_over():
     coin = np.random.default_rng(1).integers(2, size=len(X))
     history = tg.fit(nn.MLP([2, 64, 64, 1]), X, coin, validation=0.3)
-    assert "carries over" in str(tg.diagnose(history))
+    assert "nothing to learn" in tg.diagnose(history).findings[0].advice
     assert kinds(nn.MLP([2, 64, 64, 1]), CROSS, validation=0.3) == []
 
 

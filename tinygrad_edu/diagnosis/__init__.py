@@ -1,6 +1,8 @@
-"""What went wrong with a loss or a training run, and what to try. Start at examination.py."""
+"""What can be measured in the graph of a loss. training/advice.py tries the remedies."""
 
-from .examination import diagnose
+from . import observations
 from .findings import Diagnosis, Finding
+from .loss_graph import Graph
+from .observations import diagnose_loss
 
-__all__ = ["Diagnosis", "Finding", "diagnose"]
+__all__ = ["Diagnosis", "Finding", "Graph", "diagnose_loss", "observations"]

@@ -12,19 +12,22 @@ from .loss_graph import Graph
 from .stuck_units import dead_relus, identical_units, saturated, steepest_slope
 
 VANISHING, EXPLODING = 1e-4, 1e3  # the gradient at the first layer or step, over that at the last
+FADING = 0.02  # the same ratio. It is worth telling only of a net that is known to be failing.
 FEWEST_STEPS = 5  # through which one weight must be used, to count as recurrent
 
 Sizes = dict[Tensor, float]  # the length of the gradient of each of some nodes, oldest first
 
 
-def blocked_gradients(loss: Tensor) -> list[Finding]:
+def blocked_gradients(loss: Tensor, is_failing: bool = False) -> list[Finding]:
     if not loss.requires_grad:
         return []
     graph = Graph(loss)
     with np.errstate(all="ignore"):
         closed = dead_relus(graph) + saturated(graph)
         uses = _uses_of_weights(graph)
-    flow = _through_time(graph, uses) or _through_layers(graph, uses)
+    flow = _through_time(graph, uses) or _through_layers(
+        graph, uses, FADING if is_failing else VANISHING
+    )
     return closed + flow + ([] if closed else identical_units(graph))
 
 
@@ -61,7 +64,7 @@ def _through_time(graph: Graph, uses: dict[Tensor, Sizes]) -> list[Finding]:
     return []
 
 
-def _through_layers(graph: Graph, uses: dict[Tensor, Sizes]) -> list[Finding]:
+def _through_layers(graph: Graph, uses: dict[Tensor, Sizes], faint: float) -> list[Finding]:
     is_layer = set(graph.layers).__contains__
     best_fed = (max(sizes.items(), key=lambda use: use[1]) for sizes in uses.values())
     layers = {node: size for node, size in best_fed if is_layer(node)}
@@ -70,7 +73,7 @@ def _through_layers(graph: Graph, uses: dict[Tensor, Sizes]) -> list[Finding]:
         return []
     # A net with branches may have one that matters little. Then others nearby are well fed.
     ratio, early = sizes[0] / sizes[-1], max(sizes[: len(sizes) // 3]) / sizes[-1]
-    if not (ratio > EXPLODING or (0 < ratio < VANISHING and early < math.sqrt(VANISHING))):
+    if not (ratio > EXPLODING or (0 < ratio < faint and early < math.sqrt(faint))):
         return []
     first, last = graph.place(nodes[0]), graph.place(nodes[-1])
     flow = _flow(f"from {last} to {first}", sizes[0], sizes[-1], len(layers), "layer")

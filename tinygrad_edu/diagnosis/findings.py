@@ -3,7 +3,7 @@
 import math
 import textwrap
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..text import for_stdout
 from .curvature import rounded_down
@@ -26,6 +26,8 @@ class Diagnosis:
     findings: list[Finding]
     largest_stable_rate: float | None = None
     rate: float | None = None  # the one in use
+    remedy: Any = None  # the trial that is advised: its `change`, `rate`, `steps` and `loss`
+    shortfall: str = ""  # why some remedies were not tried
 
     @property
     def kinds(self) -> list[str]:
@@ -36,7 +38,8 @@ class Diagnosis:
         lines = [f"Found {count} problem{'s' * (count > 1)}:" if count else "Found nothing wrong."]
         for number, finding in enumerate(self.findings, 1):
             lines.append(_wrapped(f"{number}. {finding.what}"))
-            lines.append(_wrapped(f"   {finding.advice}"))
+            lines += [_wrapped(f"   {finding.advice}")] if finding.advice else []
+        lines += [self.shortfall] if self.shortfall else []
         limit, too_large = self.largest_stable_rate, "rate_too_large" in self.kinds
         # After too large a step a net can be saturated, and so flat that any rate looks safe.
         if limit is not None and not (too_large and (self.rate or math.inf) <= limit):

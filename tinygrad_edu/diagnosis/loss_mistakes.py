@@ -9,6 +9,7 @@ from ..engine import (
     Array,
     Step,
     Tensor,
+    ancestors,
     backpropagate,
     describe_non_finite,
     first_non_finite,
@@ -16,7 +17,7 @@ from ..engine import (
     seed_for,
     tracked_ancestors,
 )  # fmt: skip
-from ..symbolic.layers import origin
+from ..symbolic.layers import is_weighting, origin
 from ..text import joined
 from .findings import Finding
 from .loss_graph import Graph
@@ -56,7 +57,34 @@ def non_finite(graph: Graph) -> list[Finding]:
     return [Finding("non_finite", where, what, advice)]
 
 
-def column_against_row(graph: Graph) -> list[Finding]:
+def mistakes(graph: Graph) -> list[Finding]:
+    return _column_against_row(graph) + _squashed_twice(graph)
+
+
+def design_faults(graph: Graph) -> list[Finding]:
+    """What limits a net, however it is trained. On an easy problem that may do no harm."""
+    for node, _ in graph.made_by(lambda op: op.takes in ("logit", "class_logits")):
+        source = origin(node.inputs[0]) if isinstance(node.inputs[0], Tensor) else None
+        if source is not None and source.op and source.op.activation in ("rectifier", "squash"):
+            where, name = graph.place(source), source.op.name
+            what = f"The logits go through a {name} at {where}, which limits how sure they can be."
+            return [Finding("limited_logits", where, what, "Give the last layer no activation.")]
+
+    def linear_inputs(node: Tensor) -> tuple[object, ...]:
+        return node.inputs if node.op and (node.op.linear or is_weighting(node)) else ()
+
+    layers = graph.layers
+    if layers[1:] and set(layers) <= set(ancestors(layers[-1], follow=linear_inputs)):
+        where = graph.place(layers[-1])
+        what = (
+            f"There is no activation between the {len(layers)} layers, so together they can do no "
+            "more than one."
+        )
+        return [Finding("no_activation", where, what, "Add an activation after each hidden layer.")]
+    return []
+
+
+def _column_against_row(graph: Graph) -> list[Finding]:
     for node, _ in graph.made_by(lambda op: op.elementwise):
         n, shapes = len(node) if node.ndim == 2 else 0, [*map(np.shape, node.input_values)]
         if n > 1 and (n, 1) in shapes and (n,) in shapes and (n, n) not in shapes:
@@ -70,7 +98,7 @@ def column_against_row(graph: Graph) -> list[Finding]:
     return []
 
 
-def squashed_twice(graph: Graph) -> list[Finding]:
+def _squashed_twice(graph: Graph) -> list[Finding]:
     for node, taker in graph.made_by(lambda op: op.takes in ("logit", "class_logits")):
         source = origin(node.inputs[0]) if isinstance(node.inputs[0], Tensor) else None
         if source is None or (squash := source.op) is None:

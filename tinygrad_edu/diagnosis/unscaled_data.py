@@ -20,7 +20,7 @@ def unscaled_targets(y: Array) -> list[Finding]:
         f"The targets are not scaled (mean {y.mean():.3g}, spread {y.std():.3g}), and a net starts "
         "with outputs near 1 and moves them slowly."
     )
-    advice = "Train on (y - y.mean()) / y.std(), or use tg.MLPRegressor, which does that."
+    advice = "Train on (y - y.mean()) / y.std()."
     return [Finding("unscaled_targets", "the targets", what, advice)]
 
 
@@ -37,9 +37,9 @@ def unscaled_inputs(graph: Graph, names: tuple[str, ...] = ()) -> list[Finding]:
         f"The inputs are not scaled: {described}. That makes the loss a long, narrow valley: a "
         "rate small enough for its steep sides crawls along its floor."
     )
-    advice = "Standardise each column: (X - X.mean(0)) / X.std(0)."
-    if len(found) > 20 or any(node.ndim > 3 for node in graph.nodes):
-        advice = "Standardise each column or, for pixels, divide them all by the largest value."
+    advice = "Standardise each column: (X - X.mean(0)) / X.std(0), with 1 for a std of 0."
+    if any(node.ndim > 2 and node.op is None and not node.requires_grad for node in graph.nodes):
+        advice = "Standardise X as a whole: (X - X.mean()) / X.std()."
     return [Finding("unscaled_inputs", joined(found, 3), what, advice)]
 
 

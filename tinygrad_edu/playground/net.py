@@ -11,10 +11,9 @@ import numpy as np
 
 from .. import nn, optim
 from ..compiler import jit_step
-from ..diagnosis import diagnose
 from ..engine import Array, seed
 from ..text import counted, format_number
-from ..training import History
+from ..training import History, diagnose
 from ..training.defaults import Meaning
 from ..training.loop import Loop
 from ..training.objective import Objective

@@ -1,7 +1,9 @@
-"""The training loop and its record. Read fitting.py for `fit`, and loop.py for the loop."""
+"""Training: fitting.py has `fit`, loop.py the loop, and advice.py `diagnose`."""
 
+from .advice import diagnose
 from .divergence import DivergenceError
 from .fitting import fit
 from .history import History, Snapshot
+from .rows import batches
 
-__all__ = ["DivergenceError", "History", "Snapshot", "fit"]
+__all__ = ["DivergenceError", "History", "Snapshot", "batches", "diagnose", "fit"]

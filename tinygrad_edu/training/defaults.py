@@ -26,7 +26,6 @@ NUMBERS_IN_A_BATCH = 2_000_000  # in the graph of its forward pass
 STEPS = 2000
 FEWEST_EPOCHS = 10
 PATIENT_STEPS = 200
-NARROW = 8  # units; a layer of fewer rectifiers can lose them all
 HEAD_START = 50  # steps
 
 
@@ -110,12 +109,9 @@ def _one_output_for_each_class(output: Tensor, y: Array) -> bool:
     return y.shape[1:] in (output.shape[1:-1], (*output.shape[1:-1], 1))
 
 
-def batch_size_for(rows: Rows) -> int:
-    return len(rows) if len(rows) <= LARGEST_WHOLE_BATCH else BATCH_SIZE
-
-
-def lighter_batch_size(size: int, numbers_per_row: int) -> int:
+def batch_size_for(rows: int, numbers_per_row: int) -> int:
     """An image or a sequence is much work, and tells much, so a step needs fewer of them."""
+    size = rows if rows <= LARGEST_WHOLE_BATCH else BATCH_SIZE
     return min(size, max(SMALLEST_BATCH, NUMBERS_IN_A_BATCH // numbers_per_row))
 
 
@@ -131,34 +127,36 @@ def optimizer_for(
     objective: Objective, rows: Rows, meaning: Meaning, loss: Tensor, steps: int
 ) -> Adam:
     """Adam, at a rate that falls to 0 so that the last steps settle."""
-    parameters = list(objective.learned.values())
-    # Adam moves every weight by about the rate, so a unit with many inputs needs a lower one.
-    widest = max(fans(p.shape)[0] for p in parameters)
-    model = objective.model
+    parameters, model = list(objective.learned.values()), objective.model
     if isinstance(model, nn.Neuron | nn.Linear) and (meaning != "value" or not model.activation):
         # One layer has one minimum and no units to kill, so it can stride, in the target's units.
         reach = float(np.abs(rows.y).mean()) if meaning == "value" else 0
-        rate = max(reach, 10) / 10 / widest
+        rate = max(reach, 10) / 10 / _widest(parameters)
         return Adam(parameters, cosine_decay(rate, steps), betas=(0.95, 0.99))
-    # Large inputs, such as raw pixels, magnify each move, and a classifier needs no large output.
-    loudness = 1.0
-    if meaning != "value" and not takes_indices(model):
-        loudness = max(1.0, float(np.abs(rows.sample(256).x).mean()))
-    rate = min(0.02, 0.25 / math.sqrt(widest * loudness))
-    rectifiers = {n for n in ancestors(loss) if n.op and n.op.activation == "rectifier"}
-    if any(node.ndim == 2 and node.shape[1] < NARROW for node in rectifiers):
-        last = set(ancestors(loss, follow=lambda node: () if node in rectifiers else node.inputs))
-        if not last.isdisjoint(parameters):
-            wait = min(HEAD_START, steps // 6)
-            return StaggeredAdam(parameters, cosine_decay(rate, steps), last, wait)
-    return Adam(parameters, cosine_decay(rate, steps))
+
+    def up_to_rectifiers(node: Tensor) -> tuple[Any, ...]:
+        return () if node.op and node.op.activation == "rectifier" else node.inputs
+
+    last = set(ancestors(loss, follow=up_to_rectifiers))
+    schedule = cosine_decay(rate_for(parameters), steps)
+    return StaggeredAdam(parameters, schedule, last, min(HEAD_START, steps // 6))
+
+
+def rate_for(parameters: list[Tensor]) -> float:
+    """Adam moves every weight by about the rate, so a unit with many inputs needs a lower one."""
+    return min(0.02, 0.25 / math.sqrt(_widest(parameters)))
+
+
+def _widest(parameters: list[Tensor]) -> int:
+    return max(fans(p.shape)[0] for p in parameters)
 
 
 class StaggeredAdam(Adam):
     """The parameters in `first` start at once. The rest wait some steps, and then speed up slowly.
 
-    A new net's outputs are noise, and the quickest way to quieten them is to switch off a narrow
-    layer of rectifiers, for good. So the last layer gets a head start, and quietens them itself.
+    A new net's outputs are noise, and the quickest way to quieten them is to switch a layer of
+    rectifiers off, for good. So what comes after the last of them gets a head start, and quietens
+    the outputs itself. A lower rate, or a warm-up of all layers alike, only delays the harm.
     """
 
     def __init__(self, params: list[Tensor], lr: Rate, first: set[Tensor], wait: int) -> None:

@@ -1,8 +1,7 @@
-"""Noticing that a run is blowing up, long before it overflows, and saying why."""
+"""Noticing that a run is blowing up, long before it overflows."""
 
 import math
 
-from ..diagnosis import diagnose
 from .history import History
 
 HIGH = 100  # times the loss of knowing nothing
@@ -50,12 +49,3 @@ class Watch:
     def _ordinary(self) -> float:
         """A model that starts out well trained has a first loss too small to measure against."""
         return max(abs(self.history.first_loss), self.history.baseline or 0)
-
-
-def divergence_error(history: History, step: int) -> DivergenceError:
-    lines = [f"Training diverged at step {step:,}. {history.failure}"]
-    lines += [f"- {found}" for found in diagnose(history).findings if found.what != history.failure]
-    lines.append("The model holds its last finite parameters, and this error has the .history.")
-    error = DivergenceError("\n".join(lines))
-    error.step, error.history = step, history
-    return error

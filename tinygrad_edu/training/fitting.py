@@ -15,7 +15,8 @@ from ..optim import Optimizer
 from ..progress import progress_bar
 from ..text import UniqueNames, counted
 from . import defaults
-from .divergence import divergence_error
+from .advice import diagnose
+from .divergence import DivergenceError
 from .history import History, snapshot_epochs
 from .loop import Loop
 from .objective import Loss, Objective
@@ -65,14 +66,15 @@ def fit(
     dtype = np.result_type(*(p.dtype for p in learned))
     rows, validation_rows = hold_out(as_rows(X, y, sample_weight, dtype=dtype), validation, dtype)
 
-    size = min(int(batch_size or defaults.batch_size_for(rows)), len(rows))
+    # Until the work in a row is known, a batch is the smallest that might be chosen.
+    size = min(int(batch_size or defaults.SMALLEST_BATCH), len(rows))
     objective = Objective(model, nn.mse, parameters, learned, penalty, size)
     if rows.x.ndim == 1 and _reads_a_column(objective, rows):
         rows = rows.as_column()
         validation_rows = validation_rows and validation_rows.as_column()
     meaning, first_loss, kept = _try_one_batch(objective, loss, rows)
     if batch_size is None:
-        objective.batch_size = defaults.lighter_batch_size(size, objective.numbers_per_row)
+        objective.batch_size = defaults.batch_size_for(len(rows), objective.numbers_per_row)
     steps_per_epoch = len(objective.batch_starts(rows))
     epochs = int(epochs or defaults.epochs_for(steps_per_epoch))
     steps = epochs * steps_per_epoch
@@ -99,10 +101,19 @@ def fit(
 
     history = loop.history
     if history.stopped == "diverged":
-        raise divergence_error(history, min(loop.failed_step(), steps))
+        raise _divergence_error(history, min(loop.failed_step(), steps))
     if history.stopped == "interrupted" and progress is not False:
         print(f"Interrupted. The model keeps its {history.steps:,} steps.", file=sys.stderr)
     return history
+
+
+def _divergence_error(history: History, step: int) -> DivergenceError:
+    lines = [f"Training diverged at step {step:,}. {history.failure}"]
+    lines += [f"- {found}" for found in diagnose(history).findings if found.what != history.failure]
+    lines.append("The model holds its last finite parameters, and this error has the .history.")
+    error = DivergenceError("\n".join(lines))
+    error.step, error.history = step, history
+    return error
 
 
 class FunctionAsModel(nn.Module):

@@ -5,20 +5,21 @@ run pays nothing for what nobody looks at. Looking never changes the model.
 """
 
 import math
-from collections.abc import Iterator
+from contextlib import suppress
+from copy import copy
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..diagnosis.curvature import gradient_arrays, largest_stable_rate
-from ..diagnosis.run import Moment, Run
-from ..engine import Array, Tensor, as_tensor, ops
+from ..diagnosis.blocked_gradients import blocked_gradients
+from ..diagnosis.curvature import flat, gradient_arrays, largest_stable_rate, unflat
+from ..engine import Array, DomainError, Tensor, as_tensor, ops
 from ..nn import Module
 from ..optim import SGD, Optimizer
-from .convergence import Point, lower_points
 from .defaults import Meaning, best_constant
 from .objective import Objective, State
+from .quasi_newton import quasi_newton
 from .rows import Rows, matched_by_name
 
 MOST_SNAPSHOTS = 100
@@ -47,32 +48,50 @@ def snapshot_epochs(epochs: int, size: int) -> set[int]:
     return set(chosen)
 
 
-class History(Run):
+class History:
     """What `fit` returns. `loss[i]` is the mean loss of the batches of epoch i + 1, each taken
     before its update; `validation_loss[i]` is taken after that epoch."""
 
     kept: Snapshot  # the one that the model was left with
-    meaning: Meaning
+    kept_epoch: int
+    best_epoch: int | None = None  # by validation loss
+    first_loss = math.nan  # of the first batch
+    stopped: Literal["finished", "early", "interrupted", "diverged"] = "finished"
+    failure = ""  # how it diverged
+    blew_up = False  # it diverged by growing, and was stopped while still finite
 
     def __init__(
         self, objective: Objective, rows: Rows, validation_rows: Rows | None, meaning: Meaning
     ) -> None:
         self.objective, self.meaning = objective, meaning
         self.rows, self.validation_rows = rows, validation_rows
-        self.learned, self.input_names, self.targets = objective.learned, rows.x_names, rows.y
-        self.keeps_statistics = bool(objective.buffers)
         self.size = sum(p.size for p in objective.parameters.values())
-        self.loss = []
-        self.validation_loss = []
+        self.loss: list[float] = []
+        self.validation_loss: list[float] = []
         self.snapshots: list[Snapshot] = []
         self.steps = 0
 
     def note_optimizer(self, optimizer: Optimizer) -> None:
-        """Facts, not the optimiser itself, which may go on to other runs."""
-        self.optimizer_name = type(optimizer).__name__
-        self.rate = max(optimizer.rate(-self.steps), optimizer.rate(-min(self.steps, 1)))
+        """A copy, since the optimiser itself may go on to other runs."""
+        self.optimizer, self.optimizer_name = copy(optimizer), type(optimizer).__name__
+        self.optimizer.states = [{} for _ in optimizer.states]  # which may be large
+        # Only for plain descent does the curvature limit the rate.
         plain = type(optimizer) is SGD and not optimizer.clip_norm and not optimizer.weight_decay
         self.momentum = vars(optimizer)["momentum"] if plain else None
+
+    @cached_property
+    def rate(self) -> float:
+        """The learning rate or, with a schedule, the highest at a hundred steps through the run."""
+        steps = np.linspace(0, max(self.steps - 1, 0), 101).round().astype(int)
+        return max(self.optimizer.rate(int(step) - self.steps) for step in steps)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the run used, whether it was given or `fit` chose it."""
+        return {
+            "loss": self.loss_name, "optimizer": self.optimizer_name, "rate": self.rate,
+            "batch_size": self.objective.batch_size, "epochs": len(self.loss),
+        }  # fmt: skip
 
     @property
     def model(self) -> Module:
@@ -100,17 +119,11 @@ class History(Run):
         with self.objective.looking(parameters):
             return self.objective(*self.sample.batch())
 
-    def loss_at(self, moment: Moment) -> Tensor:
-        return self.loss_graph(self._state_at(moment))
-
-    def stable_rate_at(self, moment: Moment) -> float | None:
-        size = sum(p.size for p in self.learned.values())
-        with self.objective.looking(self._state_at(moment)):
-            product = self.objective.hessian_product(self._affordable_rows(HESSIAN_PASSES))
+    def stable_rate_at(self, parameters: State) -> float | None:
+        size = sum(p.size for p in self.objective.learned.values())
+        with self.objective.looking(parameters):
+            product = self.objective.hessian_product(self.affordable_rows(HESSIAN_PASSES))
             return largest_stable_rate(product, size, self.momentum or 0)
-
-    def _state_at(self, moment: Moment) -> State:
-        return (self.snapshots[0] if moment == "start" else self.kept).parameters
 
     @cached_property
     def sample(self) -> Rows:
@@ -119,7 +132,7 @@ class History(Run):
             max(objective.batch_size, min(SAMPLE_ROWS, objective.rows_that_fit))
         )
 
-    def _affordable_rows(self, passes: int = 1) -> Rows:
+    def affordable_rows(self, passes: int = 1) -> Rows:
         """All the rows or, if `passes` over them would be slow, a sample."""
         work = passes * max(self.objective.numbers_per_row, self.size // 10)  # products are quick
         return self.rows.sample(max(len(self.sample), MOST_WORK // work))
@@ -145,63 +158,79 @@ class History(Run):
         return self.objective.mean_loss(self.rows, self.kept.parameters, penalised=False)
 
     @cached_property
-    def penalised_loss(self) -> float:
-        if self.objective.penalty is None:
-            return self.final_loss
-        return self.objective.mean_loss(self.rows, self.kept.parameters)
-
-    @cached_property
-    def validation_baseline(self) -> float | None:
-        return self.baseline_on(self.validation_rows) if self.validation_rows else None
-
-    @cached_property
     def baseline(self) -> float | None:
         """The loss of giving every row the same, average answer. None if that means nothing."""
         return self.baseline_on(self.rows)
 
+    @cached_property
+    def output_shape(self) -> tuple[int, ...]:
+        """For one row."""
+        x = self.rows.x[: self.objective.batch_size]
+        return self.objective.outputs(x, self.snapshots[0].parameters).shape[1:]  # type: ignore[no-any-return]
+
     def baseline_on(self, rows: Rows) -> float | None:
-        objective, start = self.objective, self.snapshots[0].parameters
+        objective = self.objective
         if objective.several_outputs:
             return None
-        output = objective.outputs(self.rows.x[: objective.batch_size], start)
-        constant = best_constant(self.meaning, self.rows, output.shape[1:])
+        constant = best_constant(self.meaning, self.rows, self.output_shape)
         if constant is None:
             return None
-        total = 0.0
-        with objective.looking(start):
-            for share, (x, *targets) in objective.in_parts(rows):
-                guess = Tensor(np.broadcast_to(constant, (x.shape[0], *output.shape[1:])))
-                total += share * float(objective.score(guess, *targets).value)
+
+        def loss_of_guess(x: Tensor, *targets: Tensor) -> Tensor:
+            guess = np.broadcast_to(constant, (len(x), *self.output_shape))
+            return objective.score(Tensor(guess), *targets)
+
+        with objective.looking(self.snapshots[0].parameters):
+            total = objective.mean_over(objective.in_parts(rows), loss_of_guess)
         return total if 0 < total < math.inf else None
 
     @cached_property
     def converged(self) -> bool:
-        """Whether next to nothing is left to gain. A flat loss proves nothing, so this searches
-        for a lower one, with the curvature as a guide."""
+        """Whether next to nothing is left to gain. A loss also goes flat in a long, shallow valley,
+        far from the bottom, so this searches for a lower one."""
         if self.stopped == "diverged":
             return False
-        loss = self.penalised_loss
+        loss = self.objective.loss_if_any(self.rows, self.kept.parameters)
         # A log loss is in units of its own, and nears 0 only as weights grow without end.
         negligible = 1e-6 * (self.baseline or 0) if self.meaning == "value" else TOLERANCE
         if 0 <= loss <= negligible:
             return True
-        if not math.isfinite(loss) or self.stalls:
+        is_high = loss > (self.baseline or 0) / 4
+        if loss == math.inf or (
+            is_high and blocked_gradients(self.loss_graph(self.kept.parameters))
+        ):
             return False
-        target = loss - TOLERANCE * abs(loss)
-        return not any(lower < target for lower in self.lower_losses())
+        return self.objective.loss_if_any(self.rows, self.lowest) >= loss - TOLERANCE * abs(loss)
 
-    def lower_losses(self) -> Iterator[float]:
-        return (point.loss for point in self.lower_points())
+    @cached_property
+    def lowest(self) -> State:
+        """Where a few quasi-Newton steps lead from the kept parameters. They follow a valley."""
+        objective, state, rows = self.objective, self.kept.parameters, self.affordable_rows(30)
+        wrt = list(objective.learned.values())
 
-    def lower_points(self) -> Iterator[Point]:
-        """The lowest point found in each of a few promising directions from the kept parameters."""
-        earlier = [s for s in self.snapshots if s.epoch <= 0.75 * self.kept.epoch][-1]
-        states = self.kept.parameters, earlier.parameters
-        samples = self._affordable_rows(), self._affordable_rows(HESSIAN_PASSES)
-        return lower_points(self.objective, self.rows, *samples, *states)
+        def state_at(place: Array) -> State:
+            return {**state, **dict(zip(objective.learned, unflat(place, wrt), strict=True))}
+
+        def loss_and_gradient(place: Array) -> tuple[float, Array]:
+            loss, gradient = 0.0, np.zeros_like(place)
+            with objective.looking(state_at(place)):
+                for batch in objective.in_parts(rows):
+                    value, share = objective(*batch), len(batch[0]) / len(rows)
+                    loss += share * value.item()
+                    gradient += share * flat(gradient_arrays(value, wrt))
+            return loss, gradient
+
+        place = flat(state[name] for name in objective.learned)
+        with np.errstate(all="ignore"), suppress(DomainError):
+            loss, gradient = loss_and_gradient(place)
+            if 0 < (scale := abs(loss) / (gradient @ gradient)) < math.inf:  # reaches 0, if flat
+                place = quasi_newton(
+                    loss_and_gradient, place, lambda v: scale * v, 0, steps=30, tries=25, far=np.inf
+                )
+        return state_at(place)
 
     def __repr__(self) -> str:
-        parts = [f"{len(self.loss):,} epochs"]
+        parts = [f"{len(self.loss):,} epochs of {self.optimizer_name} at {self.rate:.3g}"]
         if self.loss:
             parts.append(f"{self.loss_name} {self.loss[0]:.4g} to {self.loss[-1]:.4g}")
         if self.best_epoch:

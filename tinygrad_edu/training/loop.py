@@ -105,10 +105,7 @@ class Loop:
 
     def _out_of_patience(self, epoch: int) -> bool:
         with probing(*self.objective.models):
-            loss = sum(
-                share * float(self.objective.unpenalised(*batch).value)
-                for share, batch in self.validation_parts
-            )
+            loss = self.objective.mean_over(self.validation_parts, self.objective.unpenalised)
         self.record.validation_loss.append(loss)
         if loss < self.best_loss:
             self.best, self.best_loss = Snapshot(epoch, self.objective.state()), loss

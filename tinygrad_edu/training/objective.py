@@ -3,7 +3,7 @@
 import math
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -138,21 +138,32 @@ class Objective:
             finally:
                 self.load(present)
 
-    def in_parts(self, rows: Rows) -> Iterator[tuple[float, Batch]]:
-        """All the rows, in batches, each with its share of the whole."""
-        for start in range(0, len(rows), self.rows_at_once):
-            batch = rows.batch(slice(start, start + self.rows_at_once))
-            yield batch[0].shape[0] / len(rows), batch
+    def in_parts(self, rows: Rows) -> Iterator[Batch]:
+        """All the rows, in batches that fit in memory."""
+        size = self.rows_at_once
+        return (rows.batch(slice(start, start + size)) for start in range(0, len(rows), size))
+
+    def mean_over(self, batches: Iterable[Batch], loss_of: Callable[..., Tensor]) -> float:
+        """Each batch's loss counts by its rows or, if it divides by a count of its own, by that.
+        So it does when some of its labels are padding."""
+        losses, counts = [], []
+        for batch in batches:
+            loss = loss_of(*batch)
+            by = loss.inputs[1] if loss.op is ops.divide else None
+            is_count = isinstance(by, Tensor) and by.op and not by.requires_grad and by.item() > 0
+            losses.append(loss.item())
+            counts.append(by.item() if is_count else len(batch[0]))  # type: ignore[union-attr]
+        return sum(loss * (count / sum(counts)) for loss, count in zip(losses, counts, strict=True))
 
     def mean_loss(self, rows: Rows, state: State, *, penalised: bool = True) -> float:
-        loss = self if penalised else self.unpenalised
         with self.looking(state):
-            return sum(share * float(loss(*batch).value) for share, batch in self.in_parts(rows))
+            loss = self.mean_over(self.in_parts(rows), self.unpenalised)
+            return loss + as_tensor(self.penalty()).item() if penalised and self.penalty else loss
 
-    def loss_if_any(self, rows: Rows, state: State) -> float:
+    def loss_if_any(self, rows: Rows, state: State, penalised: bool = True) -> float:
         """For parameters that training never visited, where the loss may have no value."""
         try:
-            loss = self.mean_loss(rows, state)
+            loss = self.mean_loss(rows, state, penalised=penalised)
         except DomainError:
             return math.inf
         return loss if math.isfinite(loss) else math.inf
@@ -161,8 +172,8 @@ class Objective:
         """For the mean loss over `rows`, a part at a time. Use it inside `looking`."""
         wrt = list(self.learned.values())
         return lambda vector: sum(
-            share * hessian_product(self(*batch), wrt)(vector)
-            for share, batch in self.in_parts(rows)
+            len(batch[0]) / len(rows) * hessian_product(self(*batch), wrt)(vector)
+            for batch in self.in_parts(rows)
         )
 
     def outputs(self, x: Array, state: State) -> Array:

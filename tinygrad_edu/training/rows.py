@@ -79,6 +79,27 @@ class Rows:
         return replace(self, weight=self.weight / self.weight.mean())
 
 
+def batches(*arrays: Any, size: int = 32, shuffle: bool = True) -> Iterator[Any]:
+    """One epoch's minibatches, for a loop of your own: `for x, y in tg.batches(X, Y):`.
+
+    Each has the same rows of every array, and the last may have fewer. Tensors give tensors, and
+    all else gives arrays. One array alone gives its batches bare. `tg.seed` decides the order.
+    """
+    if not (isinstance(size, int | np.integer) and size > 0):
+        raise ValueError(f"size must be a whole number above 0, but is {size!r}.")
+    for other in arrays[1:]:
+        _refuse_reordered(arrays[0], other, "X", "y")
+    whole = [x if isinstance(x, Tensor) else np.asarray(x) for x in arrays]
+    if len({x.shape[:1] for x in whole}) != 1 or not whole[0].shape:
+        raise ValueError(
+            "batches takes arrays with the same number of rows, but was given the shapes "
+            f"{[x.shape for x in whole]}. Give the size by name, as in size=32."
+        )
+    order = (generator().permutation if shuffle else np.arange)(len(whole[0]))
+    parts = (order[start : start + size] for start in range(0, len(order), size))
+    return (tuple(x[rows] for x in whole) if whole[1:] else whole[0][rows] for rows in parts)
+
+
 def _leaf(array: Array, name: str) -> Tensor:
     """The rows are our own and never change, so the tensor needs no copy of them."""
     leaf = Tensor(0.0, name=name)

@@ -134,8 +134,7 @@ def loss_surface(
     # If the run stopped short of the bottom, take that in too: it shows what went wrong.
     bottom = None
     if len(names) == 2 and history.stopped != "diverged" and not history.converged:
-        lowest = min(history.lower_points(), key=lambda point: point.loss).parameters
-        bottom = flat(lowest[name] for name in objective.learned)[chosen]
+        bottom = flat(history.lowest[name] for name in objective.learned)[chosen]
     in_view = path if bottom is None else np.vstack([path, bottom])
     points = points or (61 if len(names) == 2 else 25)  # a narrow valley needs a fine grid
     x, y = (span(in_view[:, axis], points, 0.25) for axis in (0, 1))
