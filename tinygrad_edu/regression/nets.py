@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import nn
 from ..engine import seeded
-from ..nn.activations import ACTIVATIONS
+from ..nn.init import ACTIVATIONS
 from ..text import counted
 from ..training import History
 from .estimator import Classifier, Estimator, check_number
