@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from .viz import Picture, draw, explain, summary
     from .viz.explorer import explore
     from .viz.plots import (
-        plot_activations, plot_boundary, plot_descent, plot_fit, plot_gradient_flow, plot_loss,
-        plot_residuals, plot_roc,
+        plot_activations, plot_boundary, plot_descent, plot_fit, plot_gradient_flow, plot_images,
+        plot_loss, plot_points, plot_residuals, plot_roc,
     )  # fmt: skip
 
 __version__ = "0.1.0"
@@ -45,7 +45,7 @@ _LOADED_LATER = {
     "viz.explorer": ("explore",),
     "viz.plots": (
         "plot_activations", "plot_boundary", "plot_descent", "plot_fit", "plot_gradient_flow",
-        "plot_loss", "plot_residuals", "plot_roc",
+        "plot_images", "plot_loss", "plot_points", "plot_residuals", "plot_roc",
     ),
 }  # fmt: skip
 _HOME = {name: module for module, names in _LOADED_LATER.items() for name in names}

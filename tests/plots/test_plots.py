@@ -214,8 +214,8 @@ def test_each_layers_activations(line):
     ax = drawn("plot_activations", history)
     names = [text.get_text() for text in ax.get_yticklabels()]
     assert names == ["1. relu in layers.0", "2. relu in layers.1"]
-    dead = ax.patches[2].get_data()
-    assert np.flatnonzero(dead.values > dead.baseline).tolist() == [0]
+    x, y = ax.patches[0].get_path().to_polygons()[1].T  # the second layer's outline, after training
+    assert np.unique(x[y < y.max()]) == pytest.approx(np.unique(x)[:2])  # only the first bar rises
     with pytest.raises(ValueError, match="no activation"):
         tg.plot_activations(descend(line, *HEIGHTS, 0.01, 1))
 

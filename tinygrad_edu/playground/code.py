@@ -12,6 +12,7 @@ from typing import Any
 
 from ..viz import Picture
 from ..viz.explorer import Explorer
+from ..viz.plots.svg_plot import SvgPlot, new_plots
 
 MOST_CHARACTERS = 30_000  # printed by one cell. An endless loop must not flood the page.
 PICTURES = {".svg": "svg", ".html": "html"}
@@ -39,7 +40,7 @@ class Printed(io.TextIOBase):
 
 
 def run(send: Send, source: str, name: str) -> dict[str, bool]:
-    """Show what the cell prints, the pictures that it saves, and the value of its last line."""
+    """Show what the cell prints, plots and saves, and the value of its last line."""
     linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
     before = _picture_files()
     try:
@@ -47,9 +48,12 @@ def run(send: Send, source: str, name: str) -> dict[str, bool]:
             value = _last_value(source, name)
             saved = [path for path, _ in sorted(_picture_files() - before)]
             pictures = [(PICTURES[path.suffix], path.read_text("utf-8")) for path in saved]
-            for picture in dict.fromkeys([*pictures, *_shown(value)]):
+            plots = [("svg", plot.svg()) for plot in new_plots()]
+            for picture in dict.fromkeys([*plots, *pictures, *_shown(value)]):
                 send(*picture)
     except BaseException as error:
+        for plot in new_plots():
+            send("svg", plot.svg())
         send("error", _described(error))
         return {"failed": True}
     return {"failed": False}
@@ -69,7 +73,7 @@ def _picture_files() -> set[tuple[Path, int]]:
 
 
 def _shown(value: Any) -> list[tuple[str, str]]:
-    if isinstance(value, Picture):
+    if isinstance(value, Picture | SvgPlot):
         return [("svg", value.svg())]
     if isinstance(value, Explorer):
         return [("html", value.html)]

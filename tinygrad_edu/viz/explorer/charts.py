@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...engine import Array
 from ...text import format_number, printable
-from ..plots.chart import Axis, Chart, every_point
+from ..plots.chart import Axis, Chart, Points, every_point
 from .markup import Html, data, tag
 
 WIDTH, LEFT, RIGHT, TOP, FOOT = 400, 76, 386, 8, 44
@@ -50,14 +50,19 @@ class Scale:
     log: bool
 
     @classmethod
-    def holding(cls, axis: Axis, values: ArrayLike, start: int, end: int, margin: float) -> "Scale":
-        if axis.names:  # the first is at the top, and each has room above it for its name
+    def holding(
+        cls, axis: Axis, values: ArrayLike, start: float, end: float, margin: float
+    ) -> "Scale":
+        if (
+            axis.names and not axis.label
+        ):  # the first is at the top, and each has room above it for its name
             return cls(len(axis.names) - 0.6, -0.8, start, end, log=False)
         known = _straightened(np.r_[axis.in_view, values], axis.log)
         known = known[np.abs(known) < FAR]
         low, high = (known.min(), known.max()) if known.size else (0, 1)
         room = margin * (high - low) if high > low else 0.05 * abs(high) or 1
-        return cls(low - room, high + room, start, end, axis.log)
+        ends = sorted([low - room, high + room], reverse=bool(np.any(np.diff(axis.in_view) < 0)))
+        return cls(ends[0], ends[1], start, end, axis.log)
 
     def widened(self, values: ArrayLike) -> "Scale":
         """To take in `values` too. It grows by doubling, so it stays still for many frames."""
@@ -73,13 +78,20 @@ class Scale:
         part = (_straightened(values, self.log) - self.low) / (self.high - self.low)
         return self.start + np.clip(part, -20, 20) * (self.end - self.start)
 
-    def ticks(self, most: float, whole: bool) -> list[tuple[float, str]]:
-        """Round numbers, each with its place and its text."""
-        rough = max((self.high - self.low) / most, float(whole or self.log))
+    def ticks(self, axis: Axis, most: float) -> list[tuple[float, str]]:
+        """Names or round numbers, each with its place and its text."""
+        if axis.names or not axis.label:
+            names = enumerate(axis.names if axis.label else ())
+            return [(round(self.place(i), 1), printable(name, 32)) for i, name in names]
+        low, high = sorted([self.low, self.high])
+        rough = max((high - low) / most, float(axis.whole or self.log))
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * size for size in (1, 2, 5, 10) if power * size >= rough)
-        found = step * np.arange(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        found = step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
         values = 10.0**found if self.log else found
+        if self.log and len(found) == 1:  # one power of ten does not show the scale
+            values = np.outer([0.1, 0.2, 0.5, 1, 2, 5], values).ravel()
+            values = values[(values >= 10**low) & (values <= 10**high)]
         digits = 3
         while digits < 15 and any(abs(float(f"{x:.{digits}g}") - x) > step / 9 for x in found):
             digits += 1
@@ -99,11 +111,11 @@ class ChartFigure(Figure):
         super().__init__(chart.title.replace("\n", " "), chart.note)
         self.chart, named_rows = chart, len(chart.y.names)
         self.height = max(SHORT, BAND * named_rows + FOOT) if named_rows else height
-        self.left, self.bottom = 14 if chart.y.names else LEFT, self.height - FOOT
+        self.left = 14 if chart.y.names else LEFT
         still = every_point([mark.frames[0] for mark in chart.marks if len(mark.frames) == 1])
         margin = 0 if chart.tight else MARGIN
         x = Scale.holding(chart.x, still[0], self.left, RIGHT, margin)
-        y = Scale.holding(chart.y, still[1], self.bottom, TOP, margin)
+        y = Scale.holding(chart.y, still[1], self.height - FOOT, TOP, margin)
         moving = [mark.frames for mark in chart.marks if len(mark.frames) > 1]
         frames = map(every_point, zip(*moving, strict=True))
         self.views = [(x.widened(across), y.widened(up)) for across, up in frames] or [(x, y)]
@@ -113,7 +125,7 @@ class ChartFigure(Figure):
             kind = mark.kind + f".colour{mark.colour % COLOURS}" * (mark.kind != "guide")
             self.marks.append(tag(f"path.{kind}.mark{i}"))
             each = list(mark.frames) * (len(self.views) // len(mark.frames))
-            paths = [_path(mark.kind, *frame) for frame in zip(each, self.views, strict=True)]
+            paths = [path(mark.kind, *frame) for frame in zip(each, self.views, strict=True)]
             self.change(f".mark{i}", "d", paths)
             if mark.name:
                 self.key(kind, mark.name)
@@ -122,37 +134,48 @@ class ChartFigure(Figure):
     def html(self, element: str = "figure.tall") -> Html:
         parts = []
         for i, view in enumerate(dict.fromkeys(self.views)):
-            parts.append(tag(f"g.axes.axes{i}", *self._axes(*view)))
+            parts.append(tag(f"g.axes.axes{i}", *grid(self.chart, *view)))
             self.change(f".axes{i}", "display", ["" if v == view else "none" for v in self.views])
-        window = {"x": self.left, "y": TOP, "width": RIGHT - self.left, "height": self.bottom - TOP}
-        parts.append(tag("svg", *self.marks, viewBox=" ".join(map(str, window.values())), **window))
+        parts += [window(*self.views[0], *self.marks), *self._names()]
         size = f"0 0 {WIDTH} {self.height}"
-        parts += self._names()
         drawing = tag("svg.chart", *parts, viewBox=size, role="img", aria_label=self.title)
         dots = sum(np.size(mark.frames[0][0]) for mark in self.chart.marks if mark.kind == "dots")
         return self.around(drawing, element + ".few" * (dots < 30))
 
-    def _axes(self, across: Scale, up: Scale) -> Iterator[Html]:
-        for x, text in across.ticks(5.5, self.chart.x.whole):
-            yield tag("path.grid", d=f"M{x},{TOP}V{self.bottom}")
-            yield tag("text.across", text, x=x, y=self.bottom + 17)
-        numbered = [] if self.chart.y.names else up.ticks(self.height // 40, self.chart.y.whole)
-        for y, text in numbered:
-            yield tag("path.grid", d=f"M{self.left},{y}H{RIGHT}")
-            yield tag("text.up", text, x=self.left - 6, y=y)
-
     def _names(self) -> Iterator[Html]:
-        x, y = self.chart.x, self.chart.y
-        for i, name in enumerate(y.names):
+        for i, name in enumerate(self.chart.y.names):
             height = round(self.views[0][1].place(i - 0.28), 1)
             yield tag(f"text.name.row{i}", printable(name, 48), x=self.left + 3, y=height)
-        middle = (self.left + RIGHT) / 2
-        yield tag("text.across.name", printable(x.label, 48), x=middle, y=self.height - 6)
-        turned = f"translate(11 {(TOP + self.bottom) / 2}) rotate(-90)"
-        yield tag("text.across.name", printable(y.label, 48), transform=turned)
+        yield from axis_labels(self.chart, *self.views[0], self.height)
 
 
-def _path(kind: str, points: tuple[ArrayLike, ArrayLike], view: tuple[Scale, Scale]) -> str:
+def grid(chart: Chart, across: Scale, up: Scale) -> Iterator[Html]:
+    for x, text in across.ticks(chart.x, min(5.5, 1 + (across.end - across.start) / 60)):
+        yield tag("path.grid", d=f"M{x},{up.end}V{up.start}")
+        if chart.x.is_slanted:
+            yield tag("text.up", text, transform=f"translate({x} {up.start + 8}) rotate(-45)")
+        else:
+            yield tag("text.across", text, x=x, y=up.start + 17)
+    for y, text in up.ticks(chart.y, (up.start - up.end + 52) // 40):
+        yield tag("path.grid", d=f"M{across.start},{y}H{across.end}")
+        yield tag("text.up", text, x=across.start - 6, y=y)
+
+
+def axis_labels(chart: Chart, across: Scale, up: Scale, height: float) -> Iterator[Html]:
+    middle = (across.start + across.end) / 2
+    yield tag("text.across.name", printable(chart.x.label, 48), x=middle, y=height - 6)
+    turned = f"translate(11 {(up.start + up.end) / 2}) rotate(-90)"
+    yield tag("text.across.name", printable(chart.y.label, 48), transform=turned)
+
+
+def window(across: Scale, up: Scale, *marks: Html) -> Html:
+    """It cuts off what reaches beyond the axes."""
+    box = {"x": across.start, "y": up.end}
+    box |= {"width": across.end - across.start, "height": up.start - up.end}
+    return tag("svg", *marks, viewBox=" ".join(map(str, box.values())), **box)
+
+
+def path(kind: str, points: Points, view: tuple[Scale, Scale]) -> str:
     """A dot is a line of no length, with round ends."""
     across, up = (scale.place(values).tolist() for scale, values in zip(view, points, strict=True))
     parts, pen, is_dot = [], "M", kind in ("dots", "now")

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...diagnosis.curvature import flat, unflat
-from ...engine import Array, Parameter, Tensor, ancestors, leaves
+from ...diagnosis.curvature import flat, gradient_arrays, unflat
+from ...engine import Array, Tensor, ancestors, leaves
 from ...training import History
 from ...training.objective import State
+from ...variable_names import names_of
 from .chart import span
 from .predictor import Predictor
 
@@ -80,25 +81,48 @@ def boundary_grid(
 
 
 def activations(history: History, parameters: State) -> dict[str, Array]:
-    """What each activation in the model gives on a sample of the rows, from first to last.
-
-    A loop through time applies one activation again and again, with no new parameter in between.
-    Those uses count as one layer.
-    """
+    """What each activation in the model gives on a sample of the rows, from first to last."""
     with history.objective.looking(parameters):
-        outputs = leaves(history.model(history.sample.batch()[0]))
-    paths = {id(module): path for path, module in history.model.named_modules().items()}
+        return activations_behind(history.model(history.sample.batch()[0]))
+
+
+def activations_behind(outputs: object) -> dict[str, Array]:
+    """A loop through time applies one activation again and again, with no new parameter in
+    between. Those uses count as one layer."""
     used: set[Tensor] = set()
     found: dict[tuple[str, int], list[Array]] = defaultdict(list)
-    for node in ancestors(*(output for output in outputs if isinstance(output, Tensor))):
-        used.update(x for x in node.inputs if isinstance(x, Parameter))
+    for node in ancestors(*filter(_is_tensor, leaves(outputs))):
+        used.update(_weights_of(node))
         if node.op is not None and node.op.activation:
-            path = paths.get(id(node.context.modules[-1])) if node.context.modules else ""
-            found[node.op.name + (f" in {path}" if path else ""), len(used)].append(node.output)
+            modules = node.context.modules
+            named = modules[0].named_modules() if modules else {}
+            where = [f" in {path}" for path, x in named.items() if path and x is modules[-1]]
+            found[node.op.name + "".join(where[:1]), len(used)].append(node.output)
     return {
         f"{number}. {name}" + f", {len(uses)} uses" * (len(uses) > 1): np.concatenate(uses, None)
         for number, ((name, _), uses) in enumerate(found.items(), 1)
     }
+
+
+def gradient_sizes(loss: Tensor) -> dict[str, float]:
+    """The length of each layer's gradient, in the order of their first use. No .grad changes."""
+    used = (x for node in ancestors(loss) for x in _weights_of(node) if x.requires_grad)
+    weights, sizes = list(dict.fromkeys(used)), defaultdict[str, float](float)
+    names = names_of(weights)
+    for i, gradient in enumerate(gradient_arrays(loss, weights)):
+        name = names.get(weights[i], f"parameter {i + 1}")
+        layer = name.rpartition(".")[0] or name
+        sizes[layer] = np.hypot.reduce(gradient, None, float, initial=sizes[layer])
+    return sizes
+
+
+def _weights_of(node: Tensor) -> list[Tensor]:
+    given = filter(_is_tensor, node.inputs)
+    return [x for x in given if x.is_parameter or (x.op is None and x.requires_grad)]
+
+
+def _is_tensor(x: object) -> bool:
+    return isinstance(x, Tensor)
 
 
 def loss_surface(

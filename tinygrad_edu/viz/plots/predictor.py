@@ -3,14 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from ...engine import Array
+from ...engine import Array, Tensor, as_tensor, changed, no_grad, ops
+from ...nn import probing
 from ...training import History
-from ...training.defaults import Meaning, takes_indices
-from ...training.objective import State
-from ...training.rows import Rows
+from ...training.defaults import Meaning, loss_for, meaning_of, takes_indices
+from ...training.objective import ROWS_AT_ONCE, State
+from ...training.rows import Rows, as_rows
+
+SEVERAL_RESULTS = (
+    "This model returns several results, and a plot cannot tell which is its prediction. "
+    "Plot a function that returns only that one, as in (lambda x: model(x)[0], X, y)."
+)
 
 
 @dataclass
@@ -23,17 +30,42 @@ class Predictor:
     given_names: Sequence[str] = ()  # of the classes
     smooth: bool = True  # it has an answer between one row and another, as it has not for indices
     threshold: float = 0.5  # between two classes
+    rows_name: str = "the rows given"
 
     @classmethod
     def of_run(cls, history: History, states: Sequence[State | None] = (None,)) -> "Predictor":
         if history.objective.several_outputs:
-            raise ValueError(
-                "This model returns several results, and a plot cannot tell which is its "
-                "prediction. Fit a module that returns only that one."
-            )
+            raise ValueError(SEVERAL_RESULTS)
         frames = [partial(history.predict, parameters=state) for state in states]
         smooth = not takes_indices(history.model)
-        return cls(history.rows, history.meaning, frames, history.validation_rows, smooth=smooth)
+        known = history.rows, history.meaning, frames, history.validation_rows
+        return cls(*known, smooth=smooth, rows_name="the training rows")
+
+    @classmethod
+    def of_function(cls, model: Any, X: Any, y: Any) -> "Predictor":
+        """Any module or function. With no loss to read, its outputs mean what they would to fit."""
+        rows = as_rows(X, y, dtype=float)
+        x, target = rows.sample(ROWS_AT_ONCE).batch()
+        with probing(), changed(tracking=True):
+            out = _prediction(model, x)
+            labels = target.value.clip(0) if out.ndim > 2 else target  # a sequence may be padded
+            meaning = meaning_of(out, loss_for(None, model, out, rows.y)(out, labels), rows.y)
+        if meaning in ("value", "logit") and np.isin(rows.y, (0, 1)).all():
+            meaning = "logit" if _are_logits(out.value.ravel(), target.value.ravel()) else "value"
+
+        def predict(x: Array) -> Array:
+            # Never one row alone, which a model may take to have no axis for rows.
+            parts = np.array_split(x.repeat(1 + (len(x) == 1), 0), len(x) // ROWS_AT_ONCE + 1)
+            with probing(), no_grad(), np.errstate(all="ignore"):
+                out = np.concatenate([_prediction(model, Tensor(part)).value for part in parts])
+            squash: Any = {"logit": ops.sigmoid, "class_logits": ops.softmax}.get(meaning)
+            return (squash(out) if squash else out)[: len(x)]
+
+        try:
+            predict(rows.x[:2] + 0.5)
+        except (IndexError, TypeError, ValueError):  # it takes indices
+            return cls(rows, meaning, [lambda x: predict(x.astype(int))], smooth=False)
+        return cls(rows, meaning, [predict])
 
     def predict(self, x: Array, frame: int = -1) -> Array:
         return self.frames[frame](x)
@@ -41,7 +73,8 @@ class Predictor:
     @cached_property
     def feature_names(self) -> list[str]:
         count = self.rows.x[0].size
-        return list(self.rows.x_names) or (["x"] if count == 1 else [f"x{i}" for i in range(count)])
+        names = enumerate(self.rows.x_names or [""] * count)
+        return [name or ("x" if count == 1 else f"x{i}") for i, name in names]
 
     @cached_property
     def one_prediction(self) -> Array:
@@ -103,7 +136,7 @@ class Predictor:
         if len(self.means) > 1 and not self.smooth:
             raise ValueError(
                 "This model takes indices, and has no answer between them. "
-                "Use tg.plot_fit(history)."
+                "Use tg.plot_fit, with no feature=."
             )
         parts, count = [], len(next(iter(given.values())))
         step = max(1, 1_000_000 // len(self.means))  # rows at a time, to bound the memory
@@ -118,3 +151,16 @@ class Predictor:
     @cached_property
     def means(self) -> Array:
         return np.average(self.rows.as_column().x, axis=0, weights=self.rows.weight)
+
+
+def _prediction(model: Any, x: Tensor) -> Tensor:
+    if isinstance(given := model(x), tuple | dict):
+        raise ValueError(SEVERAL_RESULTS)
+    out = as_tensor(given)
+    return out if out.dtype.kind == "f" else Tensor(out.value.astype(float))
+
+
+def _are_logits(outputs: Array, targets: Array) -> bool:
+    """A model of 0s and 1s may have learned them or their logits, so try both."""
+    plain, squashed = (np.mean((guess - targets) ** 2) for guess in (outputs, ops.sigmoid(outputs)))
+    return bool(squashed < plain and not 0 <= outputs.min() <= outputs.max() <= 1)
