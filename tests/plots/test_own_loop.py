@@ -37,6 +37,11 @@ def test_losses_however_they_were_kept(losses):
     assert line.get_xydata().tolist() == [[1, 3], [2, 2], [3, 1]]
 
 
+def test_a_loop_that_overflowed_shows_its_climb():
+    ax = drawn(tg.plot_loss, [1, 1e50, 1e300, np.inf])
+    assert ax.get_ylim()[1] > 1e50 and "not drawn: 2" in ax.get_title()
+
+
 def test_losses_by_name():
     ax = drawn(tg.plot_loss, {"train": [3, np.nan, 1], "test": {0: 4, 100: 2}, "later": []})
     assert keys(ax) == ["train", "test", "later"]

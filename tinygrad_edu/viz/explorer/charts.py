@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...engine import Array
 from ...text import format_number, printable
-from ..plots.chart import Axis, Chart, Points, every_point
+from ..plots.chart import FAR, Axis, Chart, Points, every_point
 from .markup import Html, data, tag
 
 WIDTH, LEFT, RIGHT, TOP, FOOT = 400, 76, 386, 8, 44
@@ -17,7 +17,6 @@ SHORT, TALL = 225, 400
 BAND = 32  # the least height of a named row
 COLOURS = 6  # in figures.css
 MARGIN = 0.06
-FAR = 1e100  # a run that diverged has numbers that no axis can hold
 
 
 class Figure:

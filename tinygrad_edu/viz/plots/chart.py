@@ -23,6 +23,7 @@ COLOURS = (
 MODEL_COLOUR = 5
 GAP = 0.88  # the grey of a pixel that has no number
 MOST_IN_LEGEND = 20
+FAR = 1e100  # a run that diverged has numbers that no axis can hold
 
 
 class Axis(NamedTuple):
@@ -115,7 +116,7 @@ def numbers_in(given: Any, what: str) -> Array:
 def gaps_in(values: ArrayLike) -> str:
     """A line for a title, so that what cannot be drawn is not left out in silence."""
     count = np.count_nonzero(~np.isfinite(values))
-    return f"\n(NaN or infinite, and not drawn: {count:,})" if count else ""
+    return f"\n(NaN or too large, and not drawn: {count:,})" if count else ""
 
 
 def span(values: Array, points: int, margin: float) -> Array:

@@ -11,7 +11,7 @@ from ...text import counted
 from ...training import History
 from ...training.objective import ROWS_AT_ONCE
 from ...training.rows import as_rows
-from .chart import Axis, Chart, Mark, Shades, every_point, gaps_in, is_steep, numbers_in, span
+from .chart import FAR, Axis, Chart, Mark, Shades, every_point, gaps_in, is_steep, numbers_in, span
 from .numbers import Choice, activations, activations_behind, gradient_sizes, loss_surface
 from .showing import refuse, show
 
@@ -80,6 +80,7 @@ def _loss_line(run: Any, name: str, colour: int) -> Mark:
     if losses.ndim > 1:
         raise ValueError(f"Give one loss for each step, not an array of shape {losses.shape}.")
     steps = [*run] if isinstance(run, Mapping) else np.arange(1, len(losses) + 1)
+    losses[np.abs(losses) >= FAR] = np.nan
     return Mark("line", [(steps, losses)], name, colour, joints=len(losses) < 20)
 
 
