@@ -318,3 +318,12 @@ print(held - before, pages() - before)
 """
     held, left = map(int, output_of(program))
     assert left < held / 10
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_block_can_do_without_the_broadcast_warning():
+    column, layer = tg.Tensor([[1.0], [2.0]]), tg.nn.Sequential(lambda x: x - x[:, 0])
+    with tg.engine.changed(warns=False):
+        assert layer(column).shape == (2, 2)
+    with pytest.warns(tg.BroadcastWarning):
+        layer(column)

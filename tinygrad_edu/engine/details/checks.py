@@ -38,7 +38,7 @@ def finish(node: Any) -> Numeric:
             node.requires_grad = node.requires_grad and output.dtype.kind == "f"
             if output.dtype.kind in "iu":
                 _refuse_overflow(node)
-        if op.elementwise and output.ndim == 2 and len(output) == output.shape[1]:
+        if op.elementwise and output.ndim == 2 and len(output) == output.shape[1] and context.warns:
             _warn_of_column_against_row(node)
 
     if not context.tracking:

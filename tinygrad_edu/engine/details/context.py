@@ -34,11 +34,12 @@ class Context:
     trace: Trace | None = None  # set while the compiler follows a function
     differentiating: bool = False  # True inside a function that `grad` or its kin is calling
     generator: "np.random.Generator | None" = None  # set inside `seeded`
+    warns: bool = True  # False where code runs again, and has given its BroadcastWarning already
     modules: tuple[Any, ...] = ()  # the modules being called, outermost first
 
     def inside(self, module: Any) -> "Context":
         settings = self.tracking, self.backward, self.trace, self.differentiating, self.generator
-        return Context(*settings, (*self.modules, module))
+        return Context(*settings, self.warns, (*self.modules, module))
 
 
 current = ContextVar("context", default=Context())  # noqa: B039 (it is never changed in place)
