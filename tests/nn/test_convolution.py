@@ -122,3 +122,21 @@ def test_diagnose_counts_channels_and_looks_at_pixels():
     model[0].bias.data = -100
     (found,) = tg.diagnose(nn.mse(model(images), np.ones(8))).findings
     assert "5 of 5 in layers.0" in found.what
+
+
+def test_upsampling_repeats_each_pixel_and_adds_up_its_shares():
+    x = tg.Parameter([[[[1, 2], [3, 4]]]])
+    out = nn.upsample(x, (2, 3))
+    assert out.data[0, 0].tolist() == np.kron([[1, 2], [3, 4]], np.ones((2, 3))).tolist()
+    out.backward(np.arange(24).reshape(out.shape))
+    assert x.grad.tolist() == [[[[24, 42], [96, 114]]]]
+    assert nn.upsample([[[1, 2]]], 2).tolist() == [[[1, 1, 2, 2]]]
+
+
+@pytest.mark.parametrize(
+    ("shape", "factor", "message"),
+    [((2, 2), 2, "rows, channels"), ((1, 1, 2, 2), 1.5, "factor is 1.5"), ((1, 1, 2), 0, "from 1")],
+)
+def test_bad_upsampling_is_refused(shape, factor, message):
+    with pytest.raises(ValueError, match=message):
+        nn.upsample(np.ones(shape), factor)

@@ -25,6 +25,7 @@ LAYERS = {
     "Conv2d": (lambda: nn.Conv2d(1, 2, 2, stride=(1, 2), padding=1, bias=False), IMAGES),
     "MaxPool2d": (lambda: nn.Sequential(nn.Conv2d(1, 1, 1), nn.MaxPool2d(2, padding=1)), IMAGES),
     "AvgPool2d": (lambda: nn.Sequential(nn.Conv2d(1, 1, 1), nn.AvgPool2d(2, stride=1)), IMAGES),
+    "upsample": (lambda: nn.Sequential(nn.Conv2d(1, 1, 1), lambda x: nn.upsample(x, 2)), IMAGES),
     "BatchNorm": (lambda: nn.BatchNorm(3), SEQUENCES),
     "RNN": (lambda: Reader(nn.RNN(2, 2), lengths=[1, 3, 2]), SEQUENCES),
     "LSTM": (lambda: Reader(nn.LSTM(2, 2)), SEQUENCES),

@@ -1,12 +1,14 @@
 """Recurrent layers and attention. Recorded values are from PyTorch 2.13."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import tinygrad_edu as tg
 from tinygrad_edu import nn
-from tinygrad_edu.engine import leaves
+from tinygrad_edu.engine import ancestors, leaves
 
 KINDS = [nn.RNN, nn.LSTM, nn.GRU]
 
@@ -149,3 +151,78 @@ def test_bad_attention_is_refused():
         nn.attention(x, x, x, mask=[0, 0, -np.inf])
     with pytest.raises(ValueError, match=r"q \(2, 3, 4\), k \(2, 3, 2\)"):
         nn.attention(x, x[..., :2], x)
+
+
+def named_parts(*results):
+    return {x.name: x for x in ancestors(*results) if x.name}
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def test_an_lstm_names_its_parts():
+    layer, x = nn.LSTM(2, 3), wave(4, 1, 2)
+    parts = named_parts(layer(x)[0])
+    i, f, g, o = np.split(x[:, 0] @ layer.weight_input.data + layer.bias.data, 4, axis=1)
+    cell = sigmoid(i) * np.tanh(g)
+    expected = {"input gate": sigmoid(i), "forget gate": sigmoid(f), "output gate": sigmoid(o)}
+    expected |= {"candidate": np.tanh(g), "cell": cell, "h": sigmoid(o) * np.tanh(cell)}
+    for name, value in expected.items():
+        assert_allclose(parts[name].data, value, atol=1e-14)
+    assert parts["h0"] is not parts["c0"]
+
+
+def test_a_gru_names_its_parts():
+    layer, x = nn.GRU(2, 3), wave(4, 1, 2)
+    parts = named_parts(layer(x)[0])
+    r, z, n = np.split(x[:, 0] @ layer.weight_input.data, 3, axis=1)
+    expected = {"reset gate": sigmoid(r), "update gate": sigmoid(z), "candidate": np.tanh(n)}
+    for name, value in expected.items():
+        assert_allclose(parts[name].data, value, atol=1e-14)
+
+
+def test_attention_names_its_parts_and_renames_nothing_of_the_users():
+    layer, x = nn.SelfAttention(4, 1), wave(1, 3, 4)
+    parts = named_parts(layer(x))
+    q, k, v = (x @ part.weight.data for part in (layer.query, layer.key, layer.value))
+    scores = q @ k.mT / 2
+    weights = np.exp(scores) / np.exp(scores).sum(-1, keepdims=True)
+    for name, value in {"Q": q, "K": k, "V": v, "scores": scores, "weights": weights}.items():
+        assert_allclose(parts[name].data[:, 0], value, atol=1e-14)
+    mine = tg.Tensor(x)
+    assert set(named_parts(nn.attention(mine, x, x))) == {"K", "V", "scores", "weights"}
+
+
+def test_the_weights_of_attention_are_those_that_it_used():
+    q, k, v = wave(3, 2), wave(4, 2, k=2), wave(4, 5, k=3)
+    mask = np.array([[1, 1, 0, 1], [0, 0, 0, 0], [0, 0, 1, 0]])
+    out, weights = nn.attention(q, k, v, mask=mask, return_weights=True)
+    expected = np.exp(q @ k.T / np.sqrt(2)) * mask
+    assert_allclose(weights.data, expected / np.maximum(expected.sum(1, keepdims=True), 1e-300))
+    assert_allclose(out.data, weights.data @ v)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_context_gives_the_keys_and_values(compiled):
+    layer, x, context = nn.SelfAttention(4, 2), wave(2, 3, 4), wave(2, 5, 4, k=2)
+    assert_allclose(layer(x, context=x.copy()).data, layer(x).data)
+    out, weights = layer(x, context=context[:, :2], return_weights=True)
+    assert (out.shape, weights.shape) == ((2, 3, 4), (2, 2, 3, 2))
+
+    def masked(x, context):
+        return layer(x, context=context, mask=[1, 1, 0, 0, 0], return_weights=True)
+
+    context[:, 2:] = np.nan  # hidden
+    x[1, 0] = out.data[1, 0] = weights.data[1, :, 0] = np.nan  # a query's own NaN is not
+    found = (tg.jit(masked) if compiled else masked)(tg.Tensor(x), tg.Tensor(context))
+    found = [np.array(part.tolist()) for part in found]
+    assert_allclose(found[0], out.data)
+    assert_allclose(found[1][..., :2], weights.data)
+    assert not found[1][0, ..., 2:].any()
+
+
+@pytest.mark.parametrize("shape", [(2, 5, 3), (3, 5, 4), (5, 4), (4,)])
+def test_a_context_that_does_not_fit_is_refused(shape):
+    with pytest.raises(ValueError, match=re.escape(f"(rows, time, 4), but was given {shape}")):
+        nn.SelfAttention(4, 2)(np.ones((2, 3, 4)), context=np.ones(shape))

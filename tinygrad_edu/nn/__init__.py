@@ -4,6 +4,7 @@ from functools import partial
 
 from .convolution import (
     AvgPool2d, Conv1d, Conv2d, Flatten, MaxPool2d, avg_pool2d, conv1d, conv2d, max_pool2d,
+    upsample,
 )  # fmt: skip
 from .layers import MLP, Dropout, Embedding, Linear, Neuron, Sequential
 from .losses import (
@@ -22,5 +23,5 @@ __all__ = [
     "Embedding", "Flatten", "LayerNorm", "Linear", "MaxPool2d", "Module", "Neuron", "SelfAttention",
     "Sequential", "attention", "avg_pool2d", "binary_cross_entropy",
     "binary_cross_entropy_with_logits", "conv1d", "conv2d", "cross_entropy", "huber", "mae",
-    "max_pool2d", "mse", "probing",
+    "max_pool2d", "mse", "probing", "upsample",
 ]  # fmt: skip

@@ -100,6 +100,17 @@ def avg_pool2d(
     return _pooling_windows(x, size, stride, padding, fill=0).mean(axis=2)
 
 
+@showing_its_arguments
+def upsample(x: Numeric, factor: Sizes) -> Numeric:
+    """An image or a signal, `factor` times as large: each pixel is repeated."""
+    x = as_input(x)
+    if x.ndim < 3:
+        raise ValueError(f"upsample takes (rows, channels, ...), not {x.shape}. Pass x[:, None].")
+    for axis, times in enumerate(each_axis("factor", factor, x.ndim - 2), start=2):
+        x = ops.repeat(x, times, axis)
+    return x
+
+
 def _pooling_windows(
     x: Numeric, size: Sizes, stride: Sizes | None, padding: Sizes, fill: float
 ) -> Numeric:

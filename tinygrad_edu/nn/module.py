@@ -129,8 +129,8 @@ class Module:
         return f"{type(self).__name__}({sum(p.size for p in self.parameters()):,} parameters)"
 
 
-def as_input(x: Numeric, weight: Tensor | None = None) -> Tensor:
-    """`x` as a tensor that will not widen a float32 `weight`."""
+def as_input(x: Numeric, weight: Tensor | None = None, name: str = "x") -> Tensor:
+    """`x` as a tensor that will not widen a float32 `weight`. An array gets the name `name`."""
     if isinstance(x, tuple) and x and isinstance(x[0], Tensor) and x[0].ndim == 3:
         raise TypeError(
             "This layer was given a tuple, such as a recurrent layer's (outputs, last_state). "
@@ -138,7 +138,7 @@ def as_input(x: Numeric, weight: Tensor | None = None) -> Tensor:
         )
     tensor = as_tensor(x)
     if tensor is not x and tensor.op is None:
-        tensor.name = DefaultName("x")
+        tensor.name = DefaultName(name)
     if weight is not None and weight.dtype != tensor.dtype and weight.dtype == np.float32:
         tensor = tensor.astype(np.float32)
     return tensor

@@ -2,6 +2,8 @@
 
 Each is a plain loop. The same weights take part in every step, so the backward pass adds up a
 gradient from each: that is all there is to "backpropagation through time".
+
+`.named` changes no number. It gives a step its name in pictures and derivations.
 """
 
 import numpy as np
@@ -17,7 +19,7 @@ State = tuple[Tensor, ...]  # the first of them is the step's output, h
 
 class _Recurrent(Module):
     gates = 1  # the blocks of n_hidden columns that lie side by side in each weight
-    state_parts = 1
+    state_names: tuple[str, ...] = ("h",)
 
     def __init__(
         self,
@@ -71,17 +73,18 @@ class _Recurrent(Module):
         stacked = ops.stack(outputs, axis=1)
         if running is not None:
             stacked = ops.where(running, stacked, 0)
-        return stacked, state if self.state_parts > 1 else state[0]
+        return stacked, state if len(state) > 1 else state[0]
 
     def _first_state(self, given: Numeric, rows: int) -> State:
-        shape = (rows, self.weight_hidden.shape[0])
+        shape, count = (rows, self.weight_hidden.shape[0]), len(self.state_names)
         if given is None:
-            return (Tensor(np.zeros(shape, self.weight_hidden.dtype)),) * self.state_parts
-        parts = given if self.state_parts > 1 and isinstance(given, tuple | list) else [given]
+            zeros = np.zeros(shape, self.weight_hidden.dtype)
+            return tuple(Tensor(zeros, name=f"{x}0") for x in self.state_names)
+        parts = given if count > 1 and isinstance(given, tuple | list) else [given]
         state = tuple(as_input(as_tensor(part), self.weight_hidden) for part in parts)
-        if [part.shape for part in state] != [shape] * self.state_parts:
+        if [part.shape for part in state] != [shape] * count:
             raise ValueError(
-                f"The state should have shape {' and '.join([str(shape)] * self.state_parts)}, "
+                f"The state should have shape {' and '.join([str(shape)] * count)}, "
                 f"but has {' and '.join(str(part.shape) for part in state)}. Pass the last state "
                 "of an earlier call on as many rows, or None."
             )
@@ -97,7 +100,7 @@ class RNN(_Recurrent):
 
     def step(self, from_input: Tensor, state: State) -> State:
         (h,) = state
-        return (ops.tanh(from_input + h @ self.weight_hidden),)
+        return (ops.tanh(from_input + h @ self.weight_hidden).named("h"),)
 
 
 class LSTM(_Recurrent):
@@ -105,7 +108,7 @@ class LSTM(_Recurrent):
     forward, and a gradient back, over many steps."""
 
     gates = 4
-    state_parts = 2
+    state_names = ("h", "c")
 
     def _finish_parameters(self) -> None:
         # Each cell starts as a running average, over 4 to 55 steps: it writes what it forgets.
@@ -117,8 +120,12 @@ class LSTM(_Recurrent):
     def step(self, from_input: Tensor, state: State) -> State:
         h, c = state
         write, forget, candidate, read = self._each_gate(from_input + h @ self.weight_hidden)
-        c = ops.sigmoid(forget) * c + ops.sigmoid(write) * ops.tanh(candidate)
-        return ops.sigmoid(read) * ops.tanh(c), c
+        forget = ops.sigmoid(forget).named("forget gate")
+        write = ops.sigmoid(write).named("input gate")
+        candidate = ops.tanh(candidate).named("candidate")
+        read = ops.sigmoid(read).named("output gate")
+        c = (forget * c + write * candidate).named("cell")
+        return (read * ops.tanh(c)).named("h"), c
 
 
 class GRU(_Recurrent):
@@ -138,9 +145,10 @@ class GRU(_Recurrent):
         reset_h, keep_h, candidate_h = self._each_gate(h @ self.weight_hidden)
         if self.bias_hidden is not None:
             candidate_h = candidate_h + self.bias_hidden
-        candidate = ops.tanh(candidate_x + ops.sigmoid(reset_x + reset_h) * candidate_h)
-        keep = ops.sigmoid(keep_x + keep_h)
-        return (keep * h + (1 - keep) * candidate,)
+        reset = ops.sigmoid(reset_x + reset_h).named("reset gate")
+        keep = ops.sigmoid(keep_x + keep_h).named("update gate")
+        candidate = ops.tanh(candidate_x + reset * candidate_h).named("candidate")
+        return ((keep * h + (1 - keep) * candidate).named("h"),)
 
 
 def _running(given: Numeric, rows: int, time: int) -> Numeric:

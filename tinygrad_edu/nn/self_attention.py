@@ -13,16 +13,18 @@ from .module import Module, as_input
 
 
 def attention(
-    q: Numeric, k: Numeric, v: Numeric, *, mask: Numeric = None, causal: bool = False
-) -> Numeric:
+    q: Numeric, k: Numeric, v: Numeric,
+    *, mask: Numeric = None, causal: bool = False, return_weights: bool = False,
+) -> Numeric:  # fmt: skip
     """For each query, an average of the values, weighted by how well their keys match it.
 
     q is (..., queries, width), k is (..., keys, width), and v is (..., keys, any width).
     mask: true where a query may see a key. It is broadcast to (..., queries, keys).
     causal: query i sees only keys 0 to i. A query that sees nothing gives 0.
+    return_weights: give a pair, of the averages and the weights, which are (..., queries, keys).
     What a query may not see has no effect on it, even if that is NaN.
     """
-    q, k, v = as_tensor(q), as_tensor(k), as_tensor(v)
+    q, k, v = as_input(q, name="Q"), as_input(k, name="K"), as_input(v, name="V")
     if min(q.ndim, k.ndim, v.ndim) < 2 or q.shape[-1] != k.shape[-1] or k.shape[-2] != v.shape[-2]:
         raise ValueError(
             f"attention was given q {q.shape}, k {k.shape} and v {v.shape}. Each is (..., places, "
@@ -31,20 +33,24 @@ def attention(
     batch = np.broadcast_shapes(q.shape[:-2], k.shape[:-2])
     seen = _seen(mask, causal, (*batch, q.shape[-2], k.shape[-2]))
     if seen is None or _surely_finite(q, k, v):
-        return _attend(q, k, v, seen)
-    (q, bad_q), (k, bad_k), (v, bad_v) = map(_filled, (q, k, v))
-    return _spoiled(_attend(q, k, v, seen), seen & (bad_q | (bad_k | bad_v).mT))
+        out, weights = _attend(q, k, v, seen)
+    else:
+        (q, bad_q), (k, bad_k), (v, bad_v) = map(_filled, (q, k, v))
+        out, weights = _spoiled(_attend(q, k, v, seen), seen & (bad_q | (bad_k | bad_v).mT))
+    return (out, weights) if return_weights else out
 
 
 def _attend(q: Numeric, k: Numeric, v: Numeric, seen: Numeric) -> Numeric:
     # A sum of `width` products grows as the root of that, and would make the softmax too sure.
-    scores = (q / math.sqrt(q.shape[-1])) @ k.mT
+    scores = ((q / math.sqrt(q.shape[-1])) @ k.mT).named("scores")
     if seen is not None:
         scores = ops.where(seen, scores, -np.inf)  # exp gives 0
     if not isinstance(seen, Tensor):  # without a mask, every query sees a key
-        return ops.softmax(scores) @ v
-    blind = (scores == -np.inf).all(-1, keepdims=True)  # the softmax of such a row would be 0 / 0
-    return ops.where(blind, 0, ops.softmax(ops.where(blind, 0, scores))) @ v
+        weights = ops.softmax(scores)
+    else:
+        blind = (scores == -np.inf).all(-1, keepdims=True)  # such a row's softmax would be 0 / 0
+        weights = ops.where(blind, 0, ops.softmax(ops.where(blind, 0, scores)))
+    return weights.named("weights") @ v, weights
 
 
 class SelfAttention(Module):
@@ -70,27 +76,41 @@ class SelfAttention(Module):
             raise ValueError(f"heads must divide the width, {width}, but is {heads!r}.")
         self.heads, self.causal = heads, causal
 
-    def forward(self, x: Numeric, *, mask: Numeric = None) -> Numeric:
-        """`mask` is broadcast to (rows, time, time), and holds for every head."""
+    def forward(
+        self, x: Numeric,
+        *, context: Numeric = None, mask: Numeric = None, return_weights: bool = False,
+    ) -> Numeric:  # fmt: skip
+        """context: another sequence, of any length, to take the keys and values from.
+        mask: it is broadcast to (rows, queries, keys), and holds for every head.
+        return_weights: give a pair, whose second part is (rows, heads, queries, keys).
+        """
         x, width = as_input(x), self.query.weight.shape[0]
-        if x.ndim < 2 or x.shape[-1] != width:
-            raise ValueError(
-                f"This SelfAttention takes shape (rows, time, {width}), but was given {x.shape}. "
-                "Put an Embedding or a Linear layer of that width before it."
-            )
-        seen = _seen(mask, self.causal, (*x.shape[:-1], x.shape[-2]))
-        if seen is None or _surely_finite(x):
-            return self._mixed(x, seen)
-        x, bad = _filled(x)
-        return _spoiled(self._mixed(x, seen), seen & bad.mT)
+        other = x if context is None else as_input(context, name="context")
+        for given in (x, other):
+            if given.ndim < 2 or (*given.shape[:-2], given.shape[-1]) != (*x.shape[:-2], width):
+                raise ValueError(
+                    f"This SelfAttention takes shape (rows, time, {width}), but was given "
+                    f"{given.shape}. Put an Embedding or a Linear layer of that width before it, "
+                    "and give a context as many rows as x."
+                )
+        seen = _seen(mask, self.causal, (*x.shape[:-1], other.shape[-2]))
+        if seen is None or _surely_finite(x, other):
+            out, weights = self._mixed(x, other, seen)
+        else:
+            (x, bad_x), (other, bad) = [_filled(x)] * 2 if other is x else map(_filled, (x, other))
+            sees_bad = seen & (bad.mT if other is x else bad.mT | bad_x)
+            out, weights = _spoiled(self._mixed(x, other, seen), sees_bad)
+        return (out, weights) if return_weights else out
 
-    def _mixed(self, x: Tensor, seen: Numeric) -> Numeric:
+    def _mixed(self, x: Tensor, other: Tensor, seen: Numeric) -> Numeric:
         def by_head(whole: Tensor) -> Numeric:  # to (rows, heads, time, width / heads)
-            return whole.reshape(*x.shape[:-1], self.heads, -1).swapaxes(-2, -3)
+            return whole.reshape(*whole.shape[:-1], self.heads, -1).swapaxes(-2, -3)
 
-        q, k, v = by_head(self.query(x)), by_head(self.key(x)), by_head(self.value(x))
-        mixed = _attend(q, k, v, seen[..., None, :, :] if np.ndim(seen) > 2 else seen)
-        return self.output(mixed.swapaxes(-2, -3).reshape(x.shape))
+        q = by_head(self.query(x)).named("Q")
+        k = by_head(self.key(other)).named("K")
+        v = by_head(self.value(other)).named("V")
+        mixed, weights = _attend(q, k, v, seen[..., None, :, :] if np.ndim(seen) > 2 else seen)
+        return self.output(mixed.swapaxes(-2, -3).reshape(x.shape)), weights
 
 
 def _seen(mask: Numeric, causal: bool, shape: Shape) -> Numeric:
@@ -124,5 +144,7 @@ def _filled(x: Tensor) -> tuple[Numeric, Numeric]:
     return ops.where(finite, x, 0), ~finite
 
 
-def _spoiled(out: Numeric, sees_bad: Numeric) -> Numeric:
-    return out + ops.where(sees_bad.any(-1, keepdims=True), np.nan, 0).astype(out.dtype)
+def _spoiled(results: Numeric, sees_bad: Numeric) -> Numeric:
+    out, weights = results
+    nans = ops.where(sees_bad.any(-1, keepdims=True), np.nan, 0).astype(out.dtype)
+    return out + nans, weights + (nans[..., None, :, :] if weights.ndim > out.ndim else nans)

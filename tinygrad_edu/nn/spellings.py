@@ -16,6 +16,7 @@ _INSTEAD = {
     "Parameter Tensor": "tg.{name}",
     "BatchNorm1d BatchNorm2d BatchNorm3d": "nn.BatchNorm(n), which takes any number of axes",
     "MultiheadAttention": "nn.SelfAttention(width, heads), or nn.attention(q, k, v)",
+    "Upsample": "the function nn.upsample(x, factor)",
     "ModuleList ModuleDict ParameterList ParameterDict": "a plain list or dict",
     "functional": "nn itself for losses and convolutions, and tg for activations",
     "MSELoss": "the function nn.mse",
