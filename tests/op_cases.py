@@ -308,6 +308,12 @@ def log_loss(draw, name):
     return Call(function, lambda z, y: _log_loss(scipy.special.expit(z), y), args)
 
 
+@case("huber_of_error")
+def huber_of_error(draw, name):
+    error, delta = numbers(draw, *broadcastable(draw, 2))
+    return Call(ops.huber_of_error, lambda e, d: scipy.special.huber(d, e), [error, abs(delta)])
+
+
 @case("softmax_log_loss")
 def softmax_log_loss(draw, name):
     shape = draw(ARRAY_SHAPES)

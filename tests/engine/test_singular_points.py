@@ -1,5 +1,7 @@
 """Corners, ties, unused branches, infinities and empty arrays."""
 
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -167,3 +169,14 @@ def test_empty_arrays(f):
     f(x + bias).sum().backward()
     assert x.grad.shape == (0, 3)
     assert bias.grad.tolist() == [0, 0, 0]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_erf_is_right_to_the_last_digits(dtype):
+    rng = np.random.default_rng(0)
+    near_zero = [*10 ** rng.uniform(-30, 0, 2000), *rng.uniform(-0.002, 0.002, 2000)]
+    x = np.array([*rng.uniform(-7, 7, 5000), *near_zero, 0, 1e38, np.inf, -np.inf, np.nan], dtype)
+    expected = [math.erf(number) for number in x.tolist()]
+    np.testing.assert_allclose(tg.erf(x), expected, rtol=3 * np.finfo(dtype).eps)
+    assert tg.erf(x).dtype == tg.erf(x[0]).dtype == dtype

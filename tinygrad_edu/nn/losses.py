@@ -30,9 +30,7 @@ def huber(
     """Half the squared error up to `delta`, and a straight line beyond, so outliers pull less."""
     if not delta > 0:
         raise ValueError(f"delta must be above 0, but is {delta}.")
-    error = _errors(prediction, target)
-    size = abs(error)
-    return _reduced(np.where(size <= delta, error**2 / 2, delta * (size - delta / 2)), reduction)
+    return _reduced(ops.huber_of_error(_errors(prediction, target), delta), reduction)
 
 
 def binary_cross_entropy(

@@ -31,7 +31,7 @@ def as_axes(axes: Any) -> Any:
 
 def as_operand(x: Numeric) -> Numeric:
     """`x` as a tensor or an array, with their methods. A list of tensors becomes one tensor."""
-    if isinstance(x, Node | np.ndarray | np.generic):
+    if isinstance(x, (np.ndarray, Node, np.generic)):
         return x
     return to_array(x) if first_tensor([x]) is None else BUILT_IN["stack"](*x, axis=0)
 

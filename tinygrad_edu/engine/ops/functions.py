@@ -58,9 +58,10 @@ def _softplus(x: Array) -> Array:
     return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))  # so that exp cannot overflow
 
 
+@np.errstate(over="ignore")
 def _subtract_sigmoid(one: Array, p: Array, x: Array) -> Array:
     """1 - p, for p = sigmoid(x). It works from x, since p rounds to 1 once x is past 37."""
-    return _sigmoid(-x)
+    return 1 / (1 + np.exp(as_floats(x)))
 
 
 sigmoid = Op(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -88,22 +89,36 @@ def round(x: Numeric, decimals: int = 0) -> Numeric:
     return rint(x * scale) / scale if decimals and x.dtype.kind == "f" else rint(x)
 
 
-@np.errstate(invalid="ignore")  # which comparing with a NaN would set off
-def _on_each(function: Callable[[float], float], x: Array) -> Array:
-    """NumPy lacks these two, and Python's math module takes one number at a time."""
-    return np.vectorize(function, otypes=[float])(x.astype(float)).astype(as_floats(x).dtype)
+_MARKS = 2048  # in each unit of the table of erf
+_PEAK = 2 / math.sqrt(math.pi)  # erf's slope at 0
 
 
+@cache
+def _erf_table(dtype: np.dtype[np.floating]) -> Array:
+    """From -6 to 6. Beyond those, erf has rounded to ±1."""
+    return np.array([math.erf(k / _MARKS) for k in range(-6 * _MARKS, 6 * _MARKS + 1)], dtype)
+
+
+@np.errstate(invalid="ignore", under="ignore")  # a NaN has no mark, but gives NaN all the same
 def _erf(x: Array) -> Array:
     """The error function. The normal distribution has (1 + erf(x / √2)) / 2 below x."""
-    return _on_each(math.erf, x)
+    # NumPy lacks it, and Python's takes one number at a time. So look up the nearest mark, and add
+    # the area under the slope from there to x: the midpoint rule, with a term for the curvature.
+    x = np.clip(as_floats(x), -6, 6)
+    mark = np.rint(x * _MARKS)
+    gap = x - mark / _MARKS
+    square = (x - gap / 2) ** 2
+    area = gap * np.exp(-square) * (_PEAK + gap**2 * (square - 0.5) * (_PEAK / 6))
+    return _erf_table(x.dtype).take(mark.astype(int) + 6 * _MARKS, mode="clip") + area
 
 
+@np.errstate(invalid="ignore")  # which comparing with a NaN would set off
 def _gammaln(x: Array) -> Array:
     """The log of the size of the gamma function: gammaln(n + 1) is log(n!)."""
     # Python raises an error at the poles, and where the result would overflow.
     infinite = (x > np.float64(1e305)) | ((x <= 0) & (x == np.floor(x)))
-    return np.where(infinite, np.inf, _on_each(math.lgamma, np.where(infinite, 1, x)))
+    logs = np.vectorize(math.lgamma, otypes=[float])(np.where(infinite, 1, x).astype(float))
+    return np.where(infinite, np.inf, logs.astype(as_floats(x).dtype))
 
 
 def digamma(x: Numeric) -> Numeric:
@@ -120,18 +135,19 @@ def digamma(x: Numeric) -> Numeric:
     return np.log(far) - 0.5 / far - series - steps - reflection
 
 
-erf = Op(
-    "erf",
-    _erf,
-    lambda g, out, x: g * (2 / math.sqrt(math.pi)) * np.exp(-(x**2)),
-    elementwise=True,
-    in_c="erf",
-)
-gammaln = Op(
-    "gammaln",
-    _gammaln,
-    lambda g, out, x: g * digamma(x),
-    elementwise=True,
-    in_c="lgamma",
-    poles=True,
-)
+def _huber(error: Numeric, delta: Numeric) -> Numeric:
+    """error² / 2 up to ±delta, and a straight line beyond."""
+    slope = np.clip(error, -delta, delta)
+    return slope * (error - slope / 2)
+
+
+# fmt: off
+erf = Op("erf", _erf, lambda g, out, x: g * _PEAK * np.exp(-(x**2)), elementwise=True, in_c="erf")
+gammaln = Op("gammaln", _gammaln, lambda g, out, x: g * digamma(x),
+             elementwise=True, in_c="lgamma", poles=True)
+huber_of_error = Op("huber_of_error", _huber,
+                    lambda g, out, error, delta: g * np.clip(error, -delta, delta),
+                    lambda g, out, error, delta: g * np.maximum(abs(error) - delta, 0),
+                    elementwise=True,
+                    textbook=lambda e, d: np.where(abs(e) <= d, e**2 / 2, d * (abs(e) - d / 2)))
+# fmt: on
