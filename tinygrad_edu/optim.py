@@ -7,13 +7,14 @@ run on arrays in `step`, and on tensors when the compiler traces them.
 import ctypes
 import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from .engine import Tensor, refuse_while_tracing
+from .nn.state import misfits
 
 # A number, or a schedule: a function from the number of steps taken so far to the rate.
 Rate = float | Callable[[int], float]
@@ -84,6 +85,28 @@ class Optimizer:
             value, self.states[i] = self.update(parameter.value, grads[k], self.states[i], lr)
             parameter.assign(value)
         self.steps += 1
+
+    def state_dict(self) -> State:
+        """The count of steps, and a copy of each parameter's state, by names such as "0.mean"."""
+        return {name: np.array(x) for name, x in self._by_name().items()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Carry on from `state`. The rate and the other options are not part of it."""
+        given, present = {name: np.array(x) for name, x in state.items()}, self._by_name()
+        # A state that starts as a plain 0 may have grown to any shape.
+        shapes = {k: getattr(x, "shape", np.shape(given.get(k, 0))) for k, x in present.items()}
+        if problems := misfits(given, shapes):
+            raise ValueError(
+                f"This state does not fit this {type(self).__name__}: {problems}. Build the same "
+                "kind of optimiser as the one that it came from, on parameters of the same shapes."
+            )
+        for i, old in enumerate(self.states):
+            self.states[i] = {key: _like(x, given[f"{i}.{key}"]) for key, x in old.items()}
+        self.steps = int(given["steps"])
+
+    def _by_name(self) -> State:
+        kept = {f"{i}.{key}": x for i, state in enumerate(self.states) for key, x in state.items()}
+        return {"steps": self.steps} | kept
 
     def zero_grad(self) -> None:
         for parameter in self.params:
@@ -215,6 +238,12 @@ def _decayed(grad: Any, value: Any, weight_decay: float) -> Any:
 
 def _zeros(like: Any) -> Any:
     return np.zeros_like(like)[()]
+
+
+def _like(old: Any, new: Any) -> Any:
+    if hasattr(old, "dtype"):
+        return new.astype(old.dtype)[()]
+    return new if new.ndim else new.item()
 
 
 def _gradient_of(parameter: Tensor) -> Any:

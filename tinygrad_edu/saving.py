@@ -13,25 +13,28 @@ import safetensors.numpy
 from .engine import Array, Tensor
 from .files import PathLike, write_whole
 from .nn import Module
+from .nn.state import StateDict
+from .optim import Optimizer
 
 FORMAT = "tinygrad_edu"
 VERSION = 2
 
 
 def save(obj: Any, path: PathLike) -> None:
-    """Write a fitted estimator, or a module's `state_dict()`. A failure leaves `path` as it was."""
-    if isinstance(obj, Module):
+    """Write a fitted estimator, or a `state_dict()`. A failure leaves `path` as it was."""
+    if isinstance(obj, Module | Optimizer):
+        it = "model" if isinstance(obj, Module) else "optimizer"
         raise TypeError(
-            "A module's code cannot be saved, only its weights: tg.save(model.state_dict(), path). "
-            "To get them back, build the model and call model.load_state_dict(tg.load(path))."
+            f"Code cannot be saved, only numbers: tg.save({it}.state_dict(), path). To get them "
+            f"back, build the {it} and call {it}.load_state_dict(tg.load(path))."
         )
     if isinstance(obj, Mapping):
         kind, arrays = "state_dict", {name: _checked(name, value) for name, value in obj.items()}
-        description = {"order": list(arrays)}
+        description: dict[str, Any] = {"order": list(arrays)}
+        if isinstance(obj, StateDict):
+            description |= {"layout": obj.layout, "in_eval": obj.in_eval}
     else:
-        from .regression.saved_form import (
-            to_record,
-        )  # loads pandas, which a state_dict does not need
+        from .regression.saved_form import to_record  # here, since it loads pandas
 
         kind, (description, arrays) = "estimator", to_record(obj)
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
@@ -60,7 +63,9 @@ def load(path: PathLike) -> Any:
             raise ValueError("its checksum is wrong")
         description = json.loads(metadata["description"])
         if metadata["kind"] == "state_dict":
-            return {name: arrays[name] for name in description["order"]}
+            state = StateDict({name: arrays[name] for name in description["order"]})
+            state.layout, state.in_eval = description.get("layout"), description.get("in_eval", ())
+            return state
         from .regression.saved_form import from_record, from_version_1
 
         if metadata["version"] == "1":
@@ -92,7 +97,7 @@ def _checked(name: Any, value: Any) -> Array:
     if array.dtype.kind not in "fiub" or array.itemsize > 8:
         raise TypeError(
             f"Only arrays of real numbers can be saved, but {name!r} holds "
-            f"{type(value).__name__} ({array.dtype}). Save model.state_dict() by itself."
+            f"{type(value).__name__} ({array.dtype}). Save each state_dict() by itself."
         )
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 

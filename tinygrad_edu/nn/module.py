@@ -20,6 +20,7 @@ from ..engine import (
 )  # fmt: skip
 from ..text import DefaultName
 from .spellings import showing_its_arguments
+from .state import StateDict, from_torch, misfits, to_torch
 
 # Inside `probing`, this is told of each module before it runs.
 before_call: ContextVar[Callable[["Module"], None] | None] = ContextVar("before_call", default=None)
@@ -96,34 +97,48 @@ class Module:
         """Switch off what is only for training, such as dropout."""
         return self.train(False)
 
-    def state_dict(self) -> dict[str, Any]:
-        """A copy of the value of each parameter and each buffer, by path."""
-        kept = self.named_parameters() | self.named_buffers()
-        return {path: np.array(tensor.value) for path, tensor in kept.items()}
+    def state_dict(self, *, layout: str | None = None) -> StateDict:
+        """A copy of the value of each parameter and each buffer, by path.
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Take the values in `state`. If any is missing or does not fit, nothing changes."""
-        parameters, buffers = self.named_parameters(), self.named_buffers()
-        kept = parameters | buffers
+        With layout="torch", the names and shapes are those of the same model in PyTorch.
+        """
+        if layout not in (None, "torch"):
+            raise ValueError(f'layout is "torch", or None for our own, not {layout!r}.')
+        kept, modules = self.named_parameters() | self.named_buffers(), self.named_modules()
+        arrays = {path: np.array(tensor.value) for path, tensor in kept.items()}
+        state = StateDict(to_torch(arrays, modules) if layout else arrays)
+        state.layout, state.in_eval = layout, [p for p, it in modules.items() if not it.training]
+        return state
+
+    def load_state_dict(self, state: Mapping[str, Any], *, layout: str | None = None) -> None:
+        """Take the values in `state`. If any is missing or does not fit, nothing changes.
+
+        What was in eval mode goes back into it. PyTorch's own tensors need no layout="torch".
+        """
         if not isinstance(state, Mapping):
             raise TypeError(f"Expected a dict from state_dict(), not a {type(state).__name__}.")
-        values = {path: as_tensor(value).value for path, value in state.items()}
-        problems = [f"{path!r} is missing" for path in kept if path not in values]
-        for path, value in values.items():
-            if path not in kept:
-                problems.append(f"{path!r} is not in the model")
-            elif value.shape != kept[path].shape:
-                problems.append(f"{path!r} has shape {value.shape}, not {kept[path].shape}")
-        if problems:
+        layout, values = layout or getattr(state, "layout", None), {}
+        for path, value in state.items():
+            if type(value).__module__.partition(".")[0] == "torch":
+                layout, value = "torch", value.detach().cpu().double().numpy()
+            values[path] = as_tensor(value).value
+        shapes = {path: x.shape for path, x in Module.state_dict(self, layout=layout).items()}
+        if problems := misfits(values, shapes):
             raise ValueError(
-                f"These weights do not fit this {type(self).__name__}: {'; '.join(problems[:5])}. "
-                "Build the model with the same layers and sizes as the one that they came from."
+                f"These weights do not fit this {type(self).__name__}: {problems}. "
+                "Build the model with the same layers and sizes as the one that they came from. "
+                'Give PyTorch\'s weights as they are, with layout="torch".'
             )
-        loaded = {path: _successor(old, values[path], path) for path, old in buffers.items()}
+        if layout:
+            values = from_torch(values, self.state_dict(), self.named_modules())
+        loaded = {p: _successor(old, values[p], p) for p, old in self.named_buffers().items()}
         for path, (owner, name) in buffer_places(self).items():
             setattr(owner, name, loaded[path])
-        for path, parameter in parameters.items():
+        for path, parameter in self.named_parameters().items():
             parameter.data = values[path]
+        for path, module in self.named_modules().items():
+            if path in getattr(state, "in_eval", ()):
+                module.training = False
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({sum(p.size for p in self.parameters()):,} parameters)"
