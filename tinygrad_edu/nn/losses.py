@@ -9,9 +9,9 @@ import numpy as np
 
 from ..engine import Numeric, Tensor, as_tensor, logit_of, ops
 from ..text import DefaultName
+from .module import as_input
 
 Reduction = Literal["mean", "sum", "none"]
-_ERROR = DefaultName("error")
 
 
 def mse(prediction: Numeric, target: Numeric, *, reduction: Reduction = "mean") -> Numeric:
@@ -65,7 +65,7 @@ def cross_entropy(
     The target is a label for each row, or a probability for each row and class. Rows whose label
     is `ignore_index`, such as padding, have no loss and do not count towards the mean.
     """
-    logits, labels = as_tensor(prediction), _as_target(target)
+    logits, labels = as_tensor(prediction), as_input(target, name="y")
     if logits.shape[-1:] == (1,):
         raise ValueError(
             "With one class, cross_entropy is always 0. Give the model an output for each class, "
@@ -117,14 +117,12 @@ def _reduced(losses: Numeric, reduction: Reduction) -> Numeric:
 
 def _errors(prediction: Numeric, target: Numeric) -> Numeric:
     prediction, target = _matched(prediction, target)
-    errors = prediction - target
-    errors.name = _ERROR
-    return errors
+    return (prediction - target).named(DefaultName("error"))
 
 
 def _matched(prediction: Numeric, target: Numeric) -> tuple[Tensor, Tensor]:
     """Both as tensors of one shape. Broadcasting would compare each row with every other."""
-    prediction, target = as_tensor(prediction), _as_target(target)
+    prediction, target = as_tensor(prediction), as_input(target, name="y")
     if prediction.shape != target.shape:
         if prediction.shape != (*target.shape, 1) and target.shape != (*prediction.shape, 1):
             raise ValueError(
@@ -140,10 +138,6 @@ def _matched(prediction: Numeric, target: Numeric) -> tuple[Tensor, Tensor]:
     ):
         target = target.astype(prediction.dtype)
     return prediction, target
-
-
-def _as_target(target: Numeric) -> Tensor:
-    return target if isinstance(target, Tensor) else Tensor(target, name=DefaultName("y"))
 
 
 def _refuse_empty(prediction: Tensor) -> None:

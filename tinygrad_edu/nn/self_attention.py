@@ -1,6 +1,9 @@
 """Attention: each place in a sequence takes a weighted average of the others, and learns which."""
 
 import math
+import operator
+from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -32,11 +35,7 @@ def attention(
         )
     batch = np.broadcast_shapes(q.shape[:-2], k.shape[:-2])
     seen = _seen(mask, causal, (*batch, q.shape[-2], k.shape[-2]))
-    if seen is None or _surely_finite(q, k, v):
-        out, weights = _attend(q, k, v, seen)
-    else:
-        (q, bad_q), (k, bad_k), (v, bad_v) = map(_filled, (q, k, v))
-        out, weights = _spoiled(_attend(q, k, v, seen), seen & (bad_q | (bad_k | bad_v).mT))
+    out, weights = _hiding_nans(_attend, seen, queries=[q], keys=[k, v])
     return (out, weights) if return_weights else out
 
 
@@ -44,7 +43,7 @@ def _attend(q: Numeric, k: Numeric, v: Numeric, seen: Numeric) -> Numeric:
     # A sum of `width` products grows as the root of that, and would make the softmax too sure.
     scores = ((q / math.sqrt(q.shape[-1])) @ k.mT).named("scores")
     if seen is not None:
-        scores = ops.where(seen, scores, -np.inf)  # exp gives 0
+        scores = ops.where(as_input(seen, name="mask"), scores, -np.inf)  # exp gives 0
     if not isinstance(seen, Tensor):  # without a mask, every query sees a key
         weights = ops.softmax(scores)
     else:
@@ -94,23 +93,20 @@ class SelfAttention(Module):
                     "and give a context as many rows as x."
                 )
         seen = _seen(mask, self.causal, (*x.shape[:-1], other.shape[-2]))
-        if seen is None or _surely_finite(x, other):
-            out, weights = self._mixed(x, other, seen)
-        else:
-            (x, bad_x), (other, bad) = [_filled(x)] * 2 if other is x else map(_filled, (x, other))
-            sees_bad = seen & (bad.mT if other is x else bad.mT | bad_x)
-            out, weights = _spoiled(self._mixed(x, other, seen), sees_bad)
+        out, weights = _hiding_nans(self._mixed, seen, [] if other is x else [x], [other])
         return (out, weights) if return_weights else out
 
-    def _mixed(self, x: Tensor, other: Tensor, seen: Numeric) -> Numeric:
+    def _mixed(self, *sequences: Tensor, seen: Numeric) -> Numeric:
+        """The queries come from the first sequence, and the keys and values from the last."""
+
         def by_head(whole: Tensor) -> Numeric:  # to (rows, heads, time, width / heads)
             return whole.reshape(*whole.shape[:-1], self.heads, -1).swapaxes(-2, -3)
 
-        q = by_head(self.query(x)).named("Q")
-        k = by_head(self.key(other)).named("K")
-        v = by_head(self.value(other)).named("V")
+        q = by_head(self.query(sequences[0])).named("Q")
+        k = by_head(self.key(sequences[-1])).named("K")
+        v = by_head(self.value(sequences[-1])).named("V")
         mixed, weights = _attend(q, k, v, seen[..., None, :, :] if np.ndim(seen) > 2 else seen)
-        return self.output(mixed.swapaxes(-2, -3).reshape(x.shape)), weights
+        return self.output(mixed.swapaxes(-2, -3).reshape(sequences[0].shape)), weights
 
 
 def _seen(mask: Numeric, causal: bool, shape: Shape) -> Numeric:
@@ -130,21 +126,17 @@ def _seen(mask: Numeric, causal: bool, shape: Shape) -> Numeric:
     return mask & earlier if causal else mask
 
 
-# A hidden place gets a weight of 0, but 0 × NaN is NaN. So attention runs on zeros in place of any
-# NaN or infinity, and then a NaN goes back to just those queries that could see one.
-
-
-def _surely_finite(*tensors: Tensor) -> bool:
-    """Compiled code must be ready for any values, so in a trace nothing is sure."""
-    return current.get().trace is None and all(np.isfinite(x.value).all() for x in tensors)
-
-
-def _filled(x: Tensor) -> tuple[Numeric, Numeric]:
-    finite = ops.isfinite(x).all(-1, keepdims=True)
-    return ops.where(finite, x, 0), ~finite
-
-
-def _spoiled(results: Numeric, sees_bad: Numeric) -> Numeric:
-    out, weights = results
-    nans = ops.where(sees_bad.any(-1, keepdims=True), np.nan, 0).astype(out.dtype)
+def _hiding_nans(
+    attend: Callable[..., Numeric], seen: Numeric, queries: list[Tensor], keys: list[Tensor]
+) -> Numeric:
+    """A hidden place gets a weight of 0, but 0 × NaN is NaN. So `attend` runs on zeros in place of
+    any NaN or infinity, and then a NaN goes back to just those queries that could see one."""
+    given = [*queries, *keys]
+    is_eager = current.get().trace is None  # compiled code must be ready for any values
+    if seen is None or (is_eager and all(np.isfinite(x.value).all() for x in given)):
+        return attend(*given, seen=seen)
+    finite = {x: ops.isfinite(x).all(-1, keepdims=True) for x in given}
+    out, weights = attend(*(ops.where(finite[x], x, 0) for x in given), seen=seen)
+    sound = reduce(operator.and_, [*(finite[x] for x in queries), *(finite[x].mT for x in keys)])
+    nans = ops.where((seen & ~sound).any(-1, keepdims=True), np.nan, 0).astype(out.dtype)
     return out + nans, weights + (nans[..., None, :, :] if weights.ndim > out.ndim else nans)
