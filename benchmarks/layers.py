@@ -78,6 +78,12 @@ def pooling(ours, theirs):
     return difference(ours(size, **options), lambda x: theirs(x, size, **options), shape)
 
 
+def upsampling():
+    factor = between(1, 3, 2)
+    peer = torch.nn.Upsample(scale_factor=factor)
+    return difference(lambda x: nn.upsample(x, factor), peer, between(1, 4, 4))
+
+
 def batch_norm():
     n, momentum = between(1, 4), random.random()
     layer = nn.BatchNorm(n, momentum=momentum)
@@ -206,6 +212,7 @@ COMPARISONS = {
     "Conv2d": lambda: convolution(2),
     "MaxPool2d": lambda: pooling(nn.MaxPool2d, functional.max_pool2d),
     "AvgPool2d": lambda: pooling(nn.AvgPool2d, functional.avg_pool2d),
+    "upsample": upsampling,
     "BatchNorm": batch_norm,
     "LayerNorm": layer_norm,
     "RNN": lambda: recurrent("RNN"),

@@ -34,7 +34,7 @@ def misfits(state: Arrays, shapes: Mapping[str, Shape]) -> str:
     return "; ".join(problems[:5])
 
 
-def to_torch(state: Arrays, modules: Mapping[str, Any]) -> dict[str, Array]:
+def to_torch(state: Arrays, modules: dict[str, Any]) -> dict[str, Array]:
     """Each module renames its own part of the state, after the modules inside it have."""
     for path, module in reversed(modules.items()):
         prefix = f"{path}." if path else ""
@@ -69,7 +69,7 @@ def _as_in_torch(module: Any, own: dict[str, Array]) -> dict[str, Array]:
     return own
 
 
-def from_torch(state: Arrays, like: Arrays, modules: Mapping[str, Any]) -> dict[str, Array]:
+def from_torch(state: Arrays, like: Arrays, modules: dict[str, Any]) -> dict[str, Array]:
     """The reverse. To see where each number belongs, run `to_torch` on the numbers' positions."""
     starts = list(accumulate((x.size for x in like.values()), initial=1))  # 0 is for no place
     positions = {
