@@ -2,7 +2,6 @@
 
 import math
 import threading
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..diagnosis.curvature import Product, hessian_product
-from ..engine import Array, BroadcastWarning, DomainError, Tensor, as_tensor, changed, map_tree, ops
+from ..engine import Array, DomainError, Tensor, as_tensor, changed, map_tree, ops
 from ..nn import Module, probing
 from ..nn.module import buffer_places
 from .rows import Batch, Rows
@@ -129,12 +128,12 @@ class Objective:
     @contextmanager
     def looking(self, state: State) -> Iterator[None]:
         """Run the model at `state` in eval mode, and afterwards leave no trace of it."""
-        with _LOOKING, probing(*self.models), changed(tracking=True), np.errstate(all="ignore"):
+        quiet = changed(tracking=True, warns=False)  # training has given its warnings already
+        with _LOOKING, probing(*self.models), quiet, np.errstate(all="ignore"):
             present = {name: p.value for name, p in self.parameters.items()}
             try:
                 self.load(state)
-                with warnings.catch_warnings(action="ignore", category=BroadcastWarning):
-                    yield  # training has given that warning already
+                yield
             finally:
                 self.load(present)
 
