@@ -469,6 +469,67 @@ def windows(draw, name):
     )
 
 
+def sliding(draw, pooling):
+    """Options, and meets[*place, *element, *pixel]: 1 where a window's element lies on a pixel."""
+    n = draw(st.integers(1, 2))
+    size, stride, gap = (draw(st.tuples(*[st.integers(1, 2)] * n)) for _ in range(3))
+    padding = tuple(draw(st.integers(0, k // 2 if pooling else 1)) for k in size)
+    lengths, gap = (3, 4)[:n], (1,) * n if pooling else gap
+    starts = [
+        range(-p, length + p - (k - 1) * d, step)
+        for length, k, step, d, p in zip(lengths, size, stride, gap, padding, strict=True)
+    ]
+    meets = np.zeros((*map(len, starts), *size, *lengths))
+    for index in np.ndindex(meets.shape[: 2 * n]):
+        pixel = [starts[i][index[i]] + index[n + i] * gap[i] for i in range(n)]
+        if all(0 <= at < length for at, length in zip(pixel, lengths, strict=True)):
+            meets[(*index, *pixel)] = 1
+    window = {"stride": stride, "padding": padding, "dilation": gap}
+    return window, meets, *("pq"[:n], "kl"[:n], "ij"[:n])
+
+
+@case("conv", "cross_correlate", "spread_back", "conv_of_cut", "cross_correlate_of_cut")
+def convolving(draw, name):
+    window, meets, p, k, i = sliding(draw, pooling=False)
+    places, size, lengths = (meets.shape[at : at + len(p)] for at in range(0, meets.ndim, len(p)))
+    x, kernel, g = numbers(draw, (2, 2, *lengths), (3, 2, *size), (2, 3, *places))
+    args, labels, onto = {
+        "conv": ([x, kernel], f"nc{i},oc{k}->no{p}", {}),
+        "cross_correlate": ([x, g], f"nc{i},no{p}->oc{k}", {"onto": size}),
+        "spread_back": ([g, kernel], f"no{p},oc{k}->nc{i}", {"onto": lengths}),
+    }[name.removesuffix("_of_cut")]
+
+    def function(a, b):
+        cut = [ops.cut_windows(ops.detach(a), size=size, **window)] if "cut" in name else []
+        return getattr(ops, name)(a, b, *cut, **onto, **window)
+
+    return Call(function, lambda a, b: np.einsum(f"{p}{k}{i},{labels}", meets, a, b), args)
+
+
+@case("max_pool", "to_winners", "avg_pool", "share_out", "max_pool_of_cut", "to_winners_of_cut")
+def pooling(draw, name):
+    window, meets, p, k, i = sliding(draw, pooling=True)
+    places, size, lengths = (meets.shape[at : at + len(p)] for at in range(0, meets.ndim, len(p)))
+    x, g = numbers(draw, (1, 2, *lengths), (1, 2, *places))
+    inside = np.einsum(f"{p}{k}{i}->{p}{i}", meets)
+    weights = np.broadcast_to(inside / np.prod(size), (1, 2, *inside.shape))
+    if "max" in name or "winners" in name:
+        seen = np.where(inside, x.reshape(1, 2, *[1] * len(p), *lengths), -np.inf)
+        weights = seen == seen.max(tuple(range(-len(p), 0)), keepdims=True)
+    forward, window["size"] = "pool" in name, size
+
+    def function(a):
+        inputs = [a] if forward or name == "share_out" else [a, x.astype(a.dtype)]
+        if "cut" in name:
+            cut = ops.cut_windows(ops.detach(inputs[-1]), -np.inf, **window)
+            inputs += [cut] if forward else [cut, cut.max(2)]
+        onto = {"onto": lengths} if name == "share_out" else {}
+        return getattr(ops, name)(*inputs, **onto, **window)
+
+    labels = f"nc{p}{i},nc{i}->nc{p}" if forward else f"nc{p}{i},nc{p}->nc{i}"
+    return Call(function, lambda a: np.einsum(labels, weights, a), [x if forward else g])
+
+
 LINEAR_ALGEBRA = {
     "inv": np.linalg.inv,
     "det": np.linalg.det,

@@ -1,8 +1,4 @@
-"""Convolution and pooling. Both cut their input into windows, and sum each up as one number.
-
-A convolution takes a weighted sum of each window, which is a matrix product. So neither needs a
-rule of its own: the gradients follow from those of `windows`, `@`, `max` and `mean`.
-"""
+"""Convolution and pooling, as functions and as layers. engine/ops/convolving.py has the calculus."""
 
 import math
 from collections.abc import Sequence
@@ -10,28 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..engine import Numeric, Shape, Tensor, as_tensor, ops
+from ..engine import Numeric, Tensor, as_tensor, ops
 from ..engine.ops.axes import each_axis
 from .init import Activation, Init, activation_function, initial_bias, initial_weight
 from .module import Module, as_input
 from .spellings import showing_its_arguments
 
 Sizes = int | Sequence[int]  # one for every axis, or one for each
-Margins = Sequence[tuple[int, int]]  # for each axis, how much padding goes before and after
 
 
-def _windows(
-    x: Tensor, size: Shape, stride: Shape, dilation: Shape, margins: Margins, fill: float
-) -> Numeric:
-    """From (rows, channels, *lengths) to (rows, channels, the elements of a window, *places)."""
-    axes = len(size)
-    if any(map(any, margins)):
-        x = ops.pad(x, [(0, 0), (0, 0), *margins], constant_values=fill)
-    windows = ops.windows(x, size, stride=stride, dilation=dilation)  # (..., *places, *size)
-    places = windows.shape[2 : 2 + axes]
-    # With the places last, NumPy works along whole rows of an image, which is much faster.
-    windows = windows.transpose(0, 1, *range(2 + axes, 2 + 2 * axes), *range(2, 2 + axes))
-    return windows.reshape(*x.shape[:2], math.prod(size), *places)
+def _option(name: str, given: Sizes, axes: int, least: int = 1) -> Sizes:
+    """Checked, and as one number if it is the same along every axis."""
+    sizes = each_axis(name, given, axes, least)
+    return sizes if len(set(sizes)) > 1 else sizes[0]
 
 
 def _convolve(
@@ -46,14 +33,17 @@ def _convolve(
             f"{lengths}), but was given {x.shape} and {weight.shape}. For one channel, pass "
             "x[:, None]; if the channels come last, pass np.moveaxis(x, -1, 1)."
         )
-    n_out, size = weight.shape[0], weight.shape[2:]
-    stride, dilation = each_axis("stride", stride, axes), each_axis("dilation", dilation, axes)
-    windows = _windows(x, size, stride, dilation, _margins(padding, size, stride, dilation), 0)
-
-    places = windows.shape[3:]
-    kernels = weight.reshape(n_out, -1)  # one row for each output channel
-    columns = windows.reshape(len(x), kernels.shape[1], math.prod(places))  # one for each window
-    out = (kernels @ columns).reshape(len(x), n_out, *places)
+    stride, dilation = _option("stride", stride, axes), _option("dilation", dilation, axes)
+    if not isinstance(padding, str):
+        padding = _option("padding", padding, axes, least=0)
+    elif padding != "same" or stride != 1:
+        raise ValueError(
+            f'padding={padding!r} cannot be used with stride {stride}. Give a number, or "same" '
+            "with a stride of 1."
+        )
+    n_out, window = len(weight), {"stride": stride, "padding": padding, "dilation": dilation}
+    cut = ops.cut_windows(x.detach(), size=weight.shape[2:], **window)
+    out = ops.conv_of_cut(x, weight, cut, **window)  # which is conv(x, weight)
     if bias is None:
         return out
     bias = as_tensor(bias)
@@ -89,7 +79,8 @@ def max_pool2d(
     x: Numeric, size: Sizes, *, stride: Sizes | None = None, padding: Sizes = 0
 ) -> Numeric:
     """The largest value in each window. By default, the windows lie edge to edge."""
-    return _pooling_windows(x, size, stride, padding, fill=-np.inf).max(axis=2)
+    x, window = _for_pooling(x, size, stride, padding)
+    return ops.max_pool_of_cut(x, ops.cut_windows(x.detach(), -np.inf, **window), **window)
 
 
 @showing_its_arguments
@@ -97,7 +88,8 @@ def avg_pool2d(
     x: Numeric, size: Sizes, *, stride: Sizes | None = None, padding: Sizes = 0
 ) -> Numeric:
     """The mean of each window, in which padding counts as zeros."""
-    return _pooling_windows(x, size, stride, padding, fill=0).mean(axis=2)
+    x, window = _for_pooling(x, size, stride, padding)
+    return ops.avg_pool(x, **window)
 
 
 @showing_its_arguments
@@ -111,9 +103,9 @@ def upsample(x: Numeric, factor: Sizes) -> Numeric:
     return x
 
 
-def _pooling_windows(
-    x: Numeric, size: Sizes, stride: Sizes | None, padding: Sizes, fill: float
-) -> Numeric:
+def _for_pooling(
+    x: Numeric, size: Sizes, stride: Sizes | None, padding: Sizes
+) -> tuple[Tensor, dict[str, Sizes]]:
     x = as_input(x)
     if x.ndim != 4:
         raise ValueError(
@@ -123,21 +115,12 @@ def _pooling_windows(
     size, padding = each_axis("size", size, 2), each_axis("padding", padding, 2, least=0)
     if any(2 * margin > n for margin, n in zip(padding, size, strict=True)):
         raise ValueError(f"padding is {padding}, but may be at most half of the size, {size}.")
-    stride = each_axis("stride", size if stride is None else stride, 2)
-    x = x if x.dtype.kind == "f" else x.astype(np.float64)
-    return _windows(x, size, stride, (1, 1), [(margin, margin) for margin in padding], fill)
-
-
-def _margins(padding: Sizes | str, size: Shape, stride: Shape, dilation: Shape) -> Margins:
-    if not isinstance(padding, str):
-        return [(margin, margin) for margin in each_axis("padding", padding, len(size), least=0)]
-    if padding != "same" or max(stride) > 1:
-        raise ValueError(
-            f'padding={padding!r} cannot be used with stride {stride}. Give a number, or "same" '
-            "with a stride of 1."
-        )
-    lost = [gap * (n - 1) for n, gap in zip(size, dilation, strict=True)]
-    return [(total // 2, total - total // 2) for total in lost]
+    window = {
+        "size": _option("size", size, 2),
+        "stride": _option("stride", size if stride is None else stride, 2),
+        "padding": _option("padding", padding, 2, least=0),
+    }
+    return x if x.dtype.kind == "f" else x.astype(np.float64), window
 
 
 class _Convolution(Module):

@@ -98,10 +98,8 @@ def _follow_elements(node: Tensor, labels: list[Any]) -> None:
 
 def _try_rows_alone(node: Tensor, labels: list[Any]) -> None:
     """Any other op keeps rows apart if a row alone gives what it gave among the others."""
-    rows = node.shape[:1]
-    with_rows = [
-        i for i, value in enumerate(node.input_values) if rows and np.shape(value)[:1] == rows
-    ]
+    rows, values = node.shape[:1], node.input_values[: len(node.shown_inputs)]
+    with_rows = [i for i, value in enumerate(values) if rows and np.shape(value)[:1] == rows]
     for chosen in [with_rows, *([i] for i in with_rows)]:
         if chosen and all(_same_alone(node, chosen, end) for end in (slice(1), slice(-1, None))):
             for position in chosen:
@@ -110,10 +108,11 @@ def _try_rows_alone(node: Tensor, labels: list[Any]) -> None:
 
 
 def _same_alone(node: Tensor, positions: list[int], row: slice) -> bool:
-    assert node.op is not None
-    values = [value[row] if i in positions else value for i, value in enumerate(node.input_values)]
+    assert node.shown_op is not None
+    shown = node.input_values[: len(node.shown_inputs)]
+    values = [value[row] if i in positions else value for i, value in enumerate(shown)]
     try:
-        alone = node.op.evaluate(values, node.options)
+        alone = node.shown_op.evaluate(values, node.options)
     except Exception:  # it needs all of its rows, and a user's op may say so in any way
         return False
     among = node.output[row]

@@ -95,7 +95,8 @@ def _as_float64(x: Numeric) -> Numeric:
 def _refuse_overflow(node: Any) -> None:
     """Whole numbers wrap round without a word: 2020 ** 6 comes out negative. Floats show it."""
     op, trace = node.op, node.context.trace
-    computes = op.built_in and op.differentiable and not (op.rearranges or op.chooses or op.indexed)
+    only_picks = op.rearranges or op.indexed or (op.chooses and not op.product)
+    computes = op.built_in and op.differentiable and not only_picks
     counts = all(np.result_type(value).kind == "b" for value in node.input_values)
     ours = node.context.backward or (trace is not None and trace.is_rewrite)
     if not computes or counts or ours or "dtype" in node.options:

@@ -45,7 +45,8 @@ class Facts:
     source: str | None = None  # what Python code calls, such as "np.exp" or "tg.relu"
     defaults: Mapping[str, object] = field(default_factory=dict)  # options that go without saying
     textbook: Callable[..., Numeric] | None = None  # its definition in ordinary ops, for people
-    # The op that this one equals, but for rounding. Its further inputs only give it more digits.
+    in_words: str = ""  # what an op that slides a window does, as a derivation says it
+    # The op that this one equals, but for rounding. Its further inputs only save digits or time.
     twin_of: Any = None
     remedy: str = "Keep its input in range, scale the data or lower the rate."  # if not finite
 

@@ -55,7 +55,7 @@ class Masks:
         self.past_pole: set[Node] = set()  # the gradient of these could be infinite
         for node in nodes if thorough else ():
             op = node.op
-            carries = op is not None and (op.elementwise or op.linear or op.along_axis)
+            carries = op and (op.elementwise or op.linear or op.along_axis or op.chooses)
             if _has_pole(node) or (carries and not self.near_pole.isdisjoint(node.inputs)):
                 self.near_pole.add(node)
 
@@ -132,12 +132,14 @@ class Masks:
 
     def applied(self, call: Any, node: Node, position: int) -> Call:
         """`call`, the record of `node`, as `pass_back` should see it for one input."""
-        inputs, live = call.input_values, self.on_edge.get((node, position))
-        if call.op.product and not call.op.elementwise:
+        op, inputs, live = call.op, call.input_values, self.on_edge.get((node, position))
+        if op.product and not op.elementwise:
             # A product mixes rows, so the NaNs of a row that was dropped must not enter its rule.
             pairs = [(x, self.on_edge.get((node, i))) for i, x in enumerate(inputs)]
             inputs = [x if m is None else np.where(_fit(m, node, x), x, 0) for x, m in pairs]
-        op = call.op if live is None else _MaskedOp(call.op, live)
+            if op.twin_of and (node, 0) in self.on_edge:  # its further inputs hold those NaNs too
+                op, inputs = op.twin_of, inputs[: len(op.twin_of.rules)]
+        op = op if live is None else _MaskedOp(op, live)
         return Call(op, call.options, call.output, inputs)
 
 

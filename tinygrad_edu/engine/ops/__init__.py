@@ -16,6 +16,7 @@ from .arithmetic import *
 from .built_in import BUILT_IN as BUILT_IN, register
 from .choices import *
 from .combinations import *
+from .convolving import *
 from .functions import *
 from .indexing import *
 from .linear_algebra import *
