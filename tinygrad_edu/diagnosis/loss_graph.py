@@ -42,7 +42,7 @@ class Graph:
     def unit_axis(self, node: Tensor) -> int:
         """Units lie on the last axis after x @ W, and before that after W @ x or a convolution."""
         layer = next((x for x in reversed(self.layers) if x.order <= node.order), None)
-        if layer is None or node.ndim < 2 or not has_weight_on_left(layer):
+        if layer is None or node.ndim < 2 or not (has_weight_on_left(layer) or is_conv(layer)):
             return -1
         return min(node.ndim - 2, 1)
 
@@ -68,6 +68,10 @@ class Graph:
         alike = self._orders[node.shown_op]
         name, number = node.shown_op.name, bisect(alike, node.order)
         return f"{name} {number} of {len(alike)}" if alike[1:] else f"the {name}"
+
+
+def is_conv(layer: Tensor) -> bool:
+    return bool(layer.op and layer.op.in_words)
 
 
 def has_weight_on_left(layer: Tensor) -> bool:

@@ -11,7 +11,7 @@ from ..symbolic.layers import is_weight, origin
 from ..symbolic.slopes import local_slope
 from ..text import joined
 from .findings import Finding
-from .loss_graph import Graph, has_weight_on_left
+from .loss_graph import Graph, has_weight_on_left, is_conv
 
 FLAT = 0.04  # of the activation's steepest slope
 SATURATED = 0.9  # of its values
@@ -80,7 +80,9 @@ def saturated(graph: Graph) -> list[Finding]:
 
 def identical_units(graph: Graph) -> list[Finding]:
     for node in graph.layers[:-1]:
-        if has_weight_on_left(node):
+        if is_conv(node):
+            weight = node.input_values[1].reshape(node.shape[1], -1).T
+        elif has_weight_on_left(node):
             weight = node.input_values[0].T
         elif not is_weight(node.inputs[-1]) or (weight := node.input_values[-1]).ndim != 2:
             continue

@@ -6,7 +6,7 @@ from ..engine import Array, Tensor
 from ..symbolic.layers import is_weighting, origin
 from ..text import joined
 from .findings import Finding
-from .loss_graph import Graph, has_weight_on_left
+from .loss_graph import Graph, has_weight_on_left, is_conv
 
 LARGE, SMALL = 20.0, 0.01  # typical sizes of an input that is not of order 1
 OFF_CENTRE = 5.0  # standard deviations from 0
@@ -47,12 +47,12 @@ def _weighted_data(graph: Graph) -> dict[Tensor, Array]:
     """Each untracked tensor that a weight multiplies, with its features on the last axis."""
     data = {}
     for node in filter(is_weighting, graph.nodes):
-        for source, value in zip(node.inputs, node.input_values, strict=True):
+        for source, value in zip(node.shown_inputs, node.input_values, strict=False):
             is_data = isinstance(source, Tensor) and not source.requires_grad and source.ndim
             if not (is_data and len(value) > 1):
                 continue
             whole = origin(source)
-            if value.ndim > 2 and has_weight_on_left(node):  # the windows of an image
+            if is_conv(node) or (value.ndim > 2 and has_weight_on_left(node)):  # an image
                 data[whole] = whole.value.ravel()
             elif whole.size > value.size and whole.shape[-1] == value.shape[-1]:  # one time step
                 data[whole] = whole.value
