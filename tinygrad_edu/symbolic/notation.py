@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..engine import Op, Options
+from ..engine import Array, Op, Options
 from ..engine.ops.axes import ARRAY
 from ..text import format_array, format_number
 from .arrange import AS_FLOAT
@@ -32,6 +32,7 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 LETTER_AND_NUMBER = re.compile(r"([A-Za-zα-ω])([0-9]*)")
 _ONE_WORD = re.compile(r".|[\w.…\N{PRIME}']([\w.…\N{PRIME}']|\[[^][]*\])*")  # as layers[0].w is
 _MANY = 8
+_PIXELS = 25  # a single image of up to this many is written in full
 
 # A product whose two sides stay apart, as the links of the chain rule do.
 TIMES = Op("times", np.multiply, None, None, symbol="×")
@@ -89,7 +90,9 @@ class Notation:
             return self.derivative(*sides)
         assert isinstance(expr, Symbol)
         if expr.name is None:
-            return Code(self.numerals(format_array(expr.value)))
+            value = as_image(expr.value)
+            is_whole = value is not expr.value and value.size <= _PIXELS
+            return Code(self.numerals(format_array(value, shown=_PIXELS if is_whole else 3)))
         text = self.name(expr.name)
         if expr.name.startswith("∂"):
             return Code(text, Precedence.POWER)
@@ -222,6 +225,11 @@ def _is_maths(option: str, value: object) -> bool:
     if option in ("stride", "dilation"):
         return not np.all(np.asarray(value) == 1)
     return option not in ("keepdims", "classes", "onto", "kind")
+
+
+def as_image(value: Array) -> Array:
+    """A batch of one image or signal, with one channel, is written without those two axes."""
+    return value[0, 0] if np.ndim(value) > 2 and value.shape[:2] == (1, 1) else value
 
 
 def as_vector(x: Expr) -> Expr:

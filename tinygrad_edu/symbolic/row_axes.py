@@ -64,6 +64,8 @@ def _may_be_rows(family: list[Axis], averaged: set[Axis]) -> bool:
     first, axis = family[0]
     if first.shape[axis] < (2 if axis else 1):
         return False
+    if any(k and x.op and x.op.in_words for x, k in family):  # an image's channels or pixels
+        return False
     is_weight = [isinstance(x, Parameter) for x, _ in family if x.op is None]
     if all(is_weight):
         return not averaged.isdisjoint(family)

@@ -88,6 +88,8 @@ class Call(Expr):
         self.name = op.name if op.built_in else None  # None for a user's op
         if options and not (self.name == "transpose" and swaps_rows_and_columns(self)):
             self.length += sum(len(sizes) for sizes in options.values() if type(sizes) is tuple)
+        if op.in_words:  # such as stride=2
+            self.length += 2 * sum(x != op.defaults.get(key) for key, x in options.items())
 
 
 class Sum(Expr):

@@ -14,6 +14,7 @@ from ...symbolic.slopes import local_slope
 from ...symbolic.syntax_tree import Call, Derivative, Expr, Symbol
 from .blackboard import Equation, Item, Remark, Side, Words, aside, ends
 from .equations import numbers, shape_note
+from .one_number import one_number
 from .recursion import Recursion
 
 __all__ = ["EXACT", "MASKED", "ChainRule", "ends"]
@@ -40,6 +41,7 @@ class ChainRule:
         self.gradients, self.terms_shown = gradients, terms_shown
         self.derivative = self.forward.derivative
         self.loss = self.forward.shown(self.forward.loss)
+        self.delta = self.forward.vocabulary.free_name("δ")  # for the gradient that reaches an op
         self.rules = functools.cache(self._rules)  # an op may have a thousand inputs
 
     def step(self, number: int, node: Tensor, uses: list[Step]) -> list[Item]:
@@ -59,7 +61,21 @@ class ChainRule:
         remarks = self._remarks(node, uses, [use for group in shown for use in group or []])
         note = shape_note(node.shape) if node.ndim > 1 else []
         first = Remark([f"{number}. ", *self._where_from(node, shown)], starts_step=True)
-        return [first, *map(aside, remarks), Equation(self.derivative(node), rows, note)]
+        items = [first, *map(aside, remarks), Equation(self.derivative(node), rows, note)]
+        for use in (group[0] for group in shown if group and group[0].node.op.in_words):
+            items += self._example(use, self.derivative(node) if len(uses) == 1 else None)
+        return items
+
+    def _example(self, use: Step, name: Expr | None) -> list[Item]:
+        """For a convolution or a pooling: its rule in words, and one number of what that gives."""
+        user, forward = use.node, self.forward
+        delta, inputs = Symbol(self.delta or "δ_in", user.output), forward.definitions[user].args
+        rules = Rules(user, inputs, forward.symbol(user), delta, forward.vocabulary)
+        call, _ = rules.run(use.position)
+        if not (isinstance(call, Call) and call.op is use.contribution.shown_op):
+            return []  # a mask or a cast came between
+        here = Equation(delta, [[self.derivative(user), numbers(use.upstream.value)]])
+        return [Remark([]), here, *one_number(name or call, call, use.contribution)]
 
     def _carried(self, node: Tensor) -> Expr:
         """What later steps write for a node's gradient."""

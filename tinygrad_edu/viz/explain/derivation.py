@@ -8,10 +8,11 @@ import numpy as np
 from ...engine import Step, Tensor, backpropagate, changed, seed_for
 from ...symbolic.syntax_tree import Symbol
 from ...text import for_stdout
-from .blackboard import Equation, Heading, Item, as_latex, as_text, section
+from .blackboard import Equation, Heading, Item, Remark, as_latex, as_text, section
 from .chain_rule import ChainRule
 from .conclusion import Conclusion
 from .equations import Forward, numbers, shape_note
+from .one_number import one_number
 from .recursion import Recursion
 
 MAX_STEPS = 30
@@ -101,7 +102,9 @@ class Explanation:
             row = [forward.definitions[node], numbers(node.output)]
             if forward.definitions[node].op.textbook:
                 row[1:1] = self._chain.rules(node).textbook()
-            return [Equation(forward.symbols[node], [row], shape_note(node.shape))]
+            symbol, call = forward.symbols[node], forward.definitions[node]
+            example = [*one_number(symbol, call, node), Remark([])] if call.op.in_words else []
+            return [Equation(symbol, [row], shape_note(node.shape)), *example]
 
         givens = section("Given", list(forward.given), given, self._most)
         if data := forward.vocabulary.counted:
