@@ -1,4 +1,4 @@
-"""Convolution and pooling, as functions and as layers. engine/ops/convolving.py has the calculus."""
+"""Convolution and pooling, as functions and layers. engine/ops/convolving.py has the calculus."""
 
 import math
 from collections.abc import Sequence

@@ -40,12 +40,12 @@ def one_number(left: Expr, call: Call, node: Tensor) -> list[Item]:
             return name, number
         return Call(ops.multiply, [name, other[0]], {}, ()), Call(TIMES, [number, other[1]], {}, ())
 
-    places, said = np.flatnonzero(slopes), f"{op.in_words} For example, counting from 0"
+    places, said = np.flatnonzero(slopes), f"{op.in_words} For example (places count from 0)"
     factors = values[0].flat[places] * (
         values[1].flat[slopes[places].astype(int) - 1] if op.product else 1
     )
     if len(places) > MOST_TERMS and not factors.all():
-        places, said = places[factors != 0], f"{said}, and leaving out the terms that are 0"
+        places, said = places[factors != 0], f"{said}, leaving out the terms that are 0"
     terms = [None if place is None else term(place) for place in ends([*places], MOST_TERMS)]
     symbols, figures = ([term and term[i] for term in terms] for i in range(2))
     name, total = _element(left, out, int(chosen.argmax()))
