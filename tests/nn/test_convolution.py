@@ -118,7 +118,7 @@ def test_diagnose_counts_channels_and_looks_at_pixels():
     images = RANDOM.random((8, 1, 4, 4))
     (found,) = tg.diagnose(nn.mse(model(255 * images), np.ones(8))).findings[-1:]
     assert found.kind == "unscaled_inputs"
-    assert "pixels" in found.advice
+    assert "(X - X.mean()) / X.std()" in found.advice  # the whole image, and not pixel by pixel
     model[0].bias.data = -100
     (found,) = tg.diagnose(nn.mse(model(images), np.ones(8))).findings
     assert "5 of 5 in layers.0" in found.what

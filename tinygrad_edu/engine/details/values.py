@@ -78,7 +78,7 @@ def same_values(a: Array, b: Array) -> bool:
 def frozen(value: Array) -> Array:
     """`value` itself, which from now on refuses to be written to."""
     if type(value) is np.ndarray:
-        value.setflags(False)  # write=False, which is slower by name
+        value.setflags(write=False)
     return value
 
 

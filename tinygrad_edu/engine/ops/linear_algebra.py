@@ -198,7 +198,7 @@ def _packed_svd(a: Array, full: bool = False) -> Array:
 
 
 def _svd_rule(g: Numeric, out: Numeric, a: Numeric, full: bool = False) -> Numeric:
-    m, n, k = *a.shape[-2:], min(a.shape[-2:])
+    (m, n), k = a.shape[-2:], min(a.shape[-2:])
     (s, u, v), (g_s, g_u, g_v) = (np.split(x[..., :k], [1, 1 + m], -2) for x in (out, g))
     used = _used(g[..., 1:, :])
     message = (
@@ -229,7 +229,7 @@ def svd(a: Numeric, full_matrices: bool = True, compute_uv: bool = True) -> Nume
     """(U, S, Vh), for which a is U @ diag(S) @ Vh. Without `compute_uv`, S alone."""
     a, full = as_operand(a), bool(full_matrices and compute_uv)
     packed = packed_svd(a, full=full)
-    m, n, k = *a.shape[-2:], min(a.shape[-2:])
+    (m, n), k = a.shape[-2:], min(a.shape[-2:])
     if not compute_uv:
         return packed[..., 0, :]
     return _SVD(packed[..., 1 : 1 + m, :m], packed[..., 0, :k], packed[..., 1 + m :, :n].mT)
