@@ -3,9 +3,11 @@
 import math
 import subprocess
 import sys
+import textwrap
 
 import numpy as np
 import pytest
+from engine_mutants import ENGINES, fault, load, verdicts
 
 import tinygrad_edu as tg
 
@@ -88,6 +90,13 @@ def engine(old="", new=""):
 
 
 VISIT = "for parent in node.parents: visit(parent)"
+RELU = "self.grad += (self.data > 0) * out.grad"
+START = "(self):\n        order, seen = [], set()"
+ABS = """def __abs__(self):
+        out = Value(abs(self.data), (self,))
+        out.rule = lambda: setattr(self, "grad", self.grad + out.grad)
+        return out
+    def __neg__"""
 BUGS = [
     ("other.grad += out", "other.grad = out", "adding", "a + a"),
     ("self.grad += out.grad", "self.grad = out.grad", "adding", "(a + b) + (a + b)"),
@@ -116,6 +125,20 @@ BUGS = [
     ("factor if isinstance(factor, Value) else Value(factor)", "factor", "number", "a * 2"),
     ("node not in seen", "node.data not in [x.data for x in seen]", "equal", None),
     ("math.tanh(self.data)", "math.tanh(self)", "error", "a.tanh()"),
+    (START, "(self, order=[], seen=set()):", "default", "a + b"),
+    (START, "(self, seen=set()):\n        order = []", "default", "a + b"),
+    ("[], set()", "globals().setdefault('order', []), set()", "passes", "a + b"),
+    (RELU, "self.grad += (self.data > 0) * max(out.grad, 0)", "sign", "a.relu() * c"),
+    (RELU, "self.grad = (self.data > 0) * (self.grad + out.grad)", "adding", "a.relu() + a"),
+    ("self.grad += n", "self.grad = (n != 2) * self.grad + n", "adding", "(a ** 2) + (a ** 2)"),
+    ("def __neg__", ABS, "rule", "abs(a)"),
+    ("max(self.data, 0.0)", "min(max(self.data, 0.0), 6)", "forward", "a.relu()"),
+    ("node.rule()", "node.rule()\n            if not node.grad: break", "order", None),
+    ("return -self + other", "return -self + othr", "reflected", "2 - a"),
+    ("return -self + other", "return other - self", "reflected", "2 - a"),
+    ("return self**-1 * other", "return self**-1 * other.data", "reflected", "2 / a"),
+    ("return self + -other", "return self + other.__neg__() + 0 * other.data", "number", "a - 2"),
+    ("self.data**n,", "self.data**n if n > 0 else self.inverse,", "error", "a ** -1"),
 ]
 
 
@@ -132,6 +155,22 @@ def test_the_report_has_code_to_paste_and_both_numbers():
     assert "a.grad should be 2, but your engine gives 1." in text
     assert "+=" in text
     assert "in tanh, line 37" in str(tg.check_engine(engine("tanh(self.data)", "tanh(self)")))
+
+
+def test_the_code_for_several_passes_can_be_pasted():
+    faulty = engine("[], set()", "globals().setdefault('order', []), set()")
+    _, code, seen, _ = str(tg.check_engine(faulty)).split("\n\n")
+    exec(textwrap.dedent(code), scope := {"Value": engine()})
+    assert code.count("L.backward()") == 3
+    assert seen.startswith(f"a.grad should be {scope['a'].grad:g},")
+
+
+@pytest.mark.skipif(sys.gettrace() is not None, reason="a debugger is left in charge")
+def test_a_loop_that_never_ends_is_stopped():
+    report = tg.check_engine(engine("for node in reversed(order):", "while node := order[-1]:"))
+    assert report.cause == "error"
+    assert "in backward, line" in str(report) and "Does this loop ever end?" in str(report)
+    assert sys.gettrace() is None
 
 
 class Recursive:
@@ -194,6 +233,37 @@ def test_right_engines_pass_in_any_style():
     in_a_set = engine("self.parents = parents", "self.parents = set(parents)")
     for right in (engine(), in_a_set, Recursive, Taped, tg.Value, lambda x: Recursive(x)):
         assert (report := tg.check_engine(right)).passed, report
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("self.grad = 1.0", "for node in order: node.grad = 0.0\n        self.grad = 1.0"),
+        (START, "(self, order=[], seen=set()):\n        order.clear(); seen.clear()"),
+        ("def __pow__(self, n):", "def __pow__(self, n):\n        assert n in (3, 2, -1)"),
+        ("return -self + other", "return NotImplemented"),
+        ("return -self + other", "raise TypeError('put the node first')"),
+    ],
+)
+def test_a_choice_is_no_bug(old, new):
+    assert (report := tg.check_engine(engine(old, new))).passed, report
+
+
+def test_an_engine_with_radd_must_take_numbers():
+    class Forgetful(Recursive):
+        __radd__ = Recursive.__add__
+
+    assert tg.check_engine(Forgetful).cause == "number"
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_mutants_are_caught(name):
+    """A sample of them. `python tests/engine_mutants.py` tries them all."""
+    right = ENGINES[name].read_text("utf-8")
+    assert fault(right, name, 50) is None and tg.check_engine(load(right)).passed
+    faulty = [(what, report) for what, found, report in verdicts(name, 47, 50) if found]
+    assert len(faulty) >= 5
+    assert [what for what, report in faulty if report.passed] == []
 
 
 def test_micrograd_passes():

@@ -1,8 +1,13 @@
 """Running a case on an engine, whatever it calls its parts."""
 
+import dis
 import inspect
+import sys
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,10 +16,12 @@ from .cases import POINTS, Point, inputs_of, program
 
 Engine = Callable[..., Any]
 
+KEPT = "The count of old items in the default arguments of backward()"
 
-def leaf(engine: Engine, number: float) -> Any:
-    tracked = "requires_grad" in _parameters(engine)
-    return engine(number, requires_grad=True) if tracked else engine(number)
+
+def tracking(engine: Engine) -> Engine:
+    """What makes a leaf that gets a gradient."""
+    return partial(engine, requires_grad=True) if "requires_grad" in _parameters(engine) else engine
 
 
 def value_of(node: Any) -> float:
@@ -22,42 +29,66 @@ def value_of(node: Any) -> float:
 
 
 def gradient_of(node: Any) -> float:
-    found = _part(node, "grad", "gradient", "derivative", "adjoint")
-    return 0.0 if found is None else _number(found)
-
-
-def backward(node: Any) -> None:
-    method = _part(node, "backward", "backprop", "backpropagate")
-    needs_seed = any(
-        x.default is x.empty and x.kind is x.POSITIONAL_OR_KEYWORD
-        for x in _parameters(method).values()
-    )
-    method(*[1.0] * needs_seed)
+    return _number(_part(node, "grad", "gradient", "derivative", "adjoint"))
 
 
 @np.errstate(all="ignore")
-def results(engine: Engine, code: str, point: Point) -> dict[str, float]:
+def results(engine: Engine, point: Point, *passes: str) -> dict[str, float]:
     """Such as {"a.data": 2.0, "L.data": 4.0, "a.grad": 4.0}. Some keep no gradient but a leaf's."""
-    leaves, loss = _forward(engine, code, point)
-    found = {f"{name}.data": value_of(node) for name, node in {**leaves, "L": loss}.items()}
-    backward(loss)
+    leaves = {name: engine(number) for name, number in inputs_of(passes[0], point).items()}
+    for code in passes:
+        nodes = {**leaves, "L": _forward(code, leaves)}
+        found = {f"{name}.data": value_of(node) for name, node in nodes.items()}
+        found[KEPT] = _backward(nodes["L"])
     return found | {f"{name}.grad": gradient_of(node) for name, node in leaves.items()}
 
 
 def refusal(engine: Engine, code: str) -> Exception | None:
-    """What stops the forward pass, if anything does."""
+    """The error with which an engine declines an expression. Any other error is a bug."""
     try:
-        value_of(_forward(engine, code, POINTS[0])[1])
+        _forward(code, {name: engine(number) for name, number in POINTS[0].items()})
     except Exception as error:  # it is the student's code, so it may raise anything
-        return error
+        frame = inspect.trace(0)[-1].frame
+        on_purpose = dis.opname[frame.f_code.co_code[frame.f_lasti]] == "RAISE_VARARGS"
+        no_method = frame.f_code.co_filename == "<case>" and "unsupported operand" in str(error)
+        # Code for one kind of operand trips over the other kind: (2).data, or 0.5 ** node.
+        wants_node = code in ("a + 2", "a * 2") and isinstance(getattr(error, "obj", None), int)
+        wants_number = code == "a ** b" and isinstance(error, TypeError)
+        return error if on_purpose or no_method or wants_node or wants_number else None
     return None
 
 
-def _forward(engine: Engine, code: str, point: Point) -> tuple[dict[str, Any], Any]:
-    leaves = {name: leaf(engine, number) for name, number in inputs_of(code, point).items()}
-    scope = dict(leaves)
-    exec(program(code), scope)  # the code is always one of our own cases
-    return leaves, scope["L"]
+def _forward(code: str, leaves: dict[str, Any]) -> Any:
+    _watched(exec, compile(program(code), "<case>", "exec"), scope := dict(leaves))
+    return scope["L"]
+
+
+def _backward(node: Any) -> int:
+    """Run the pass. If it adds to a default such as `seen=set()`, count what was there already."""
+    method = _part(node, "backward", "backprop", "backpropagate")
+    parameters = _parameters(method).values()
+    defaults = [x.default for x in parameters if isinstance(x.default, list | set | dict)]
+    old = {id(item): item for item in chain(*defaults)}
+    needs_seed = any(x.default is x.empty and x.kind is x.POSITIONAL_OR_KEYWORD for x in parameters)
+    _watched(method, *[1.0] * needs_seed)
+    return len(old) if old.keys() < set(map(id, chain(*defaults))) else 0
+
+
+def _watched(function: Callable[..., Any], *arguments: object) -> None:
+    """Call a function, and stop a loop that does not end. A debugger is left in charge."""
+    steps: Counter[int] = Counter()  # for each frame, so that a long import is no loop
+
+    def count(frame: object, event: str, argument: object) -> Any:
+        steps[id(frame)] += event == "line"
+        if steps[id(frame)] > 1_000_000:
+            raise TimeoutError("stopped after a million steps. Does this loop ever end?")
+        return count
+
+    sys.settrace((debugger := sys.gettrace()) or count)
+    try:
+        function(*arguments)
+    finally:
+        sys.settrace(debugger)
 
 
 def _part(node: Any, *names: str) -> Any:
@@ -65,13 +96,11 @@ def _part(node: Any, *names: str) -> Any:
 
 
 def _number(x: Any) -> float:
-    """A gradient may be a method, an array of one number, or itself a node."""
+    """A gradient may be None, a method, an array of one number, or itself a node."""
     x = x() if callable(x) else x
-    return float(np.asarray(x).item() if isinstance(x, np.ndarray) else _unwrapped(x))
-
-
-def _unwrapped(x: Any) -> Any:
-    return x if hasattr(x, "__float__") or not hasattr(x, "data") else _number(x.data)
+    if hasattr(x, "data") and not hasattr(x, "__float__"):
+        return _number(x.data)
+    return 0.0 if x is None else float(x.item() if isinstance(x, np.ndarray) else x)
 
 
 def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
