@@ -67,7 +67,9 @@ class Shades(NamedTuple):
 
     @property
     def ticks(self) -> Array:
-        return np.quantile(self.levels, np.linspace(0, 1, 5))
+        ticks = np.quantile(self.levels, np.linspace(0, 1, 5))
+        # Between -a and a, rounding leaves the middle one just off 0.
+        return np.where(abs(ticks) < -1e-9 * ticks[0], 0, ticks)
 
     def pixels(self, values: Array) -> Array:
         """Red, green and blue, from 0 to 1."""
