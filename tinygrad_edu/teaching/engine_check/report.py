@@ -27,8 +27,8 @@ CAUSES = {
     "sign": "It is right when c is positive. What does {op} do with a negative gradient?",
     "inputs": "{op} is right alone, but here no gradient arrives. Does it record all its inputs?",
     "adding": "{op} was right while each node was used once. Does its rule always add, with +=?",
-    "order": "Each of these ops is right alone. Does each node's rule run exactly once, after the "
-    "rules of all the nodes that use it?",
+    "order": "Each of these ops is right alone. The order of the pass matters: does each node's "
+    "rule run exactly once, after the rules of all the nodes that use it?",
     "passes": "Each pass is right on new leaves. What does a pass leave behind for the next?",
     "default": "A default such as seen=set() is made only once, so every pass shares it.",
     "equal": "It is right with other numbers. Are two nodes with the same number taken for one?",
