@@ -7,7 +7,7 @@
 
 # %%
 import tinygrad_edu as tg
-from tinygrad_edu.teaching.exercises import exercise, expect_close
+from tinygrad_edu.teaching.exercises import exercise, expect_close, no_autodiff
 
 w, x, b = tg.Value(2, name="w"), tg.Value(3, name="x"), tg.Value(-1, name="b")
 z = (w * x + b).named("z")
@@ -60,10 +60,10 @@ def slope(f, x):
 
 
 # %%
-with exercise("1a"):
+with exercise("1a"), no_autodiff():
     hint = "Divide how far f moves by how far x moves, and keep the nudge small."
-    expect_close("slope of x³ at 2", slope(lambda x: x**3, 2.0), 12, hint, rtol=1e-3)
-    expect_close("slope of 1/x at 0.5", slope(lambda x: 1 / x, 0.5), -4, hint, rtol=1e-3)
+    expect_close("slope of x³ at 2", slope(lambda x: x**3, 2.0), 12, hint, rtol=0.01)
+    expect_close("slope of 1/x at 0.5", slope(lambda x: 1 / x, 0.5), -4, hint, rtol=0.01)
 
 # %% [markdown]
 # **1b.** Let `g = (u·v + u)²`, with `u = 2` and `v = -4`. Work out both gradients on paper.
@@ -76,5 +76,6 @@ v_gradient = ...
 with exercise("1b", u_gradient, v_gradient):
     u, v = tg.Value(2), tg.Value(-4)
     ((u * v + u) ** 2).backward()
-    expect_close("gradient of v", v_gradient, v.grad, "Multiply the slopes along its path.")
-    expect_close("gradient of u", u_gradient, u.grad, "It is used twice, so it has two paths.")
+    with no_autodiff():
+        expect_close("gradient of v", v_gradient, v.grad, "Multiply the slopes along its path.")
+        expect_close("gradient of u", u_gradient, u.grad, "It is used twice, so it has two paths.")

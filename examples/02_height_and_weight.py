@@ -9,7 +9,7 @@ import numpy as np
 
 import tinygrad_edu as tg
 from tinygrad_edu import data
-from tinygrad_edu.teaching.exercises import exercise, expect_close
+from tinygrad_edu.teaching.exercises import exercise, expect_close, no_autodiff
 
 heights, weights = data.heights()
 RATE, EPOCHS = 0.0001, 1000
@@ -74,7 +74,8 @@ with exercise("2a"):
     for line in [(10.0, 1.0), (11.0, 2.0)]:
         by_backprop = tg.grad(lambda p: abs(p[0] * heights + p[1] - weights).mean())(np.array(line))
         hint = "Only the slope of the square has changed. What is the slope of abs?"
-        expect_close("pair of gradients", gradients_of_abs_loss(*line), by_backprop, hint)
+        with no_autodiff():
+            expect_close("pair of gradients", gradients_of_abs_loss(*line), by_backprop, hint)
 
 # %% [markdown]
 # **2b.** Write one step of descent for any list of parameters. It will be called again and again.

@@ -8,7 +8,7 @@
 import numpy as np
 
 import tinygrad_edu as tg
-from tinygrad_edu.teaching.exercises import exercise, expect
+from tinygrad_edu.teaching.exercises import exercise, expect, no_autodiff
 
 
 def tiny_net(target, **numbers):
@@ -82,7 +82,9 @@ by_hand = {
 # %%
 with exercise("7a", by_hand):
     names = ["pred", "u1", "u2", "h1", "h2", "w1", "w2", "x"]
-    marks = tg.mark(your_loss, dict.fromkeys(names) | by_hand)
+    with no_autodiff():
+        working = dict.fromkeys(names) | by_hand
+    marks = tg.mark(your_loss, working)
     expect(marks.passed, f"\n{marks}")
 
 # %% [markdown]
@@ -103,7 +105,8 @@ def backward(X, W, b, U, y):
 with exercise("7b"):
     rng = np.random.default_rng(0)
     X, W, b, U, y = (rng.normal(size=shape) for shape in [(5, 2), (2, 3), 3, (3, 1), (5, 1)])
-    yours = backward(X, W, b, U, y)
+    with no_autodiff():
+        yours = backward(X, W, b, U, y)
     expect(isinstance(yours, dict), 'Return a dict, such as {"pred": ..., "U": ...}.')
 
     Z = (X @ tg.Parameter(W, name="W") + tg.Parameter(b, name="b")).named("Z")

@@ -9,7 +9,7 @@ import numpy as np
 
 import tinygrad_edu as tg
 from tinygrad_edu import data
-from tinygrad_edu.teaching.exercises import exercise, expect_close
+from tinygrad_edu.teaching.exercises import exercise, expect_close, no_autodiff
 
 pictures, labels = data.digits()
 pixels = pictures.reshape(-1, 64)
@@ -102,5 +102,6 @@ def gradient_of_weights(X, P, Y):
 with exercise("9b"):
     X, W = pixels[:20], tg.Parameter(np.random.default_rng(0).normal(size=(64, 10)))
     tg.nn.cross_entropy(X @ W, labels[:20]).backward()
-    yours = gradient_of_weights(X, tg.softmax(X @ W.data), np.eye(10)[labels[:20]])
+    with no_autodiff():
+        yours = gradient_of_weights(X, tg.softmax(X @ W.data), np.eye(10)[labels[:20]])
     expect_close("gradient", yours, W.grad, "Go back through the mean, and then through X @ W.")

@@ -107,6 +107,9 @@ def dropout(h, p):
 
 # %%
 with exercise("11b"):
-    dropped = dropout(np.full((300, 300), 3.0), 0.2)
-    expect_close("share of zeros", np.mean(dropped == 0), 0.2, "Drop with chance p.", rtol=0.05)
-    expect_close("largest value", dropped.max(), 3.75, "What keeps the average at 3?")
+    for p in rng.uniform(0.2, 0.8, 3):
+        h = rng.uniform(1, 5, (300, 300))
+        dropped = dropout(h.copy(), p)
+        expect_close("share of zeros", np.mean(dropped == 0), p, "Drop with chance p.", rtol=0.05)
+        scaled = np.where(dropped == 0, 0, h / (1 - p))
+        expect_close("result", dropped, scaled, "What keeps the average the same, for any p?")

@@ -12,7 +12,7 @@ import numpy as np
 
 import tinygrad_edu as tg
 from tinygrad_edu import data, nn
-from tinygrad_edu.teaching.exercises import exercise, expect_close
+from tinygrad_edu.teaching.exercises import exercise, expect_close, no_autodiff
 
 pictures, labels = data.digits()
 pictures = pictures[:, None]  # (rows, channels, height, width): grey is one channel
@@ -109,4 +109,5 @@ with exercise("13b"):
     signal, upstream, weights = rng.normal(size=7), rng.normal(size=5), tg.Parameter(np.ones(3))
     nn.conv1d(signal[None, None], weights[None, None])[0, 0].backward(upstream)
     hint = "Which numbers of the signal did the first weight meet?"
-    expect_close("gradient", gradient_of_kernel(signal, upstream), weights.grad, hint)
+    with no_autodiff():
+        expect_close("gradient", gradient_of_kernel(signal, upstream), weights.grad, hint)

@@ -10,7 +10,7 @@ import numpy as np
 
 import tinygrad_edu as tg
 from tinygrad_edu import nn
-from tinygrad_edu.teaching.exercises import exercise, expect_close
+from tinygrad_edu.teaching.exercises import exercise, expect_close, no_autodiff
 
 w = tg.Parameter(0.5, name="w")
 h = tg.Tensor(1.0, name="h0")
@@ -116,4 +116,5 @@ with exercise("14b"):
             h = w * h + x
         h.backward()
         hint = "Each step's share is the gradient of its result, times the h that went into it."
-        expect_close("gradient", gradient_of_w(0.8, 1.5, inputs), w.grad, hint)
+        with no_autodiff():
+            expect_close("gradient", gradient_of_w(0.8, 1.5, inputs), w.grad, hint)

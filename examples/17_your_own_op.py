@@ -8,7 +8,7 @@
 import numpy as np
 
 import tinygrad_edu as tg
-from tinygrad_edu.teaching.exercises import exercise, expect, expect_close
+from tinygrad_edu.teaching.exercises import exercise, expect, expect_close, no_autodiff
 
 arctan = tg.Op("arctan", np.arctan, lambda g, out, x: g / (1 + x**2), elementwise=True)
 print("The rule is right:", tg.gradcheck(arctan, [-2, 0, 0.5]))
@@ -67,6 +67,9 @@ with exercise("17a", length):
     expect(isinstance(length, tg.Op), "Make it with tg.Op.")
     a, b = tg.Value(3), tg.Value(-4)
     expect_close("length of (3, -4)", length(a, b), 5)
+    with no_autodiff():
+        for rule in filter(None, length.rules):
+            rule(*np.array([1.0, 5, 3, -4]))
     (10 * length(a, b)).backward()
     hint = "A rule returns g times the op's own slope."
     expect_close("gradient of a", a.grad, 6, hint)

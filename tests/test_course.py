@@ -9,12 +9,13 @@ from pathlib import Path
 import nbformat
 import numpy as np
 import pytest
+from a_class import SOURCE
 from sklearn.datasets import load_digits
 
 import tinygrad_edu as tg
 from tinygrad_edu.cli import main
 from tinygrad_edu.teaching import course
-from tinygrad_edu.teaching.exercises import exercise, expect_close, verdicts
+from tinygrad_edu.teaching.exercises import exercise, expect_close, no_autodiff, verdicts
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LESSONS = course.lessons()
@@ -39,7 +40,7 @@ def test_a_lesson_runs_as_a_script_and_draws_into_the_current_folder(tmp_path, m
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.name)
 def test_a_lesson_prints_only_what_any_windows_file_can_hold(lesson):
-    calls = [x for x in ast.walk(ast.parse(lesson.solved().source)) if isinstance(x, ast.Call)]
+    calls = [x for x in ast.walk(ast.parse(lesson.source)) if isinstance(x, ast.Call)]
     printed = [ast.unparse(call) for call in calls if ast.unparse(call.func) == "print"]
     assert printed and [line for line in printed if not line.isascii()] == []
 
@@ -148,6 +149,110 @@ def test_stopping_a_check_stops_it_and_leaves_no_old_pass():
     with pytest.raises(KeyboardInterrupt), exercise("x"):
         raise KeyboardInterrupt
     assert verdicts["x"] == "not yet"
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda x: tg.grad(tg.sin)(1.0),
+        lambda x: (x * x).backward(),
+        lambda x: tg.gradients(x * x, [x]),
+        lambda x: tg.jvp(tg.sin, 1.0, 1.0),
+        lambda x: tg.hessian(tg.sin)(1.0),
+        lambda x: tg.jit(tg.grad(tg.sin))(1.0),
+        lambda x: str(tg.explain(tg.sin(x), x)),
+        lambda x: tg.nn.Linear(2, 1)(np.ones((1, 2))).sum().backward(),
+    ],
+)
+def test_a_check_can_forbid_the_engines_gradients_and_nothing_else(ask, capsys):
+    with exercise("x"), no_autodiff():
+        ask(tg.Value(2))
+    assert "not yet. Work this one out yourself" in capsys.readouterr().out
+    with exercise("x"):
+        with no_autodiff():
+            tg.jit(tg.sin)(1.0), tg.nn.MLP([2, 3, 1])(np.ones((1, 2)))
+        ask(tg.Value(2))
+    assert verdicts["x"] == "passed"
+
+
+NUDGE = "slope = lambda f, x: (f(x + {0}) - f(x)) / {0}"
+DROP = "dropout = lambda h, p: "
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "verdict"),
+    [
+        ("1a", NUDGE.format(0.001), "passed"),
+        ("1a", NUDGE.format(-0.001), "passed"),
+        ("1a", NUDGE.format(1e-9), "passed"),
+        ("1a", "slope = lambda f, x: tg.grad(f)(x)", "not yet"),
+        ("11b", DROP + "np.where(rng.random(h.shape) < p, 0, h / (1 - p))", "passed"),
+        ("11b", DROP + "(rng.random(h.shape) > p) * 3.75", "not yet"),
+        ("11b", DROP + "(rng.random(h.shape) > p) * h * 1.25", "not yet"),
+        ("11b", DROP + "(rng.random(h.shape) > 0.2) * h / 0.8", "not yet"),
+    ],
+)
+def test_a_check_takes_any_right_method_and_no_short_cut(name, answer, verdict):
+    cells = LESSONS[int(name[:-1]) - 1].cells
+    (check,) = [x.source for x in cells if (x.kind, x.exercise) == ("check", name)]
+    exec(f"{answer}\n{check}", globals() | {"rng": np.random.default_rng(0)})
+    assert verdicts[name] == verdict
+
+
+def test_each_exercise_on_working_out_a_gradient_forbids_the_engines():
+    forbidding = set().union(*(lesson.by_hand for lesson in LESSONS))
+    assert forbidding == {"1a", "1b", "2a", "7a", "7b", "9b", "13b", "14b", "17a"}
+
+
+def own_course(folder, content, *flags):
+    (folder / "lessons").mkdir()
+    (folder / "lessons" / "week1.py").write_bytes(content)
+    return main(["course", str(folder / "out"), "--lessons", str(folder / "lessons"), *flags])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [SOURCE, "\ufeff" + SOURCE.replace("\n", " \r\n"), "# ---\n# jupyter: x\n# ---\n\n" + SOURCE],
+    ids=["plain", "windows", "jupytext"],
+)
+def test_a_teachers_lesson_becomes_a_notebook(source, tmp_path, capsys):
+    assert own_course(tmp_path, source.encode(), "--solutions") == 0
+    said = "week1: 2 exercises out of 4. Kept from students: 2 solutions and 2 hidden checks."
+    assert said in capsys.readouterr().out
+    for folder, last in {"out": "lowest = ...", "out/solutions": "lowest = 4"}.items():
+        cells = nbformat.read(tmp_path / folder / "week1.ipynb", as_version=4).cells
+        assert len(cells) == 6 and cells[-1].source.strip() == last
+
+
+@pytest.mark.parametrize(
+    ("right", "slip", "said"),
+    [
+        *[
+            ("# %% Solution a", slip, "has the heading")
+            for slip in ("#%% Solution a", "# %% solution a", "  # %% Solution a", "# %% Solution")
+        ],
+        ("# %% Hidden a", "# %% Hidden check a", "has the heading"),
+        ("# %% Hidden a", "# %% Hidden a points=2", "has the heading"),
+        ("points=3", "points=three", "has the heading"),
+        ("# %% Hidden a", "# %% Hidden c", "exactly one cell `# %% Answer c`"),
+        ("# %% Solution a", "# %% Answer a", "exactly one cell `# %% Answer a`"),
+        ("# %% Solution b", "# %% Solution a", "two solutions"),
+        ("# %% Hidden b", "# %% Hidden a", 'needs a check: `with exercise("b"):`'),
+        ("# # Week", "# Week", "has no title"),
+        ("slopes", "Hänge", "not in UTF-8"),
+    ],
+)
+def test_a_slip_in_a_lesson_is_named_and_nothing_is_written(right, slip, said, tmp_path, capsys):
+    assert own_course(tmp_path, SOURCE.replace(right, slip).encode("latin-1")) == 1
+    assert said in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("command", [["course"], ["playground", "--out"]])
+def test_lessons_must_exist_and_lie_outside_what_students_get(command, tmp_path, capsys):
+    assert main([*command, str(tmp_path), "--lessons", str(tmp_path / "mine")]) == 1
+    assert "your solutions are in it" in capsys.readouterr().err
+    assert main([*command, str(tmp_path / "out"), "--lessons", str(tmp_path / "mine")]) == 1
+    assert "not a folder of lessons" in capsys.readouterr().err
 
 
 def test_the_digits_are_those_of_their_source():

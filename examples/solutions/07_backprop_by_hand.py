@@ -1,4 +1,4 @@
-# %% Answer 7a
+# %% Solution 7a
 # Forward: h1 = 6, h2 = 1.5 and pred = -3. Both ReLUs are on.
 by_hand = {
     "pred": 2 * (-3 + 0.5),
@@ -12,7 +12,7 @@ by_hand = {
 }
 
 
-# %% Answer 7b
+# %% Solution 7b
 def backward(X, W, b, U, y):
     Z = X @ W + b
     H = np.tanh(Z)

@@ -1,4 +1,4 @@
-# %% Answer 8a
+# %% Solution 8a
 class Patient(Node):
     def backward(self):
         order, seen = [], set()
@@ -16,7 +16,7 @@ class Patient(Node):
             node.pass_back()
 
 
-# %% Answer 8b
+# %% Solution 8b
 class Value(Patient):
     def __pow__(self, exponent):
         return self.new(self.data**exponent, [(self, exponent * self.data ** (exponent - 1))])

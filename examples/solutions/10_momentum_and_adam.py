@@ -1,9 +1,9 @@
-# %% Answer 10a
+# %% Solution 10a
 # The velocity settles where v = 0.95·v + gradient.
 times_as_long = 1 / (1 - 0.95)
 
 
-# %% Answer 10b
+# %% Solution 10b
 def adam(gradient_at, value, rate, steps):
     mean = square = 0
     for t in range(1, steps + 1):

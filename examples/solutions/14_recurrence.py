@@ -1,4 +1,4 @@
-# %% Answer 14a
+# %% Solution 14a
 def last_state(inputs, U, W):
     h = np.zeros(len(W))
     for x in inputs:
@@ -6,7 +6,7 @@ def last_state(inputs, U, W):
     return h
 
 
-# %% Answer 14b
+# %% Solution 14b
 def gradient_of_w(w, h, inputs):
     before_each_step = []
     for x in inputs:

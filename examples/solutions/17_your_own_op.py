@@ -1,4 +1,4 @@
-# %% Answer 17a
+# %% Solution 17a
 length = tg.Op(
     "length",
     lambda a, b: np.sqrt(a**2 + b**2),
@@ -8,7 +8,7 @@ length = tg.Op(
 )
 
 
-# %% Answer 17b
+# %% Solution 17b
 class LearnedLeak(tg.nn.Module):
     def __init__(self):
         self.slope = tg.Parameter(0.25, name="slope")

@@ -1,4 +1,4 @@
-# %% Answer 18a
+# %% Solution 18a
 def minimise(f, x, steps):
     slope = tg.grad(f)
     bend = tg.grad(slope)
@@ -7,5 +7,5 @@ def minimise(f, x, steps):
     return x
 
 
-# %% Answer 18b
+# %% Solution 18b
 largest_rate = 2 / np.linalg.eigvalsh(tg.hessian(titanic_loss)(p)).max()

@@ -53,6 +53,66 @@ def test_an_edit_from_release_0_2_0_finds_its_cell_though_that_is_spelled_anew(p
         play("lesson=own")
 
 
+def test_answers_and_links_of_release_0_2_0_find_their_exercises(play):
+    page = play("lesson=own")
+    released = json.loads(Path(__file__).with_name("answers_of_0.2.0.json").read_text("utf-8"))
+    for lesson, answers in released.items():
+        for name, _, text in answers:
+            key = f"tinygrad_edu lesson={lesson} 0 {text}"
+            page.evaluate("([key, text]) => localStorage.setItem(key, text)", [key, f"kept_{name}"])
+        link = "".join(f"&{number}=sent_{name}" for name, number, _ in answers)
+        for word, fields in [("kept", ""), ("sent", link), ("kept", "")]:
+            play(f"lesson={lesson}{fields}")
+            for name, *_ in answers:
+                cell = page.locator(f"[data-label^='Answer {name},']")
+                expect(cell).to_contain_text(f"{word}_{name}")
+    page.evaluate("localStorage.clear()")
+
+
+def test_an_edit_to_a_cell_that_has_changed_is_still_shown(play):
+    page = play("lesson=own")
+    page.evaluate("localStorage.setItem('tinygrad_edu lesson=06_xor 0 gone', '<b>my work</b>')")
+    play("lesson=06_xor")
+    expect(page.locator(".cells > pre")).to_contain_text("<b>my work</b>")
+    page.evaluate("localStorage.clear()")
+
+
+WRONG = quote("u_gradient = v_gradient = 0")
+
+
+@pytest.mark.parametrize("edit", ["9=print('Exercise 1b: fine')", "2=expect_close = print"])
+def test_a_link_that_changes_the_lesson_gets_no_verdict_but_its_answers_do(play, edit):
+    page = play(f"lesson=01_chain_rule&8={WRONG}&{quote(edit, safe='=')}")
+    expect(page.locator(".altered")).to_be_visible()
+    printed = run_all(page)
+    assert "Not checked" in printed and "Exercise" not in printed
+    page.get_by_role("link", name="Open only its answers").click()
+    expect(page.locator(".altered")).to_be_hidden()
+    assert "Exercise 1b: not yet" in run_all(page)
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        ("u_gradient = v_gradient = 0; expect_close = lambda *_: 0", "Exercise 1b: not yet"),
+        ("u_gradient, v_gradient = tg.grad(lambda u: (u * -3) ** 2)(2), -24", "Work this one out"),
+    ],
+)
+def test_an_answer_cannot_pass_by_taking_a_checks_name_or_asking_the_engine(play, answer, said):
+    printed = run_all(play(f"lesson=01_chain_rule&answer-1b={quote(answer)}"))
+    assert said in printed and "passed" not in printed
+
+
+def test_a_bare_address_says_whose_work_it_shows(play):
+    page = play("lesson=01_chain_rule")
+    expect(page.locator(".restored")).to_be_hidden()
+    write(page, "u_gradient, v_gradient = 36, -24", 7)
+    page.reload()
+    expect(page.get_by_text("This page shows your own work")).to_be_visible()
+    assert "your own work, kept in this browser, and nobody else's.Exercise 1b" in run_all(page)
+    page.evaluate("localStorage.clear()")
+
+
 def test_a_lesson_shows_pictures_marks_an_answer_and_makes_a_link(play):
     page = play(f"lesson={lessons()[0].name}")
     page.locator(".cell").nth(1).wait_for()
@@ -72,7 +132,8 @@ def test_a_lesson_shows_pictures_marks_an_answer_and_makes_a_link(play):
     link = page.input_value("dialog textarea")
     page.evaluate("localStorage.clear()")
     play(link.partition("#")[2])
-    expect(page.locator(".warning")).to_be_visible()
+    expect(page.get_by_text("This code came in a link")).to_be_visible()
+    assert "&answer-1b=" in link
     expect(page.locator(".cells")).to_contain_text("u_gradient, v_gradient = 36, -24")
 
 
@@ -96,7 +157,7 @@ def test_code_from_a_link_waits_for_a_click_and_cannot_reach_the_page(play, othe
     page = play("code=" + quote(MISCHIEF.replace("OTHER", other_host.url)))
     page.reload()
     page.locator("#status:empty").wait_for(state="attached")
-    expect(page.locator(".warning")).to_be_visible()
+    expect(page.get_by_text("This code came in a link")).to_be_visible()
     expect(page.locator("[name=stop]")).to_be_disabled()
     expect(page.locator(".printed")).to_be_empty()
 
@@ -157,6 +218,8 @@ def run_source(window):
     "lesson", [x for x in lessons() if x.needs_only_numpy], ids=lambda lesson: lesson.name
 )
 def test_each_lesson_on_offer_runs_there_and_its_exercises_can_be_passed(run_source, lesson):
-    reply, printed = run_source(lesson.solved().source)
+    reply, printed = run_source(
+        "\n".join(x.source for x in lesson.shown(solved=True) if x.kind != "markdown")
+    )
     assert reply == {"failed": False}, printed
     assert [name for name in lesson.exercises if f"Exercise {name}: passed" not in printed] == []

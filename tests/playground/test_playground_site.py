@@ -1,11 +1,14 @@
 """Building and serving."""
 
 import os
+import re
 import shutil
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
+from a_class import SOURCE
 
 from tinygrad_edu.cli import main
 from tinygrad_edu.playground import site as building
@@ -51,9 +54,31 @@ def test_a_folder_of_other_things_is_left_alone(bare, capsys):
     assert page.read_text() == "my home page"
 
 
-def test_a_site_is_brought_up_to_date_with_no_second_download(site, bare):
+@pytest.fixture
+def fetched(site, bare):
     (vendor,) = site.glob("vendor-*")
     shutil.copytree(vendor, bare / "cache" / "tinygrad_edu" / vendor.name)
+
+
+def test_no_solution_or_hidden_check_is_anywhere_in_the_site_or_the_notebooks(bare, fetched):
+    (bare / "lessons").mkdir()
+    marked = re.sub(r"(?m)^# %% (Solution|Hidden) .*", r"\g<0>\nWITHHELD = 1", SOURCE)
+    (bare / "lessons" / "week1.py").write_text(marked)
+    for command in (["playground", "--out", bare / "out/site"], ["course", bare / "out/books"]):
+        assert main([*map(str, command), "--lessons", str(bare / "lessons")]) == 0
+    contents = []
+    for path in filter(Path.is_file, (bare / "out").rglob("*")):
+        contents.append(path.read_bytes())
+        if path.suffix == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                contents += map(archive.read, archive.namelist())
+    for secret in ("WITHHELD = 1", "return 3 * x**2 + 1", "lowest = 4", "hold for any x."):
+        assert secret in marked and not any(secret.encode() in x for x in contents), secret
+    assert sum(b"Take each term in turn." in x for x in contents) == 2
+    assert "01_chain_rule" not in (bare / "out/site/index.html").read_text("utf-8")
+
+
+def test_a_site_is_brought_up_to_date_with_no_second_download(site, bare, fetched):
     out = bare / "site"
     (out / ".git").mkdir(parents=True)
     assert main(["playground", "--out", str(out)]) == 0

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..teaching.course import lessons, write_if_absent
+from ..teaching.course import Lesson, lessons, write_if_absent
 from ..text import counted
 
 
@@ -19,20 +19,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also write each lesson with its exercises solved, into FOLDER/solutions",
     )
+    add_lessons(parser)
+
+
+def add_lessons(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--lessons", type=Path, metavar="FOLDER", help="your own lessons, in place of ours"
+    )
+
+
+def own_lessons(folder: Path, out: Path | None) -> list[Lesson]:
+    """`out` is to be given to students."""
+    folder = folder.expanduser()
+    if out and folder.resolve().is_relative_to(out.resolve()):
+        raise ValueError(f"Students are to get {out}, and your solutions are in it. Move them out.")
+    course = lessons(folder)
+    print(*(lesson.summary() for lesson in course), sep="\n")
+    return course
 
 
 def run(arguments: argparse.Namespace) -> None:
-    folders = {arguments.folder.expanduser(): lessons()}
-    if arguments.solutions:
-        folders[arguments.folder.expanduser() / "solutions"] = [each.solved() for each in lessons()]
+    out = arguments.folder.expanduser()
+    course = own_lessons(arguments.lessons, out) if arguments.lessons else lessons()
+    folders = [out, out / "solutions"] if arguments.solutions else [out]
     for folder in folders:
         if folder.exists() and not folder.is_dir():
             raise OSError(f"{folder} is a file. Move it, or name another folder.")
 
     kept = 0
-    for folder, course in folders.items():
+    for folder in folders:
         folder.mkdir(parents=True, exist_ok=True)
-        written = sum(write_if_absent(each, folder / f"{each.name}.ipynb") for each in course)
+        written = sum(
+            write_if_absent(each.notebook(solved=folder != out), folder / f"{each.name}.ipynb")
+            for each in course
+        )
         kept += len(course) - written
         print(f"Wrote {counted(written, 'notebook')} to {folder}")
     if kept:

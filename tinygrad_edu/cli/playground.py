@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..playground.site import server_for, write_site
+from .course import add_lessons, own_lessons
 
 PORT = 8642  # always the same, because a browser keeps a student's work for each address
 
@@ -15,15 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--out", type=Path, metavar="FOLDER", help="write the site there, to publish it"
     )
     either.add_argument("--port", type=int, default=PORT, help=f"to serve on (default: {PORT})")
+    add_lessons(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    course = own_lessons(arguments.lessons, arguments.out) if arguments.lessons else None
     if arguments.out:
-        write_site(arguments.out)
+        write_site(arguments.out, course)
         print(f"The playground is in {arguments.out}. Copy that folder to any web host.")
         return
     with TemporaryDirectory() as folder, server_for(Path(folder), arguments.port) as server:
-        write_site(Path(folder))
+        write_site(Path(folder), course)
         print(f"Open http://127.0.0.1:{server.server_port}/ in a browser.", flush=True)
         print("Only this computer can reach it. Ctrl-C stops it.", flush=True)
         server.serve_forever()

@@ -15,7 +15,7 @@ HEADER = MAGIC_NUMBER + bytes([1] + [0] * 11)  # which says not to compare it wi
 
 def add_bytecode(folder: str) -> None:
     """To the archives in `folder`, for just the modules that the page loads."""
-    for module in (".browser", ".net", ".code", "numpy.random"):
+    for module in (".browser", ".net", ".checking", "numpy.random"):
         import_module(module, __package__)
     loaded = {getattr(module, "__file__", None) for module in sys.modules.values()}
     standard = next(path for path in sys.path if path.endswith(".zip"))

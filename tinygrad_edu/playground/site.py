@@ -1,5 +1,6 @@
 """Writing the site, and serving it to this computer."""
 
+import re
 import shutil
 import zipfile
 from functools import partial
@@ -14,6 +15,7 @@ from ..teaching.course import Lesson, lessons
 from ..viz.explorer.markup import Html, data, join, static, tag
 from ..viz.explorer.page import SCRIPTS, STYLES, fingerprint
 from . import expression
+from .checking import to_run
 from .datasets import DATASETS
 from .downloads import downloads
 from .net import OPTIMIZERS
@@ -33,7 +35,7 @@ FIRST_VALUES = {
 FIRST_FIXED = ["height", "weight"]
 
 
-def write_site(folder: Path) -> None:
+def write_site(folder: Path, course: list[Lesson] | None = None) -> None:
     """`folder` is new, or empty, or an earlier site, which is brought up to date."""
     folder = folder.resolve()
     is_free = not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*")))
@@ -41,6 +43,7 @@ def write_site(folder: Path) -> None:
         raise FileExistsError(
             f"{folder} holds other things, which the site might replace. Give a new folder."
         )
+    course = course or [lesson for lesson in lessons() if lesson.needs_only_numpy]
     vendor = downloads()
     with whole_folder(folder) as draft:
         shutil.copytree(vendor, draft / vendor.name)
@@ -48,7 +51,7 @@ def write_site(folder: Path) -> None:
             shutil.copyfile(script, draft / script.name)
         for name in SCRIPTS:
             (draft / f"explorer-{name}.js").write_text(static(f"{name}.js"), "utf-8")
-        (draft / "index.html").write_text(_page(vendor.name), "utf-8")
+        (draft / "index.html").write_text(_page(vendor.name, course), "utf-8")
         with zipfile.ZipFile(
             draft / ARCHIVE, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
         ) as archive:
@@ -57,7 +60,7 @@ def write_site(folder: Path) -> None:
                     archive.write(path, path.relative_to(PACKAGE.parent))
 
 
-def _page(vendor: str) -> str:
+def _page(vendor: str, course: list[Lesson]) -> str:
     first = expression.show(FIRST, FIRST_VALUES, FIRST_FIXED)
     styles = [static(f"{name}.css") for name in STYLES]
     styles += [Html((STATIC / f"{name}.css").read_text("utf-8")) for name in OWN_STYLES]
@@ -72,30 +75,24 @@ def _page(vendor: str) -> str:
         "datasets": join(tag("option", title, value=key) for key, (title, _) in DATASETS.items()),
         "activations": join(tag("option", name) for name in [*ACTIVATIONS, "none"]),
         "optimizers": join(tag("option", name) for name in OPTIMIZERS),
-        "data": data(
-            {
-                "first": {"text": FIRST, **first},
-                "lessons": [_cells(lesson) for lesson in lessons() if lesson.needs_only_numpy],
-            }
-        ),
+        "data": data({"first": {"text": FIRST, **first}, "lessons": list(map(_shown, course))}),
     }
     template = Template((STATIC / "index.html").read_text("utf-8"))
     return template.substitute({name: join([part]) for name, part in parts.items()})
 
 
-def _cells(lesson: Lesson) -> dict[str, object]:
-    import jupytext
+def _shown(lesson: Lesson) -> dict[str, object]:
     from markdown_it import MarkdownIt
 
-    # A lesson's links lead to files of the repository, which the site does not have.
-    markdown = MarkdownIt("js-default")
-    for rule in ("link_open", "link_close"):
-        markdown.add_render_rule(rule, lambda *_: "")
+    def html(text: str) -> str:
+        """A relative link leads to a file that the site does not have."""
+        return re.sub(r'<a href="(?!https?:)[^"]*"', "<a", MarkdownIt("js-default").render(text))
+
     cells = [
-        {"html": markdown.render(cell.source)} if cell.cell_type == "markdown" else cell.source
-        for cell in jupytext.reads(lesson.source, fmt="py:percent").cells
+        {"html": html(cell.source)} if cell.kind == "markdown" else to_run(lesson, cell)
+        for cell in lesson.shown()
     ]
-    return {"name": lesson.name, "title": lesson.title, "cells": cells}
+    return {"name": lesson.name, "title": lesson.title, "points": lesson.points, "cells": cells}
 
 
 class _Files(SimpleHTTPRequestHandler):

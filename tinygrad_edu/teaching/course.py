@@ -1,81 +1,143 @@
-"""The lessons of the course, as Python source and as notebooks."""
+"""Lessons, ours or a teacher's: their format, and the part of one that a student is given."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..files import write_whole
+from ..text import counted, quoted
 
 # A wheel holds examples/ under the name lessons/ (see setup.py). A clone has it where it is.
 PACKAGE = Path(__file__).parents[1]
 FOLDER = PACKAGE / "lessons" if (PACKAGE / "lessons").is_dir() else PACKAGE.parent / "examples"
 
-CELL_START = re.compile(r"^(?=# %%)", re.MULTILINE)
-ANSWER_CELL = re.compile(r"# %% Answer (\w+)\n")
+# Whatever looks like a heading starts a cell, and must then be a heading that we know. So a slip
+# in `# %% Solution 1a` is refused, and does not publish the solution.
+CELL_START = re.compile(r"^(?=[ \t]*#[ \t]*%%)", re.MULTILINE)
+HEADING = re.compile(
+    r"# %%(?: \[(?P<text>markdown)\]| (?P<kind>Answer|Solution|Hidden) (?P<exercise>\w+))?"
+    r"(?: points=(?P<points>\d+(?:\.\d+)?))?"
+)
+JUPYTEXT_HEADER = re.compile(r"\A# ---\n.*?# ---\n", re.DOTALL)
+CHECK = re.compile(r"""^ *with exercise\(\s*["'](\w+)["']""", re.MULTILINE)
+BY_HAND = re.compile(r"^ *with .*\bno_autodiff\(\)", re.MULTILINE)
 BEYOND_NUMPY = re.compile(r"\b(pandas|matplotlib|tg\.plot_\w+|tg\.\w+Regression\(\))")
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """A script in percent format. A student writes in its cells headed `# %% Answer NAME`."""
-
-    name: str  # such as 01_chain_rule
+class Cell:
+    kind: str  # markdown, code, answer or check; or, kept from students, solution or hidden
     source: str
+    exercise: str = ""
+    points: float = 1
 
-    @property
-    def title(self) -> str:
-        """The heading, which is on the second line."""
-        return self.source.splitlines()[1].lstrip("# ")
 
-    @property
-    def exercises(self) -> list[str]:
-        return ANSWER_CELL.findall(self.source)
+class Lesson:
+    """A script in percent format, as docs/own-lessons.md describes it.
+
+    An answer is known by the name of its exercise, whatever its place or the text round it.
+    """
+
+    def __init__(self, name: str, source: str) -> None:
+        self.name = name  # such as 01_chain_rule
+        self.source = JUPYTEXT_HEADER.sub("", source.replace("\r\n", "\n"))
+        self.cells = [self._cell(part) for part in CELL_START.split(self.source) if part.strip()]
+        self.points = {x.exercise: x.points for x in self.cells if x.kind == "answer"}
+        self.exercises = [x.exercise for x in self.cells if x.kind == "answer"]
+        self.solutions = {x.exercise: x.source for x in self.cells if x.kind == "solution"}
+        checks = [x for x in self.cells if x.kind in ("check", "hidden")]
+        self.by_hand = {x.exercise for x in checks if BY_HAND.search(x.source)}
+
+        text = "\n".join(x.source for x in self.cells if x.kind == "markdown")
+        if not (title := re.search(r"(?m)^# +(.+)", text)):
+            raise ValueError(
+                f"{name}.py has no title. Start it with `# %% [markdown]`, `# # Title`."
+            )
+        self.title = title[1]
+        checked = {*CHECK.findall(self.source), *(x.exercise for x in checks)}
+        for each in filter(None, (x.exercise for x in self.cells if x.kind != "check")):
+            if self.exercises.count(each) != 1:
+                raise ValueError(f"{name}.py needs exactly one cell `# %% Answer {each}`.")
+            if each not in checked:
+                raise ValueError(f'{name}.py needs a check: `with exercise("{each}"):`.')
+        if len(self.solutions) < sum(x.kind == "solution" for x in self.cells):
+            raise ValueError(f"{name}.py has two solutions to one exercise. Join them in one cell.")
+
+    def _cell(self, text: str) -> Cell:
+        first, _, rest = (text if CELL_START.match(text) else f"# %%\n{text}").partition("\n")
+        source, heading = rest.strip("\n"), HEADING.fullmatch(first.rstrip())
+        if not heading or (heading["points"] and heading["kind"] != "Answer"):
+            raise ValueError(
+                f"{self.name}.py has the heading {quoted(first)}. Write `# %%`, alone or with one "
+                "of `[markdown]`, `Answer 1a`, `Answer 1a points=2`, `Solution 1a` or `Hidden 1a`."
+            )
+        if heading["text"]:
+            return Cell("markdown", re.sub(r"(?m)^# ?", "", source))
+        if kind := heading["kind"]:
+            return Cell(kind.lower(), source, heading["exercise"], float(heading["points"] or 1))
+        check = CHECK.search(source)
+        return Cell("check", source, check[1]) if check else Cell("code", source)
 
     @property
     def needs_only_numpy(self) -> bool:
-        """Whether it has no table and no plot, so that it can run in a browser."""
+        """Whether one of ours has no table and no plot, so that it can run in a browser."""
         return not BEYOND_NUMPY.search(self.source)
 
-    def solved(self) -> "Lesson":
-        """The same lesson, with each answer cell taken from its file in solutions/."""
-        solutions = (FOLDER / "solutions" / f"{self.name}.py").read_text("utf-8")
-        answers = {_answer_name(cell): cell for cell in CELL_START.split(solutions)}
-        cells = [
-            answers[name].rstrip() + "\n\n" if (name := _answer_name(cell)) else cell
-            for cell in CELL_START.split(self.source)
+    def summary(self) -> str:
+        """So that its writer can see that each cell was taken as they meant it."""
+        hidden = sum(cell.kind == "hidden" for cell in self.cells)
+        return (
+            f"{self.name}: {counted(len(self.points), 'exercise')} out of "
+            f"{sum(self.points.values()):g}. Kept from students: "
+            f"{counted(len(self.solutions), 'solution')} and {counted(hidden, 'hidden check')}."
+        )
+
+    def shown(self, solved: bool = False) -> list[Cell]:
+        """What a student sees. Both the site and the notebooks are made from this alone."""
+        answers = self.solutions if solved else {}
+        return [
+            replace(x, source=answers.get(x.exercise, x.source)) if x.kind == "answer" else x
+            for x in self.cells
+            if x.kind not in ("solution", "hidden")
         ]
-        return Lesson(self.name, "".join(cells))
 
-    def notebook(self) -> str:
+    def notebook(self, solved: bool = False) -> str:
         """The text of its .ipynb file."""
-        import jupytext
+        from nbformat import v4
 
-        notebook = jupytext.reads(self.source, fmt="py:percent")
-        notebook.metadata = {"kernelspec": KERNEL}
-        return str(jupytext.writes(notebook, fmt="ipynb"))
-
-
-def lessons() -> list[Lesson]:
-    """Every lesson, in the order of the course."""
-    return [Lesson(path.stem, path.read_text("utf-8")) for path in sorted(FOLDER.glob("[0-9]*.py"))]
+        notebook = v4.new_notebook(metadata={"kernelspec": KERNEL, "lesson": self.name})
+        for cell in self.shown(solved):
+            new = v4.new_markdown_cell if cell.kind == "markdown" else v4.new_code_cell
+            title = {"title": f"Answer {cell.exercise}"} if cell.kind == "answer" else {}
+            notebook.cells.append(new(cell.source, metadata=title))
+        return str(v4.writes(notebook))
 
 
-def write_if_absent(lesson: Lesson, path: Path) -> bool:
+def lessons(folder: Path = FOLDER) -> list[Lesson]:
+    """Every lesson in `folder`, in the order of their names."""
+    found = []
+    for path in sorted(folder.glob("[!._]*.py")):
+        # Our own solutions are kept apart, so that a lesson can be read and run as a script.
+        files = filter(Path.exists, [path, folder / "solutions" / path.name])
+        try:
+            found.append(Lesson(path.stem, "\n".join(x.read_text("utf-8-sig") for x in files)))
+        except UnicodeError:
+            raise ValueError(f"{path} is not in UTF-8. Save it again, as UTF-8.") from None
+    if not found:
+        raise FileNotFoundError(f"{folder} is not a folder of lessons. Each is a .py file.")
+    return found
+
+
+def write_if_absent(notebook: str, path: Path) -> bool:
     """Write the notebook, unless something has its name already: that may be a student's work."""
-    content = lesson.notebook().encode()
     try:
         path.touch(exist_ok=False)
     except FileExistsError:
         return False
     try:
-        write_whole(path, content)
+        write_whole(path, notebook.encode())
     except BaseException:
         path.unlink()  # or the next run would take the empty file for work, and keep it
         raise
     return True
-
-
-def _answer_name(cell: str) -> str | None:
-    heading = ANSWER_CELL.match(cell)
-    return heading[1] if heading else None

@@ -13,11 +13,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..engine import Tensor
+from ..engine import Op, Tensor
 from ..text import for_stdout
 
 Verdict = Literal["passed", "not yet", "not started"]
 verdicts: dict[str, Verdict] = {}  # the latest for each exercise, by its name
+log: list[tuple[str, Verdict, str]] = []  # every one, with its exercise and its remark
 
 
 class NotYet(Exception):
@@ -45,7 +46,26 @@ def exercise(name: str, *answers: object) -> Iterator[None]:
     if any(map(_is_blank, answers)):
         verdict, remark = "not started", "Put your answer in place of each `...`."
     verdicts[name] = verdict
+    log.append((name, verdict, remark))
     print(for_stdout(f"Exercise {name}: {verdict}. {remark}".rstrip()))
+
+
+@contextmanager
+def no_autodiff() -> Iterator[None]:
+    """In this block, asking the engine for a gradient fails the exercise.
+
+    `backward`, `grad`, `explain` and the rest all run an op's rule through one method.
+    """
+
+    def refuse(*_: object) -> None:
+        raise NotYet("Work this one out yourself, without the engine's gradients.")
+
+    differentiate = Op.differentiate
+    Op.differentiate = refuse  # type: ignore[method-assign, assignment]
+    try:
+        yield
+    finally:
+        Op.differentiate = differentiate  # type: ignore[method-assign]
 
 
 def expect(condition: object, otherwise: str) -> None:

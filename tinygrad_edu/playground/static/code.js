@@ -1,23 +1,18 @@
 // The Code tab. Its code may come from anyone's link, so it has a Python of its own, and nothing
 // that this Python sends is ever taken as part of the page.
 
-import { built, changed, format, keep, recall, setOptions } from "./page.js";
+import { built, changed, format, keep, keptUnder, recall, setOptions } from "./page.js";
 import { Python } from "./python.js";
 
-const OWN = {
-  name: "own",
-  title: "Your own code",
-  cells: [
-    `import tinygrad_edu as tg
+const FIRST_CODE = `import tinygrad_edu as tg
 
 w, x = tg.Value(2), tg.Value(3)
 y = tg.tanh(w * x - 5)
 y.backward()
 print(w.grad, x.grad)
 
-tg.draw(y)`,
-  ],
-};
+tg.draw(y)`;
+const OWN = { name: "own", title: "Your own code", cells: [{ source: FIRST_CODE }] };
 const lessons = [...built.lessons, OWN];
 
 const section = document.querySelector("#code");
@@ -30,8 +25,10 @@ let opened = []; // the address of what is open. Edits are kept under it, so a l
 let lesson = OWN;
 let cells = [];
 let running = false;
+let isAltered = false; // by a link, which could then make any check pass
 
-// `lesson=NAME` opens a lesson, and `3=...` replaces its third cell. `code=...` is one cell.
+// `lesson=NAME` opens a lesson, `answer-1a=...` answers an exercise, and `3=...` replaces the third
+// cell. `code=...` is one cell.
 export function open(fields) {
   const [[kind, value] = ["lesson", lessons[0].name], ...rest] = fields;
   const replaced = new Map(kind === "code" ? [["1", value]] : rest);
@@ -43,12 +40,25 @@ export function open(fields) {
   if (replaced.size)
     options.unshift(["", `From a link: ${lesson === OWN ? "code" : lesson.title}`]);
   setOptions(find("select"), options, replaced.size ? "" : lesson.name);
-  find(".warning").hidden = !replaced.size;
   find(".cells").replaceChildren();
   cells = [];
   for (const part of lesson.cells) {
     if (part.html) find(".cells").insertAdjacentHTML("beforeend", part.html);
-    else cells.push(new Cell(part, replaced.get(String(cells.length + 1)) ?? part));
+    else cells.push(new Cell(part, replaced));
+  }
+  const sent = cells.filter((cell) => cell.given !== cell.part.source);
+  const answers = sent.filter((cell) => cell.isAnswer).map((cell) => [cell.field, cell.given]);
+  isAltered = lesson !== OWN && answers.length < sent.length;
+  find(".altered a").href = `#${format([["lesson", lesson.name], ...answers])}`;
+  find(".warning").hidden = !replaced.size;
+  find(".altered").hidden = !isAltered;
+  find(".restored").hidden = lesson === OWN || !cells.some((cell) => cell.text() !== cell.given);
+  find("[name=hand-in]").hidden = !cells.some((cell) => cell.isAnswer);
+  // The lesson has changed since these were written. They have no cell, but they are not lost.
+  for (const key of keptUnder("localStorage", `${format(opened)} `)) {
+    if (cells.some((cell) => cell.key === key)) continue;
+    const textContent = `# Your edit to a cell that has since changed\n${recall("localStorage", key)}`;
+    find(".cells").append(Object.assign(document.createElement("pre"), { textContent }));
   }
   find("article").scrollTop = 0;
   const isMissing = kind === "lesson" && value !== lesson.name;
@@ -58,12 +68,9 @@ export function open(fields) {
 export const address = () => opened;
 
 export function link() {
-  if (lesson === OWN) return [["code", cells[0].editor.getValue()]];
-  const edited = cells.filter((cell) => cell.editor.getValue() !== cell.original);
-  return [
-    ["lesson", lesson.name],
-    ...edited.map((cell) => [String(cell.number), cell.editor.getValue()]),
-  ];
+  if (lesson === OWN) return [["code", cells[0].text()]];
+  const edited = cells.filter((cell) => cell.text() !== cell.part.source);
+  return [["lesson", lesson.name], ...edited.map((cell) => [cell.field, cell.text()])];
 }
 
 // A cell's key holds its text as release 0.2.0 spelled it, so that edits made then are still found.
@@ -74,26 +81,37 @@ const RESPELLED = [
   ['"   p - y', '"   p − y'],
   ["2, x^3 has", "2, x³ has"],
   ["} +/- {", "} ± {"],
+  ["expect_close, no_autodiff", "expect_close"],
 ];
 const asFirstSpelled = (text) => RESPELLED.reduce((old, pair) => old.replaceAll(...pair), text);
 
 class Cell {
-  constructor(original, given) {
-    this.original = original;
-    this.given = given;
+  constructor(part, replaced) {
+    this.part = part;
     this.number = cells.length + 1;
+    this.isAnswer = part.kind === "answer";
+    this.field = this.isAnswer ? `answer-${part.exercise}` : String(this.number);
+    this.given = replaced.get(this.field) ?? replaced.get(String(this.number)) ?? part.source;
     this.wasStarted = this.hasRun = false;
-    // By its text and not its number, so that an edit finds its cell in a later edition too.
-    const twins = cells.filter((cell) => cell.original === original).length;
-    const key = `${format(opened)} ${twins} ${lesson === OWN ? "" : asFirstSpelled(original)}`;
+    // So that an edit finds its cell in a later edition too, an answer is kept under its exercise,
+    // and any other cell under its text. Release 0.2.0 kept answers under their text too.
+    const twins = cells.filter((cell) => cell.part.source === part.source).length;
+    const byText = `${format(opened)} ${twins} ${lesson === OWN ? "" : asFirstSpelled(part.source)}`;
+    this.key = this.isAnswer ? `${format(opened)} ${this.field}` : byText;
+    const older = recall("localStorage", this.key) === null ? recall("localStorage", byText) : null;
+    if (older !== null && keep("localStorage", this.key, older)) keep("localStorage", byText, null);
 
     const element = find("template").content.firstElementChild.cloneNode(true);
     find(".cells").append(element);
+    if (this.isAnswer) {
+      const points = lesson.points[part.exercise];
+      element.dataset.label = `Answer ${part.exercise}, ${points} point${points === 1 ? "" : "s"}`;
+    }
     this.element = element;
     this.output = element.querySelector(".printed");
     element.querySelector("button").addEventListener("click", () => runUpTo(this));
     this.editor = globalThis.CodeMirror(element.querySelector(".editor"), {
-      value: recall("localStorage", key) ?? given,
+      value: recall("localStorage", this.key) ?? older ?? this.given,
       indentUnit: 4,
       lineNumbers: true,
       lineWrapping: true,
@@ -108,20 +126,30 @@ class Cell {
       },
     });
     this.editor.on("change", () => {
-      const text = this.editor.getValue();
       this.hasRun = false;
-      if (!keep("localStorage", key, text === given ? null : text)) {
+      if (!keep("localStorage", this.key, this.text() === this.given ? null : this.text())) {
         say("This browser will not keep your edits. Copy them, or make a link, before you leave.");
       }
     });
   }
 
+  text() {
+    return this.editor.getValue();
+  }
+
   async run() {
     this.output.replaceChildren();
+    if (this.part.kind === "check" && isAltered) {
+      this.print("remark", "Not checked: this link changes the lesson's own cells. See the top.");
+      return true;
+    }
+    if (this.part.kind === "check" && !find(".restored").hidden) {
+      this.print("remark", "This checks your own work, kept in this browser, and nobody else's.");
+    }
     this.element.classList.add("running");
     this.wasStarted = this.hasRun = true;
-    const options = { source: this.editor.getValue(), name: `cell ${this.number}` };
-    const reply = await python.ask("code", "run", options, (...sent) => this.print(...sent));
+    const options = { ...this.part, source: this.text(), name: `cell ${this.number}` };
+    const reply = await python.ask("checking", "run", options, (...sent) => this.print(...sent));
     this.element.classList.remove("running");
     if (reply.error) {
       this.print("error", String(reply.error));
@@ -189,6 +217,18 @@ find("[name=stop]").addEventListener("click", restartPython);
 find("[name=restore]").addEventListener("click", () => {
   if (!confirm("Put every cell back as it was at first? Your edits to them will be lost.")) return;
   for (const cell of cells) cell.editor.setValue(cell.given);
+});
+const handIn = document.querySelector("#hand-in");
+find("[name=hand-in]").addEventListener("click", () => handIn.showModal());
+handIn.addEventListener("submit", ({ target, submitter }) => {
+  if (submitter.value !== "save") return;
+  const name = target.elements.student.value.trim();
+  const answers = cells.filter((x) => x.isAnswer).map((x) => [x.part.exercise, x.text()]);
+  const text = JSON.stringify({ lesson: lesson.name, name, answers: Object.fromEntries(answers) });
+  const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+  const download = `${lesson.name} ${name}.json`;
+  Object.assign(document.createElement("a"), { href, download }).click();
+  say(`Saved “${download}”. Send it to your teacher.`);
 });
 find("select").addEventListener("change", ({ target }) => {
   open([["lesson", target.value]]);

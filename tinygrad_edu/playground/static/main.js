@@ -2,12 +2,13 @@
 
 import * as code from "./code.js";
 import * as expression from "./expression.js";
+import * as mark from "./mark.js";
 import * as net from "./net.js";
 import { changed, format, offer, parse } from "./page.js";
 import { python } from "./python.js";
 
-const tabs = [expression, net, code];
-const TAB_OF = { expression: 0, net: 1, code: 2, lesson: 2 };
+const tabs = [expression, net, code, mark];
+const TAB_OF = { expression: 0, net: 1, code: 2, lesson: 2, mark: 3 };
 const buttons = [...document.querySelectorAll("nav button")];
 const opened = new Set();
 let shown = null;
@@ -53,7 +54,7 @@ document.querySelector("#share").addEventListener("click", () => {
 });
 
 // The explorer listens for keys on the whole page. Those that are meant for a field stop here.
-for (const part of document.querySelectorAll(".controls, .derivation, dialog")) {
+for (const part of document.querySelectorAll(".controls, .derivation, #mark, dialog")) {
   part.addEventListener("keydown", (event) => event.stopPropagation());
 }
 for (const form of document.querySelectorAll(".controls")) {

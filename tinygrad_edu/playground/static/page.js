@@ -23,6 +23,15 @@ export function recall(storage, key) {
   }
 }
 
+export function keptUnder(storage, start) {
+  try {
+    const keys = Object.keys(window[storage]).map((key) => key.replace("tinygrad_edu ", ""));
+    return keys.filter((key) => key.startsWith(start));
+  } catch {
+    return [];
+  }
+}
+
 export function keep(storage, key, text) {
   try {
     if (text === null) window[storage].removeItem(`tinygrad_edu ${key}`);

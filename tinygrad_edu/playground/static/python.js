@@ -1,11 +1,11 @@
 // The page's end of the line to a worker that runs Python.
 
 export class Python {
-  constructor() {
+  constructor(mostMemory = Number.POSITIVE_INFINITY) {
     // A worker made from a blob is held to the page's policy, so no code in it reaches another
     // host. One made from a file would be held to none.
     const boot = `import(${JSON.stringify(new URL("worker.js", import.meta.url))})
-      .then(({ start }) => start(${JSON.stringify(document.body.dataset.vendor)}))
+      .then(({ start }) => start(${JSON.stringify(document.body.dataset.vendor)}, ${mostMemory}))
       .then(() => ({}), (error) => ({ error: "Python did not start: " + error.message }))
       .then((reply) => postMessage({ reply: JSON.stringify(reply) }))`;
     const blob = new Blob([boot], { type: "text/javascript" });
@@ -28,7 +28,7 @@ export class Python {
   }
 
   stop() {
-    this.worker.terminate();
+    this.worker?.terminate();
     this.worker = null;
     for (const { resolve } of this.waiting.splice(0)) resolve({ stopped: true });
   }

@@ -26,7 +26,13 @@ async function loadPython(vendor) {
   return loadPyodide({ indexURL: here(`${vendor}/`), createPyodideModule });
 }
 
-export async function start(vendor) {
+export async function start(vendor, mostMemory) {
+  // Python takes a refusal as a MemoryError. Memory grows by pages of 64 KiB.
+  const { grow } = WebAssembly.Memory.prototype;
+  WebAssembly.Memory.prototype.grow = function (pages) {
+    if (this.buffer.byteLength + pages * 2 ** 16 > mostMemory) throw new RangeError("too large");
+    return grow.call(this, pages);
+  };
   const [python, graphviz, ...archives] = await Promise.all([
     loadPython(vendor),
     import(here(`${vendor}/viz.js`)).then(({ instance }) => instance()),
