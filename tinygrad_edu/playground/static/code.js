@@ -1,7 +1,7 @@
 // The Code tab. Its code may come from anyone's link, so it has a Python of its own, and nothing
 // that this Python sends is ever taken as part of the page.
 
-import { built, changed, format, keep, keptUnder, recall, setOptions } from "./page.js";
+import { built, changed, format, keep, keys, recall, setOptions } from "./page.js";
 import { Python } from "./python.js";
 
 const FIRST_CODE = `import tinygrad_edu as tg
@@ -55,8 +55,8 @@ export function open(fields) {
   find(".restored").hidden = lesson === OWN || !cells.some((cell) => cell.text() !== cell.given);
   find("[name=hand-in]").hidden = !cells.some((cell) => cell.isAnswer);
   // The lesson has changed since these were written. They have no cell, but they are not lost.
-  for (const key of keptUnder("localStorage", `${format(opened)} `)) {
-    if (cells.some((cell) => cell.key === key)) continue;
+  for (const key of keys("localStorage")) {
+    if (!key.startsWith(`${format(opened)} `) || cells.some((cell) => cell.key === key)) continue;
     const textContent = `# Your edit to a cell that has since changed\n${recall("localStorage", key)}`;
     find(".cells").append(Object.assign(document.createElement("pre"), { textContent }));
   }
@@ -112,6 +112,7 @@ class Cell {
     element.querySelector("button").addEventListener("click", () => runUpTo(this));
     this.editor = globalThis.CodeMirror(element.querySelector(".editor"), {
       value: recall("localStorage", this.key) ?? older ?? this.given,
+      theme: "ours",
       indentUnit: 4,
       lineNumbers: true,
       lineWrapping: true,

@@ -57,9 +57,7 @@ document.querySelector("#share").addEventListener("click", () => {
 for (const part of document.querySelectorAll(".controls, .derivation, #mark, dialog")) {
   part.addEventListener("keydown", (event) => event.stopPropagation());
 }
-for (const form of document.querySelectorAll(".controls")) {
-  form.addEventListener("submit", (event) => event.preventDefault());
-}
+document.querySelector("main").addEventListener("submit", (event) => event.preventDefault());
 
 document.querySelector("#from-disk").remove();
 follow(location.hash.slice(1));

@@ -11,7 +11,10 @@ export function open() {}
 export const address = () => [["mark", ""]];
 
 async function read(file) {
-  const text = await file.slice(0, LARGEST_FILE).text().catch(() => ""); // a folder has none
+  const text = await file
+    .slice(0, LARGEST_FILE)
+    .text()
+    .catch(() => ""); // a folder has none
   return { name: file.name, text };
 }
 
@@ -59,8 +62,7 @@ async function mark(say) {
   return ask("report", { runs });
 }
 
-find("form").addEventListener("submit", async (event) => {
-  event.preventDefault();
+find("form").addEventListener("submit", async () => {
   find("fieldset").disabled = true;
   find(".error").textContent = find(".marks").textContent = "";
   const say = (words) => find("[role=status]").replaceChildren(words);

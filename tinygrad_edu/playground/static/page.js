@@ -15,31 +15,22 @@ export function format(fields) {
 export const changed = () => dispatchEvent(new Event("statechange"));
 
 // `storage` is "localStorage" or "sessionStorage". A browser may forbid either, or find it full.
-export function recall(storage, key) {
+function tryWith(storage, use) {
   try {
-    return window[storage].getItem(`tinygrad_edu ${key}`);
+    return use(window[storage]);
   } catch {
     return null;
   }
 }
 
-export function keptUnder(storage, start) {
-  try {
-    const keys = Object.keys(window[storage]).map((key) => key.replace("tinygrad_edu ", ""));
-    return keys.filter((key) => key.startsWith(start));
-  } catch {
-    return [];
-  }
-}
+const OURS = "tinygrad_edu ";
+export const recall = (storage, key) => tryWith(storage, (kept) => kept.getItem(OURS + key));
+export const keys = (storage) =>
+  (tryWith(storage, Object.keys) ?? []).map((key) => key.replace(OURS, ""));
 
 export function keep(storage, key, text) {
-  try {
-    if (text === null) window[storage].removeItem(`tinygrad_edu ${key}`);
-    else window[storage].setItem(`tinygrad_edu ${key}`, text);
-    return true;
-  } catch {
-    return false;
-  }
+  const change = (kept) => kept[text === null ? "removeItem" : "setItem"](OURS + key, text);
+  return tryWith(storage, change) !== null;
 }
 
 // An option is a text, or [value, text].
