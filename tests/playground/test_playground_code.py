@@ -71,8 +71,8 @@ def test_answers_and_links_of_release_0_2_0_find_their_exercises(play):
 
 def test_an_edit_to_a_cell_that_has_changed_is_still_shown(play):
     page = play("lesson=own")
-    page.evaluate("localStorage.setItem('tinygrad_edu lesson=06_xor 0 gone', '<b>my work</b>')")
-    play("lesson=06_xor")
+    page.evaluate("localStorage.setItem('tinygrad_edu lesson=05_titanic 0 gone', '<b>my work</b>')")
+    play("lesson=05_titanic")
     expect(page.locator(".cells > pre")).to_contain_text("<b>my work</b>")
     page.evaluate("localStorage.clear()")
 
@@ -111,6 +111,7 @@ def test_a_bare_address_says_whose_work_it_shows(play):
     expect(page.get_by_text("This page shows your own work")).to_be_visible()
     assert "your own work, kept in this browser, and nobody else's.Exercise 1b" in run_all(page)
     page.evaluate("localStorage.clear()")
+    play("lesson=own")
 
 
 def test_a_lesson_shows_pictures_marks_an_answer_and_makes_a_link(play):

@@ -119,7 +119,7 @@ def test_two_moons_reach_95_percent_and_the_script_agrees(play, capsys):
     good = r"(9[5-9]|100)\.\d% right"
     expect(page.locator(".scores")).to_have_text(re.compile(rf"Training.*{good}\s+Held.*{good}"))
     page.get_by_role("button", name="Show as Python").click()
-    expect(page.locator("dialog")).to_be_visible()
+    expect(page.get_by_role("dialog")).to_be_visible()
     exec(page.input_value("dialog textarea"), {})
     loss = float(re.search(r"Training loss (\S+)", capsys.readouterr().out)[1])
     shown = float(re.search(r"Training loss ([^,]+)", page.text_content(".scores"))[1])

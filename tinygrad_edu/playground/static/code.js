@@ -81,7 +81,7 @@ const RESPELLED = [
   ['"   p - y', '"   p − y'],
   ["2, x^3 has", "2, x³ has"],
   ["} +/- {", "} ± {"],
-  ["expect_close, no_autodiff", "expect_close"],
+  [", no_autodiff", ""],
 ];
 const asFirstSpelled = (text) => RESPELLED.reduce((old, pair) => old.replaceAll(...pair), text);
 
