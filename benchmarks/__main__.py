@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     "steps", "calls", "start_up", "regression", "tables", "picture_scaling", "worksheets",
-    "features", "playground", "layers", "nets", "defaults", "advice",
+    "features", "playground", "hand_ins", "layers", "nets", "defaults", "advice",
 )  # fmt: skip
 
 for name in NAMES:
