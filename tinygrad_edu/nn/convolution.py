@@ -42,7 +42,7 @@ def _convolve(
             "with a stride of 1."
         )
     n_out, window = len(weight), {"stride": stride, "padding": padding, "dilation": dilation}
-    cut = ops.cut_windows(x.detach(), size=weight.shape[2:], **window)
+    cut = ops.cut_windows(x.detach(), 0, size=weight.shape[2:], **window)
     out = ops.conv_of_cut(x, weight, cut, **window)  # which is conv(x, weight)
     if bias is None:
         return out

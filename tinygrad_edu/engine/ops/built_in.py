@@ -34,7 +34,7 @@ def register(op: Op) -> None:
     home = next((path for path, module in _NUMPY.items() if hasattr(module, op.name)), "tg")
     op.__class__, op.source = _BuiltIn, op.source or f"{home}.{op.name}"
     numpys = f"{home}.{op.name}, for tensors as well as arrays. See help({home}.{op.name})."
-    op.__doc__ = op.forward.__doc__ if op.source.startswith("tg.") else numpys
+    op.__doc__ = (op.forward.__doc__ or op.in_words) if op.source.startswith("tg.") else numpys
     BUILT_IN[op.name] = op
 
 
