@@ -180,11 +180,11 @@ def test_both_uses_in_a_square_are_one_forgotten_path():
     assert tg.mark(w * w + 3 * w, {w: 3}).slips == {"w": "missing_path"}
 
 
-def test_a_slip_smaller_than_rounding_shows_in_a_computed_answer():
+def test_more_digits_never_cost_a_mark():
     w = tg.Value(0.3)
-    loss = w.sin() + w / 5000
-    assert tg.mark(loss, {w: np.cos(0.3)}).slips == {"w": "missing_path"}
-    assert tg.mark(loss, {w: 0.955}).passed
+    loss = w.sin() + w / 5000  # the slope is 0.955536
+    for answer in (0.96, 0.955, 0.956, 0.9555, 0.95534, 0.955536):
+        assert tg.mark(loss, {w: answer}).passed
 
 
 def test_a_mean_far_behind_the_answer():

@@ -1,4 +1,4 @@
-"""Marking gradients that were worked by hand. Read working.py, slips.py and then marker.py."""
+"""Marking gradients that were worked by hand. Read by_hand.py, slips.py and then marker.py."""
 
 from .answers import mark, read_number
 from .feedback import SLIPS, Marks

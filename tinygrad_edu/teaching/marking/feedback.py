@@ -43,6 +43,15 @@ SLIPS: dict[Kind, tuple[str, str]] = {
         "Rows and columns have changed places on the way back through {steps}. Each element of "
         "the gradient belongs to the element of {node} in the same place.",
     ),
+    "relu_off": (
+        "a gradient through a ReLU that is off",
+        "Where the input of {steps} is below 0, its slope is 0, so nothing gets through.",
+    ),
+    "exponent": (
+        "a forgotten exponent",
+        "In the slope of {steps}, the exponent comes down in front, as a factor.",
+    ),
+    "empty": ("an empty box", "A box is empty. Give a number for every element of {node}."),
     "unknown": (
         "another slip",
         "Go back through {uses} again: multiply {upstream} by the local slope for {node}.",
@@ -121,6 +130,8 @@ class Marks:
         return f"{verdicts.count('right')} of {len(verdicts)} right{carried}. Start at {first}."
 
     def _value_hint(self, each: Judgement) -> str:
+        if each.answer is not None and each.answer.size > 1 and np.isnan(each.answer).any():
+            return SLIPS["empty"][1].format(node=printable(self._names[each.node]))
         return f"Work out {self._step(each.node)} again." if each.verdict == "wrong" else ""
 
     def _hint(self, each: Judgement) -> str:
@@ -149,6 +160,8 @@ class Marks:
         )
         if kind == "unknown":
             return shape + hint + " Then add up the shares." * (len(uses) > 1)
+        if kind == "empty":
+            return hint
         earlier = "" if node is each.node else f", earlier on, in {self._gradient(node)}"
         return f"{shape}It looks like {title}{earlier}. {hint}"
 

@@ -1,156 +1,143 @@
 """Going through the graph as the student did, and judging each answer on the way."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ...engine import Array, Tensor
+from ...symbolic.intervals import Interval, fits, hull, is_whole, rounded, written
 from ...viz.recording import Recording
-from .by_hand import DIGITS, last_place, lies_among, uses_behind, ways_to_work
+from .by_hand import Edge, Working, uses_behind
 from .feedback import Judgement, Verdict
 from .slips import Kind, Slip, repaired, slips_along, unshown_steps
 
 Answers = Mapping[Tensor, Array | None]
 
+# Past this many computed numbers, the unseen working was a program's, which does not round. To
+# allow for rounding at each of so many steps would let any answer through.
+MOST_BY_HAND = 150
+
 
 class Marker:
-    """Works the graph twice over: as it should go, and going on from the student's own answers."""
+    """`sound` goes on from the answers that are right, and `theirs` from them all.
+
+    They are one and the same until the first slip.
+    """
 
     def __init__(self, recording: Recording, values: Answers, gradients: Answers) -> None:
         self.values, self.gradients, self.truth = values, gradients, recording.gradients
         self.uses = uses_behind(recording.root)
-        self.spoilt: set[Tensor] = set()  # the values that a slip has reached
-        self.earlier: dict[Tensor, set[Kind]] = {}  # the slips that have reached each gradient
-        self.chance = np.random.default_rng(0)
+        self.kinds: set[Kind] = set()  # of the slips so far
 
-        pairs = [(x, node.output) for node, x in values.items()]
-        pairs += [(x, self.truth[node]) for node, x in gradients.items()]
-        written = np.concatenate([np.zeros(0), *(np.ravel(x) for x, _ in pairs if x is not None)])
-        # 0.002 for 0.00234 is fair from someone who keeps three decimals. Nothing but zeros is not.
-        is_short = np.allclose(written, written.round(DIGITS), rtol=0, atol=1e-12, equal_nan=True)
-        self.by_decimals = bool(is_short and written.any())
-        self.is_exact = all(_is_same(*pair) for pair in pairs)  # then nothing needs working out
-        self.theirs = [] if self.is_exact else ways_to_work(self.uses, self.by_decimals)
-        self.unspoilt = [] if self.is_exact else ways_to_work(self.uses, self.by_decimals)
+        answers = (np.ravel(x) for x in (*values.values(), *gradients.values()) if x is not None)
+        sizes = np.unique(np.abs(np.concatenate([[], *answers])))
+        # Someone who mostly writes 0.76 for 0.7616 keeps two decimals in unseen working too.
+        is_long, has_digits = abs(sizes - sizes.round(2)) > 1e-9, (sizes > 0).any()
+        decimals = 2 if has_digits and (~is_long & (sizes < 1)).sum() > is_long.sum() else 3
+        # A 0 has no digits of its own, so it has those decimals. Nothing but zeros is no rounding.
+        self.zero = 0.5001 * 0.1**decimals if has_digits else 1e-12
+        by_hand = sum(x.size for x in self.uses if x.op) <= MOST_BY_HAND
+        self.rounding = partial(rounded, decimals=decimals) if by_hand else lambda x: x
+        self.sound = self.theirs = Working(self.uses, self.rounding)
 
     def judge_values(self) -> Iterator[Judgement]:
         for node in sorted((x for x in self.uses if x.op), key=lambda x: x.order):
-            for working in self.theirs + self.unspoilt:
-                working.forward(node)
-            is_spoilt = any(isinstance(x, Tensor) and x in self.spoilt for x in node.inputs)
-            verdict: Verdict = "right" if self.is_exact else "wrong"
+            right = own = hull(*self.sound.value(node), node.output)
+            if self.theirs is not self.sound:
+                own = self.theirs.value(node)
             answer = self.values.get(node)
-            if answer is not None and answer.shape == node.shape and not self.is_exact:
-                right = [node.output, *(working.outputs[node] for working in self.unspoilt)]
-                theirs = [working.outputs for working in self.theirs]
-                verdict = self._verdict(answer, right, [x[node] for x in theirs], is_spoilt)
-                self._go_on_from(answer, theirs[0][node], node, theirs)
-                is_spoilt |= verdict == "wrong"
-            if is_spoilt:
-                self.spoilt.add(node)
+            verdict, *next_ones = self._judge(answer, node.output, right, own)
+            self.sound.values[node], self.theirs.values[node] = next_ones
             if node in self.values:
                 yield Judgement(node, verdict, answer, node.output, None)
 
     def judge_gradients(self) -> Iterator[Judgement]:
         for node, edges in self.uses.items():
-            for working in self.theirs + self.unspoilt:
-                working.gradients[node] = working.total(node, working.gradients)
-            self.earlier[node] = set().union(*(self.earlier[edge.user] for edge in edges))
+            truth, answer, slip = self.truth[node], self.gradients.get(node), None
+            right = own = hull(*self.sound.total(node, self.sound.gradients), truth)
+            if self.theirs is not self.sound:
+                own = self.theirs.total(node, self.theirs.gradients)
+                if answer is not None and not self._fits(answer, own):
+                    afresh = dict.fromkeys(edges, _from_the_inputs)
+                    other = self.theirs.total(node, self.theirs.gradients, afresh)
+                    own = other if self._fits(answer, other) else own
+            if (
+                answer is not None
+                and answer.shape != node.shape
+                and (fix := repaired(answer, node))
+            ):
+                # Later steps go on from the repaired answer, and may rightly keep the wrong shape.
+                kind, repair = fix
+                whole, reach = repair(answer), repair(written(answer).high - answer)
+                _, *next_ones = self._judge(whole, truth, right, own)
+                follows = self._fits(whole, Interval(own.low - reach, own.high + reach))
+                verdict: Verdict = "follows" if follows and kind in self.kinds else "wrong"
+                slip = Slip(kind, node)
+            else:
+                verdict, *next_ones = self._judge(answer, truth, right, own)
             if node in self.gradients:
-                verdict, slip = self._judge(node, answer := self.gradients[node])
-                if slip and answer is not None:
-                    self.earlier[node].add(slip.kind)
-                yield Judgement(node, verdict, answer, self.truth[node], slip)
+                if verdict == "wrong":
+                    slip = slip or self._slip(node, answer)
+                    self.kinds.add(slip.kind)
+                yield Judgement(node, verdict, answer, truth, slip if verdict == "wrong" else None)
+            self.sound.gradients[node], self.theirs.gradients[node] = next_ones
 
-    def _judge(self, node: Tensor, answer: Array | None) -> tuple[Verdict, Slip | None]:
-        if self.is_exact:
-            return "right", None
-        if answer is None:
-            return "wrong", Slip("unknown", node)
-        theirs = [working.gradients for working in self.theirs]
-        expected = [gradients[node] for gradients in theirs]
-        if answer.shape != node.shape:
-            # Later steps go on from the repaired answer, and may rightly keep the wrong shape.
-            kind, whole = repaired(answer, node) or ("unknown", expected[0])
-            self._go_on_from(whole, expected[0], node, theirs)
-            slack = answer.size / node.size * self._slack(np.abs(answer).max())
-            if kind in self.earlier[node] - {"unknown"} and lies_among(whole, expected, slack):
-                return "follows", None
-            return "wrong", Slip(kind, node)
+    def _judge(
+        self, answer: Array | None, truth: Array, right: Interval, own: Interval
+    ) -> tuple[Verdict, Interval, Interval]:
+        """The verdict, and what `sound` and `theirs` go on from."""
+        if answer is None or answer.shape != np.shape(truth):
+            return (
+                "wrong",
+                (unseen := self.rounding(right)),
+                unseen if own is right else self.rounding(own),
+            )
+        follows = self._fits(answer, own)
+        if self._fits(answer, right):
+            held = hull(*_held(answer, right), truth)
+            theirs = hull(*held, *_held(answer, own)) if follows else held
+            return "right", self.rounding(held), self.rounding(theirs)
+        if self.theirs is self.sound:
+            sound = self.sound
+            self.theirs = replace(sound, values={**sound.values}, gradients={**sound.gradients})
+        if follows:
+            return "follows", self.rounding(right), self.rounding(_held(answer, own))
+        # A wrong number stands for all that its digits allow, unless the working is in whole ones.
+        is_exact = is_whole(own) & is_whole(hull(answer))
+        ends = [np.where(is_exact, answer, end) for end in written(answer)]
+        ends = [np.where(np.isfinite(answer), *pair)[()] for pair in zip(ends, own, strict=True)]
+        return "wrong", self.rounding(right), self.rounding(Interval(*ends))
 
-        right = [self.truth[node], *(working.gradients[node] for working in self.unspoilt)]
-        verdict = self._verdict(answer, right, expected, bool(self.earlier[node] or self.spoilt))
-        slip, result = None, expected[0]
-        if verdict == "wrong":
-            slip, result = self._slip(node, answer)
-        elif _is_long(answer) and not any(_is_same(answer, x[0]) for x in (right, expected)):
-            # A slip may be as small as a rounding. It still shows, if it accounts for every digit.
-            small, its_result = self._slip(node, answer)
-            if _is_same(answer, its_result):
-                verdict, slip, result = "wrong", small, its_result
-        self._go_on_from(answer, result, node, theirs)
-        return verdict, slip
+    def _fits(self, answer: Array, allowed: Interval) -> bool:
+        if answer.shape != np.shape(allowed.low):
+            return False
+        is_small = (allowed.low <= self.zero) & (allowed.high >= -self.zero)
+        return bool(np.all(np.where(answer == 0, is_small, fits(answer, allowed))))
 
-    def _verdict(
-        self, answer: Array, right: list[Array], expected: list[Array], after_a_slip: bool
-    ) -> Verdict:
-        """`right` is worked from the start, and `expected` from the student's last answers."""
-        follows = self._fits(answer, expected)
-        if not after_a_slip:  # `expected` is the stricter: rounding has had just one step to grow
-            return "right" if follows or self._fits(answer, right[:1]) else "wrong"
-        is_nearer = _distance(answer, expected[0]) < _distance(answer, right[0]) - 1e-9
-        if self._fits(answer, right) and not (follows and is_nearer):
-            return "right"
-        return "follows" if follows else "wrong"
-
-    def _slip(self, node: Tensor, answer: Array) -> tuple[Slip, Array]:
-        """The slip that best explains the answer, and what it gives before any rounding."""
-        exact = self.theirs[0]
+    def _slip(self, node: Tensor, answer: Array | None) -> Slip:
+        """The slip that gives this answer, or the nearest of several. Zeros show no cause."""
+        if answer is None or not answer.any():
+            return Slip("unknown", node)
+        if answer.size > 1 and np.isnan(answer).any():
+            return Slip("empty", node)
         answered = {x for x, given in self.gradients.items() if given is not None}
-        steps = unshown_steps(node, exact, answered)
-        tried = [(slip, slip.carried(exact, steps)) for slip in slips_along(steps, exact)]
-        # To drop an upstream gradient of 1/n or of -1 is better described as the other slip.
-        tried.sort(key=lambda x: (round(_distance(answer, x[1]), 6), x[0].kind == "no_upstream"))
-        for slip, result in tried[:3]:
-            rounded = (slip.carried(working, steps) for working in self.theirs)
-            if _is_same(answer, result) or self._fits(answer, [*rounded]):
-                return slip, result
-        return Slip("unknown", node), exact.gradients[node]
-
-    def _go_on_from(
-        self, answer: Array, unrounded: Array, node: Tensor, ways: list[dict[Tensor, Array]]
-    ) -> None:
-        """Some go on from what their calculator still holds, and some from what they wrote down."""
-        if not np.isfinite(answer).all():
-            return
-        gap, slack = np.nan_to_num(unrounded - answer), self._slack(answer)
-        slack = np.where(np.abs(gap) < 2 * slack, slack, last_place(answer) / 2)  # a wrong 0 is 0
-        hidden = np.clip(gap, -slack, slack)
-        for at, known in enumerate(ways):
-            part = (1, 0)[at] if at < 2 else self.chance.integers(-1, 2, node.shape)
-            known[node] = np.asarray(answer + part * hidden)[()]
-
-    def _fits(self, answer: Array, results: list[Array]) -> bool:
-        return lies_among(answer, results, self._slack(results[0]))
-
-    def _slack(self, result: Array) -> Array:
-        """Half of the last digit that an answer has to keep."""
-        return 0.5001 * np.maximum(last_place(result), 10.0**-DIGITS if self.by_decimals else 1e-13)
+        steps = unshown_steps(node, self.theirs, answered)
+        found = [(np.inf, True, Slip("unknown", node))]
+        for slip in slips_along(steps, self.theirs):
+            if self._fits(answer, result := slip.carried(self.theirs, steps)):
+                gap = np.linalg.norm(answer - np.clip(answer, *result)) / np.linalg.norm(answer)
+                # To drop an upstream gradient of 1/n or of -1 is better named as the other slip.
+                found.append((round(gap, 6), slip.kind == "no_upstream", slip))
+        return min(found, key=lambda x: x[:2])[2]
 
 
-def _is_same(answer: Array | None, truth: Array) -> bool:
-    if answer is None or answer.shape != np.shape(truth):
-        return False
-    return bool(np.allclose(answer, truth, rtol=1e-6, atol=0))
+def _held(answer: Array, allowed: Interval) -> Interval:
+    """Some go on from what they wrote down, and some from what their calculator still holds."""
+    return hull(answer, *(np.clip(end, *written(answer)) for end in allowed))
 
 
-def _is_long(x: Array) -> bool:
-    """Whether it has more than six digits."""
-    digits = x / last_place(x) * 10**DIGITS
-    return not np.allclose(digits, np.round(digits), rtol=0, atol=1e-4)
-
-
-def _distance(answer: Array, result: Array) -> float:
-    """As a part of the answer's own size."""
-    found = np.linalg.norm(answer - result) / (np.linalg.norm(answer) or 1.0)
-    return float(found) if np.isfinite(found) else np.inf
+def _from_the_inputs(working: Working, edge: Edge, g: Interval) -> Interval:
+    """The slope of a / b in b is -out / b, and -a / b² too. They differ if `out` was a slip."""
+    return working.share(edge, g, [working.value(edge.user), *working.inputs(edge.user)])

@@ -4,17 +4,22 @@ To name a wrong answer's slip, we make each of them ourselves, and see which giv
 """
 
 from collections import ChainMap
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...engine import Array, Tensor, ancestors, summed_axes, unbroadcast
+from ...engine import Array, Tensor, ancestors, ops, summed_axes, unbroadcast
+from ...symbolic.intervals import Interval, hull
 from ...symbolic.layers import is_matrix_product
-from .by_hand import Edge, Share, Working
+from ...symbolic.slopes import local_slope
+from .by_hand import Edge, Share, Working, summed
 
-Kind = Literal["sign", "mean", "missing_path", "transposed", "broadcast", "no_upstream", "unknown"]
+Kind = Literal[
+    "sign", "mean", "missing_path", "transposed", "broadcast", "relu_off", "exponent",
+    "no_upstream", "empty", "unknown",
+]  # fmt: skip
 
 MOST_STEPS = 24  # how far back we look, through steps that have no answer
 MOST_USES = 12  # of one node, that are tried one at a time
@@ -27,12 +32,13 @@ class Slip(NamedTuple):
     node: Tensor
     altered: Mapping[Edge, Share] = {}
 
-    def carried(self, working: Working, steps: list[Tensor]) -> Array:
+    def carried(self, working: Working, steps: list[Tensor]) -> Interval:
         """What the slip makes of the gradient of the last of `steps`."""
         known = ChainMap({}, working.gradients)
         for node in steps:
             if node.order <= self.node.order:
-                known[node] = working.total(node, known, self.altered if node is self.node else {})
+                altered = self.altered if node is self.node else {}
+                known[node] = working.rounding(working.total(node, known, altered))
         return known[steps[-1]]
 
 
@@ -45,23 +51,23 @@ def unshown_steps(node: Tensor, working: Working, answered: Collection[Tensor]) 
     return ancestors(node, follow=unanswered_users)[::-1]
 
 
-def slips_along(steps: list[Tensor], exact: Working) -> Iterator[Slip]:
+def slips_along(steps: list[Tensor], working: Working) -> Iterator[Slip]:
     """Every slip in the last steps. Further back, only the 1/n that so often goes missing."""
     for node in reversed(steps[-MOST_STEPS:]):
-        yield from _slips_at(node, exact)
-    far_back = (slip for node in steps[:-MOST_STEPS] for slip in _forgotten_means(node, exact))
+        yield from _slips_at(node, working)
+    far_back = (slip for node in steps[:-MOST_STEPS] for slip in _forgotten_means(node, working))
     yield from islice(far_back, MOST_USES)
 
 
-def _forgotten_means(node: Tensor, exact: Working) -> Iterator[Slip]:
-    for edge in exact.uses[node][:MOST_USES]:
-        if count := _averages_over(edge, exact):
+def _forgotten_means(node: Tensor, working: Working) -> Iterator[Slip]:
+    for edge in working.uses[node][:MOST_USES]:
+        if count := _averages_over(edge):
             yield Slip("mean", node, {edge: _times(count)})
 
 
-def _slips_at(node: Tensor, exact: Working) -> Iterator[Slip]:
+def _slips_at(node: Tensor, working: Working) -> Iterator[Slip]:
     """Where two kinds give the same number, the one that comes first here is named."""
-    every = exact.uses[node]
+    every = working.uses[node]
     some = every[:MOST_USES]
     choices = [[edge] for edge in some] + [every] * (len(every) > 1)
     for edge in some:
@@ -72,13 +78,19 @@ def _slips_at(node: Tensor, exact: Working) -> Iterator[Slip]:
                 yield Slip("missing_path", node, dict.fromkeys(edges, _times(0)))
     for edges in choices:
         yield Slip("sign", node, dict.fromkeys(edges, _times(-1)))
-    yield from _forgotten_means(node, exact)
+    yield from _forgotten_means(node, working)
     for edges in choices if _is_square(node) else []:
         yield Slip("transposed", node, dict.fromkeys(edges, _transposed))
     for edge in some:
-        if is_matrix_product(edge.user) and any(map(_is_square, exact.inputs[edge.user])):
+        user = edge.user
+        if user.op is ops.relu:
+            yield Slip("relu_off", node, {edge: _passed_on})
+        if user.op is ops.square or (user.op is ops.power and edge.position == 0):
+            exponent = user.input_values[1] if user.op is ops.power else 2
+            yield Slip("exponent", node, {edge: _times(1 / np.mean(exponent))})
+        if is_matrix_product(user) and any(map(_is_square, user.input_values)):
             yield Slip("transposed", node, {edge: _with_inputs_transposed})
-        if (copies := np.shape(exact.slope(edge))) != node.shape:
+        if (copies := np.shape(working.unsummed(edge, working.gradients[user]).low)) != node.shape:
             for share in (_one_copy(0), _one_copy(-1), _times(node.size / np.prod(copies))):
                 yield Slip("broadcast", node, {edge: share})
             if len(copies) == 2 and copies[0] == copies[1]:
@@ -87,15 +99,19 @@ def _slips_at(node: Tensor, exact: Working) -> Iterator[Slip]:
         yield Slip("no_upstream", node, dict.fromkeys(edges, _local_slope))
 
 
-def _local_slope(working: Working, edge: Edge, g: Array) -> Array:
-    return working.share(edge, np.ones_like(g)[()])
+def _local_slope(working: Working, edge: Edge, g: Interval) -> Interval:
+    return working.share(edge, hull(np.ones(edge.user.shape)[()]))
+
+
+def _passed_on(working: Working, edge: Edge, g: Interval) -> Interval:
+    return g
 
 
 def _times(factor: float) -> Share:
-    return lambda working, edge, g: factor * working.share(edge, g)
+    return lambda working, edge, g: working.share(edge, g).map(lambda x: factor * x)
 
 
-def _averages_over(edge: Edge, exact: Working) -> int | None:
+def _averages_over(edge: Edge) -> int | None:
     """n, if this step is a mean of n numbers, or divides a sum by the plain number n."""
     user, position = edge
     assert user.op is not None
@@ -104,7 +120,7 @@ def _averages_over(edge: Edge, exact: Working) -> int | None:
     scales_sum = before and before.linear and len(user.inputs) == 2 and is_plain
     if not ((user.op.linear and user.op.reduces) or scales_sum):
         return None
-    counts = 1 / np.ravel(exact.slope(edge))
+    counts = 1 / np.ravel(local_slope(*edge))
     count = np.round(counts[0])
     return int(count) if 2 <= count < np.inf and np.allclose(counts, count) else None
 
@@ -113,34 +129,35 @@ def _is_square(x: Array) -> bool:
     return len(shape := np.shape(x)) > 1 and shape[-1] == shape[-2]
 
 
-def _transposed(working: Working, edge: Edge, g: Array) -> Array:
-    return working.share(edge, g).mT
+def _transposed(working: Working, edge: Edge, g: Interval) -> Interval:
+    return working.share(edge, g).map(np.matrix_transpose)
 
 
-def _with_inputs_transposed(working: Working, edge: Edge, g: Array) -> Array:
-    inputs = [x.mT if _is_square(x) else x for x in working.inputs[edge.user]]
-    return unbroadcast(working.rule(edge, g, inputs), inputs[edge.position].shape)
+def _with_inputs_transposed(working: Working, edge: Edge, g: Interval) -> Interval:
+    inputs = [
+        x.map(np.matrix_transpose) if _is_square(x.low) else x for x in working.inputs(edge.user)
+    ]
+    return working.share(edge, g, [working.values[edge.user], *inputs])
 
 
 def _one_copy(which: int) -> Share:
-    def share(working: Working, edge: Edge, g: Array) -> Array:
-        copies, shape = working.unsummed(edge, g), edge.user.inputs[edge.position].shape
-        for axis in summed_axes(copies.shape, shape):
+    def one(copies: Array, edge: Edge) -> Array:
+        for axis in summed_axes(copies.shape, edge.user.inputs[edge.position].shape):
             copies = copies.take([which], axis)
-        return copies.reshape(shape)[()]
+        return summed(copies, edge)
 
-    return share
-
-
-def _summed_the_other_way(working: Working, edge: Edge, g: Array) -> Array:
-    return unbroadcast(working.unsummed(edge, g).T, edge.user.inputs[edge.position].shape)
+    return lambda working, edge, g: working.unsummed(edge, g).map(lambda x: one(x, edge))
 
 
-def repaired(answer: Array, node: Tensor) -> tuple[Kind, Array] | None:
-    """For an answer of the wrong shape: the slip that it shows, and the answer without that."""
+def _summed_the_other_way(working: Working, edge: Edge, g: Interval) -> Interval:
+    return working.unsummed(edge, g).map(lambda x: summed(x.T, edge))
+
+
+def repaired(answer: Array, node: Tensor) -> tuple[Kind, Callable[[Array], Array]] | None:
+    """For an answer of the wrong shape: the slip that it shows, and what takes that away."""
     if answer.ndim > 1 and answer.mT.shape == node.shape:
-        return "transposed", answer.mT
+        return "transposed", np.matrix_transpose
     sizes = zip(answer.shape[::-1], node.shape[::-1], strict=False)
     if answer.ndim >= node.ndim and all(wanted in (1, given) for given, wanted in sizes):
-        return "broadcast", unbroadcast(answer, node.shape)
+        return "broadcast", lambda x: unbroadcast(x, node.shape)
     return None

@@ -29,6 +29,7 @@ class _Flaw(Exception):
 class Candidate(NamedTuple):
     dead: int  # nodes that no gradient reaches, or next to none
     awkward: int  # nodes with a very large or very small number; 1 more if its result is not new
+    is_near: bool  # an earlier one, as good, differs from it in a single variable
     values: Values
 
 
@@ -48,11 +49,11 @@ def choose(
         perfect = 0
         for candidate in _candidates(problem, draws, flaws):
             found.append(candidate)
-            if (perfect := perfect + (candidate[:2] == (0, 0))) == copies:
+            if (perfect := perfect + (not any(candidate[:3]))) == copies:
                 break
         # max(a, b) always leaves one input without a gradient. No copy may have more such nodes.
         fewest = min((candidate.dead for candidate in found), default=0)
-        good = sorted((x for x in found if x.dead == fewest), key=lambda x: x.awkward)
+        good = sorted((x for x in found if x.dead == fewest), key=lambda x: x[:3])
         if len(good) >= copies:
             chosen = [candidate.values for candidate in good[:copies]]
             random.Random(seed).shuffle(chosen)  # so that the last of a roster get no worse
@@ -91,7 +92,7 @@ def _candidates(
     problem: Problem, draws: Iterator[Values], flaws: Counter[str]
 ) -> Iterator[Candidate]:
     """Those that will do. `flaws` counts the reasons against the others."""
-    seen: set[bytes] = set()
+    seen: set[bytes | str] = set()
     for values in draws:
         try:
             gradients = _sound_gradients(problem.result(values))
@@ -107,7 +108,11 @@ def _candidates(
         dead = sum(least(np.abs(g)) < VANISHED for g in gradients.values())
         awkward = sum(map(_is_awkward, answers)) + (_digest(results) in seen)
         seen |= {_digest(answers), _digest(results)}
-        yield Candidate(dead, awkward, values)
+        # Between two such copies, a neighbour's answers cannot be told from an honest slip.
+        but_for_one = {repr((dead, awkward, values | {name: None})) for name in values}
+        is_near = not seen.isdisjoint(but_for_one)
+        seen.update([] if is_near else but_for_one)
+        yield Candidate(dead, awkward, is_near, values)
 
 
 @np.errstate(all="ignore")

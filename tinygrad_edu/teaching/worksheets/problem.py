@@ -100,6 +100,10 @@ class Worksheet:
         return list(answer_key(Recording(self.problem.loss(self.copies[0].values))))
 
     @cached_property
+    def keys(self) -> list[dict[Question, Array]]:
+        return [answer_key(Recording(self.problem.loss(copy.values))) for copy in self.copies]
+
+    @cached_property
     def fingerprint(self) -> str:
         """It is in every hand-in, so that last week's is not marked against this week's key."""
         content = [self.problem.expression, [copy.values for copy in self.copies]]

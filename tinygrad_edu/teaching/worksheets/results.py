@@ -46,7 +46,7 @@ class Results:
         if each is None:
             return row | {"note": "missing"}
         hand_in, times = each.hand_in, len(self.received[copy.number])
-        notes = [f"handed in {times} times"] * (times > 1) + hand_in.notes + each.unread
+        notes = [f"handed in {times} times"] * (times > 1) + each.notes
         row |= {"name": hand_in.name, "mark": each.mark, "out of": len(each.verdicts)}
         if hand_in.name != copy.student.name:  # the copy's id is then somebody else's
             row["id"] = ""
@@ -79,9 +79,7 @@ class Results:
                 if len(received := self.received.get(copy.number, [])) > 1
             ],
             "To look at": [
-                f"{each.hand_in.source}: {note}."
-                for each in everyone
-                for note in each.hand_in.notes + each.unread
+                f"{each.hand_in.source}: {note}." for each in everyone for note in each.notes
             ],
             "Not marked": unmarked,
         }
