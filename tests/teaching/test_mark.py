@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
+from tinygrad_edu.symbolic.intervals import accepted, fits, hull
 from tinygrad_edu.teaching.marking import read_number
 
 
@@ -207,3 +208,81 @@ def test_a_sigmoids_slope_is_taken_from_the_value_that_was_written(at, written, 
 def test_a_list_may_hold_fractions():
     w = tg.Parameter([[1, 2]])
     assert tg.mark((w**2).sum() / 6, {w: [["1/3", "2/3"]]}).passed
+
+
+@pytest.mark.parametrize("answer", [0, 12, 618, 2472, -1236, 1240, 1235, 1236.3, 1236])
+def test_a_whole_number_is_never_rounded_away(answer):
+    w, x = tg.Value(12), tg.Value(103)
+    assert tg.mark((w * x - 1230) ** 2, {w: answer}).passed == (answer == 1236)
+
+
+def test_an_answer_stands_for_its_own_digits():
+    w = tg.Value(1)
+    for truth, right, wrong in [
+        (1236.4, [1240, 1236, 1236.4], [1200, 1250]),
+        (2 / 3, [0.67, 0.666, 0.667, "2/3"], [1, 0.7, 0.66, 0.664]),
+        (0.00234, [0.002, 0.0023], [0, 0.003, 0.0025]),
+    ]:
+        assert [x for x in right + wrong if tg.mark(truth * w, {w: x}).passed] == right
+
+
+def test_a_page_accepts_just_what_fits():
+    for ends in [(0.125,), (1236,), (0,), (-0.9962, -0.9951), (0.0013, 0.0014), (1236.4,)]:
+        allowed = hull(*map(np.float64, ends))
+        near = {round(ends[0] * k / 200, places) for k in range(150, 250) for places in range(6)}
+        spans = accepted(allowed)
+        for x in near - {0}:
+            assert any(a <= x <= b for a, b in spans) == fits(np.float64(x), allowed), (ends, x)
+
+
+def test_zeros_have_no_cause(loss):
+    assert set(tg.mark(loss, dict.fromkeys("sehwxy", 0)).slips.values()) == {"unknown"}
+    assert tg.mark(loss, {"w": 0}).slips == {"w": "unknown"}
+
+
+def test_a_right_answer_after_a_slip_is_right():
+    z = tg.Value(0.5)
+    a = tg.tanh(z)
+    b = a + 100
+    marks = tg.mark(b * b, {b: 201}, values={a: 0.48, b: 100.48})
+    assert (marks.value_verdicts, marks.verdicts) == ({"a": "wrong", "b": "right"}, {"b": "right"})
+
+
+def test_a_slope_may_come_from_the_inputs_or_from_a_wrong_output():
+    a, b = tg.Value(6), tg.Value(2)
+    q = a / b
+    for answer, verdict in [(8 * -6 / 4, "follows"), (8 * -4 / 2, "follows"), (-14, "wrong")]:
+        assert tg.mark(q**2, {q: 8, b: answer}, values={q: 4}).verdicts["b"] == verdict
+
+
+def test_an_empty_box_in_a_matrix(layer):
+    marks = tg.mark(layer, {"b": [3, None], "W": X.T @ DZ / 3}, values={"rows": [None, 1, 2]})
+    assert (marks.slips, marks.verdicts["W"]) == ({"b": "empty"}, "right")
+    assert str(marks).count("A box is empty") == 2 and "slope" not in str(marks)
+
+
+def test_a_relu_that_is_off_and_a_lost_exponent_are_named():
+    w, v = tg.Value(-2), tg.Parameter([3, -1])
+    assert tg.mark(5 * tg.relu(3 * w), {w: 15}).slips == {"w": "relu_off"}
+    assert tg.mark(tg.relu(v) @ [4, 5], {v: [4, 5]}).slips == {"v": "relu_off"}
+    assert tg.mark((3 * w - 1) ** 2, {w: -21}).slips == {"w": "exponent"}
+    assert tg.mark(w**3, {w: 4}).slips == {"w": "exponent"}
+    assert tg.mark(np.square(v).sum(), {v: [3, -1]}).slips == {"v": "exponent"}
+
+
+def test_a_softmax_by_hand():
+    z = tg.Parameter([1, 2, 0.5])
+    p = tg.softmax(z)  # 0.2312, 0.6285 and 0.1402
+    loss = -tg.log(p[1])
+    assert tg.mark(loss, {z: [0.231, -0.371, 0.14]}, values={p: [0.231, 0.629, 0.14]}).passed
+    assert not tg.mark(loss, {z: [0.231, -0.39, 0.14]}).passed
+
+
+def test_a_deep_net_leaves_no_room_for_a_wrong_answer():
+    tg.seed(0)
+    net = tg.nn.MLP([2, 20, 20, 20, 1], "tanh")
+    loss = (net(X) ** 2).mean()
+    loss.backward()
+    assert tg.mark(loss, {p: p.grad.astype("float32") for p in net.parameters()}).passed
+    for p in net.parameters():
+        assert not tg.mark(loss, {p: 1.05 * p.grad}).passed

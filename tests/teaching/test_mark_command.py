@@ -150,11 +150,11 @@ def test_a_sheet_is_filled_in_handed_in_and_marked(command, rows_of, browser):
     answers = {"v1": "5", "v2": "4,5", "L": "81/4", "dL/dv2": "9", "dL/dv1": "9", "dL/dw": "18"}
     for name, answer in (answers | {"dL/dx": "many"}).items():
         page.get_by_label(name, exact=True).fill(answer)
-    page.get_by_role("button").click()
+    page.get_by_role("button", name="Save my").click()
     assert page.locator("output").inner_text() == "Write your name first."
     page.get_by_label("Name").fill("Zoë <b>")
     with page.expect_download() as saving:
-        page.get_by_role("button").click()
+        page.get_by_role("button", name="Save my").click()
     saving.value.save_as(Path("in", saving.value.suggested_filename))
     assert "empty: 1. Boxes in red, which hold no number: 1" in page.locator("output").inner_text()
     assert complaints == []
@@ -205,3 +205,111 @@ def test_no_element_of_a_tanh_nets_gradient_is_zero(command, rows_of):
     cells = [x for row in rows_of("net/key.csv") for name, x in row.items() if "dL/" in name]
     assert len(cells) >= 9 * 30
     assert 0 not in map(float, cells)
+
+
+HEADINGS = "copy,v1,v2,L,dL/dv2,dL/dv1,dL/dw,dL/dx,dL/dy"
+
+
+def working(copy, w, *slips):
+    """A row of answers, in which those at the places `slips` are 100 too large."""
+    off = [100 * (place in slips) for place in range(8)]
+    v2 = (v1 := 2 * w + off[0]) - 0.5 + off[1]
+    g1 = (g2 := 2 * v2 + off[3]) + off[4]
+    answers = [v1, v2, v2**2 + off[2], g2, g1, 2 * g1 + off[5], w * g1 + off[6], off[7] - g2]
+    return ",".join(map(str, [copy, *answers]))
+
+
+def test_follow_through_is_for_a_slip_or_two(ws, marked):
+    slips = [(), (0,), (1, 4), (1, 3, 4)]
+    rows, printed = marked(HEADINGS, *(working(n + 1, ws[n], *slips[n]) for n in range(4)))
+    assert [x["mark"] for x in rows] == ["8", "7", "6", "1"]
+    assert "fit the numbers" not in printed
+    assert "Only the right answers" in Path("marks-feedback/4-di-wu.txt").read_text("utf-8-sig")
+
+
+def test_a_constant_earns_nothing_by_following(ws, marked):
+    rows, _ = marked(HEADINGS, "1" + ",1" * 8, "2" + ",0" * 8, "3,77" + ",0" * 7)
+    assert [x["mark"] for x in rows[:3]] == ["0"] * 3
+
+
+def test_answers_that_fit_another_copy_are_flagged_for_the_teacher_alone(ws, marked):
+    rows, printed = marked(HEADINGS, working(1, ws[1]), working(2, ws[1]), working(3, ws[3], 7))
+    notes = [f"the answers fit the numbers of copy {n}" for n in (2, 4)]
+    assert [x["note"] for x in rows[:3]] == [notes[0], "", notes[1]]
+    assert [x["mark"] for x in rows[:3]] == ["0", "8", "0"]
+    assert notes[0] in printed
+    assert "copy 2" not in Path("marks-feedback/1-ann-lee.txt").read_text("utf-8-sig")
+
+
+@pytest.mark.parametrize(("name", "out_of"), [("tanh", "10"), ("net", "17")])
+def test_what_an_earlier_version_wrote_is_still_marked(command, rows_of, name, out_of):
+    folder = Path(__file__).with_name("stored") / name
+    command("mark", folder, folder / "hand-in.json", "-o", "marks.csv")
+    row = rows_of("marks.csv")[0]
+    assert (row["name"], row["mark"], row["out of"]) == ("Ann Lee", out_of, out_of)
+    assert "The mean is 100%" in command("mark", folder, folder / "key.csv", "-o", "key.csv")
+
+
+def test_a_sheet_keeps_its_answers_and_opens_its_own_file(command, browser):
+    command("worksheet", "w*x", "--copies", 2, "-o", "week1")
+    first, second = (Path(f"week1/sheets/{n}.html").resolve().as_uri() for n in (1, 2))
+
+    def opened(context, address):
+        page = context.new_page()
+        page.goto(address)
+        return page
+
+    def typed(page):
+        return [box.input_value() for box in page.locator(".sheet input").all()]
+
+    def choose(page, file, message):
+        page.get_by_label("saved file").set_input_files(file)
+        page.locator("output", has_text=message).wait_for()
+
+    with browser.new_context() as home, browser.new_context() as school:
+        page, older = opened(home, first), opened(home, first)
+        page.get_by_label("Name").fill("Zoë")
+        page.get_by_label("dL/dw").fill("1/3")
+        older.get_by_label("dL/dx").fill("-2")
+        page.close()
+        older.close()
+        assert typed(page := opened(home, first)) == ["Zoë", "", "1/3", "-2"]
+        assert typed(opened(home, second)) == [""] * 4
+        with page.expect_download() as saving:
+            page.get_by_role("button", name="Save my").click()
+        saving.value.save_as("saved.json")
+
+        choose(opened(school, second), "saved.json", "not saved from this sheet")
+        choose(page := opened(school, first), "week1/key.csv", "not saved from this sheet")
+        page.get_by_label("dL/dw").fill("7")
+        with page.expect_event("dialog") as asking:
+            page.get_by_label("saved file").set_input_files("saved.json")
+        asking.value.dismiss()
+        assert typed(page) == ["", "", "7", ""]
+        page.once("dialog", lambda dialog: dialog.accept())
+        choose(page, "saved.json", "Opened")
+        page.reload()
+        assert typed(page) == ["Zoë", "", "1/3", "-2"]
+
+
+@pytest.mark.parametrize(("width", "height"), [(1366, 650), (375, 600)])
+def test_the_box_in_hand_and_its_formula_are_in_view(command, browser, width, height):
+    command("worksheet", "2-3-2", "--copies", 1, "-o", "week1")
+    page = browser.new_page(viewport={"width": width, "height": height})
+    page.goto(Path("week1/sheets/1.html").resolve().as_uri())
+    in_view = """() => {
+        const box = document.activeElement;
+        const formula = box.closest(".question").querySelector("small");
+        return [box, formula, document.querySelector(".given b")].every((each) => {
+            const { left, right, top, bottom } = each.getBoundingClientRect();
+            return [top + 2, bottom - 2].every(
+                (y) => document.elementFromPoint((left + right) / 2, y) === each);
+        });
+    }"""
+    page.get_by_label("Name").focus()
+    count = page.locator(".answers input").count()
+    for key in ["Tab"] * count + ["Shift+Tab"] * (count - 1):
+        page.keyboard.press(key)
+        assert page.evaluate(in_view), page.evaluate("document.activeElement.name")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.close()

@@ -1,6 +1,7 @@
 """Making sheets. The keys are checked against derivatives that were found by hand."""
 
 import re
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -162,3 +163,8 @@ def test_unclear_rosters(tmp_path):
     with pytest.raises(ValueError, match="--names COLUMN"):
         read_roster(path, None)
     assert read_roster(path, "who")[0] == [Student("Ann Lee"), Student("Bo")]
+
+
+def test_copies_differ_in_more_than_one_variable():
+    copies = [list(x.values()) for x in chosen("(w*x + b - y)^2")]
+    assert min(np.not_equal(a, b).sum() for a, b in combinations(copies, 2)) == 2

@@ -49,12 +49,14 @@ def is_whole(x: Interval) -> Array:
 
 def rounded(x: Interval, decimals: int = 3) -> Interval:
     """With all that sensible rounding makes of it: three or more significant digits or decimals."""
-    ends = np.array(x, float)
+    ends, whole = np.array(x, float), is_whole(x)
+    if whole.all():
+        return x
     finer = 0.1 ** np.arange(6).reshape(-1, *[1] * ends.ndim)
-    units = np.concatenate([finer * _place(ends, 3), finer * np.full_like(ends, 0.1**decimals)])
+    units = np.concatenate([finer * _place(ends, 3), finer[:3] * np.full_like(ends, 0.1**decimals)])
     halves = np.reshape([0.499999, 0.500001], finer[:2, 0].shape)  # a tie may go either way
     ways = np.floor(ends / units + halves) * units
-    ways = np.where((ways == 0) | is_whole(x), ends, ways)  # to lose every digit is not sensible
+    ways = np.where((ways == 0) | whole, ends, ways)  # to lose every digit is not sensible
     return hull(*x, ways.min((0, 1)), ways.max((0, 1)))
 
 
@@ -69,26 +71,26 @@ def written(answer: Array) -> Interval:
 
 
 def fits(answer: Array, allowed: Interval) -> Array:
-    """For each element. Digits past the third are not held against an answer."""
-    reach = np.maximum(written(answer).high - answer, 0.999 * _place(answer, 3))
-    reach = np.where(is_whole(allowed), np.minimum(reach, 0.005), reach) * 1.000001
-    reach = reach + 1e-12 + min(0.005, 1e-6 * np.nan_to_num(abs(answer)).max(initial=0))  # float32
-    return (allowed.low - reach <= answer) & (answer <= allowed.high + reach) | (
-        answer == allowed.low
-    )
+    """For each element, whether what it stands for meets what is allowed."""
+    own, near = written(answer), _to_three_digits(allowed)
+    meets = (own.low <= allowed.high + 1e-12) & (allowed.low - 1e-12 <= own.high)
+    return meets | ((near.low <= answer) & (answer <= near.high)) | (answer == allowed.low)
 
 
 def accepted(allowed: Interval) -> list[tuple[float, float]]:
     """For a page, which only compares: a single number `fits` if it lies in one of these."""
-    low, high = map(float, allowed)
-    reach = 0.999 * _place(np.array([low, high]), 3)
-    reach = np.where(is_whole(allowed), np.minimum(reach, 0.005), reach) + 1e-12
-    short = {
-        round(x * tie, d) for x in (low, high) for d in range(16) for tie in (1 - 1e-9, 1 + 1e-9)
-    }
-    spans = [(low - float(reach[0]), high + float(reach[1]))]
-    others = (x for x in sorted(short) if x and not spans[0][0] <= x <= spans[0][1])
-    return spans + [(x, x) for x in others if fits(np.float64(x), allowed)]
+    low, high = map(float, _to_three_digits(allowed))
+    short = {round(x, places) for x in (low, high, *map(float, allowed)) for places in range(16)}
+    others = (x for x in sorted(short) if x and not low <= x <= high)
+    return [(low, high), *((x, x) for x in others if fits(np.float64(x), allowed))]
+
+
+def _to_three_digits(x: Interval) -> Interval:
+    """Later digits are not held against an answer, so it never costs a mark to write them."""
+    ends = np.array(x, float)
+    noise = 1e-12 + 1e-6 * np.abs(ends[np.isfinite(ends)]).max(initial=0)  # as float32 has
+    reach = np.minimum(0.999 * _place(ends, 3) + noise, np.where(is_whole(x), 0.005, np.inf))
+    return Interval(x.low - reach[0], x.high + reach[1])
 
 
 def value(node: Tensor, inputs: Sequence[Interval], rounding: Rounding = rounded) -> Interval:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine import Array, Tensor, ancestors, unbroadcast
+from ...engine import Tensor, ancestors, unbroadcast
 from ...symbolic.intervals import Interval, Rounding, added, hull, share, value
 
 
@@ -52,17 +52,16 @@ class Working:
             return hull(node.output)
         return value(node, self.inputs(node), self.rounding)
 
-    def unsummed(self, edge: Edge, g: Interval) -> Interval:
+    def unsummed(self, edge: Edge, g: Interval, record: Sequence[Interval] = ()) -> Interval:
+        """record: an output and inputs for the rule, in place of those of this forward pass."""
+        record = record or [self.values[edge.user], *self.inputs(edge.user)]
+        return share(*edge, g, record, self.rounding)
+
+    def share(self, edge: Edge, g: Interval) -> Interval:
         """The search for a slip asks for most of these again and again, so the last is kept."""
         if edge not in self._sent or self._sent[edge][0] is not g:
-            record = [self.values[edge.user], *self.inputs(edge.user)]
-            self._sent[edge] = g, share(*edge, g, record, self.rounding)
+            self._sent[edge] = g, summed(self.unsummed(edge, g), edge)
         return self._sent[edge][1]
-
-    def share(self, edge: Edge, g: Interval, record: Sequence[Interval] = ()) -> Interval:
-        """record: an output and inputs for the rule, in place of those of this forward pass."""
-        copies = share(*edge, g, record, self.rounding) if record else self.unsummed(edge, g)
-        return Interval(*(summed(end, edge) for end in copies))
 
     def total(
         self, node: Tensor, known: Mapping[Tensor, Interval], altered: Mapping[Edge, Share] = {}
@@ -72,5 +71,5 @@ class Working:
         return added(shares) if shares else hull(np.ones(node.shape)[()])
 
 
-def summed(copies: Array, edge: Edge) -> Array:
-    return unbroadcast(copies, edge.user.inputs[edge.position].shape)
+def summed(copies: Interval, edge: Edge) -> Interval:
+    return Interval(*(unbroadcast(x, edge.user.inputs[edge.position].shape) for x in copies))

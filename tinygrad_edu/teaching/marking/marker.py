@@ -9,7 +9,7 @@ import numpy as np
 from ...engine import Array, Tensor
 from ...symbolic.intervals import Interval, fits, hull, is_whole, rounded, written
 from ...viz.recording import Recording
-from .by_hand import Edge, Working, uses_behind
+from .by_hand import Edge, Working, summed, uses_behind
 from .feedback import Judgement, Verdict
 from .slips import Kind, Slip, repaired, slips_along, unshown_steps
 
@@ -140,4 +140,5 @@ def _held(answer: Array, allowed: Interval) -> Interval:
 
 def _from_the_inputs(working: Working, edge: Edge, g: Interval) -> Interval:
     """The slope of a / b in b is -out / b, and -a / b² too. They differ if `out` was a slip."""
-    return working.share(edge, g, [working.value(edge.user), *working.inputs(edge.user)])
+    record = [working.value(edge.user), *working.inputs(edge.user)]
+    return summed(working.unsummed(edge, g, record), edge)

@@ -5,6 +5,7 @@ To name a wrong answer's slip, we make each of them ourselves, and see which giv
 
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -137,20 +138,21 @@ def _with_inputs_transposed(working: Working, edge: Edge, g: Interval) -> Interv
     inputs = [
         x.map(np.matrix_transpose) if _is_square(x.low) else x for x in working.inputs(edge.user)
     ]
-    return working.share(edge, g, [working.values[edge.user], *inputs])
+    return summed(working.unsummed(edge, g, [working.values[edge.user], *inputs]), edge)
 
 
 def _one_copy(which: int) -> Share:
-    def one(copies: Array, edge: Edge) -> Array:
-        for axis in summed_axes(copies.shape, edge.user.inputs[edge.position].shape):
-            copies = copies.take([which], axis)
+    def share(working: Working, edge: Edge, g: Interval) -> Interval:
+        copies = working.unsummed(edge, g)
+        for axis in summed_axes(copies.low.shape, edge.user.inputs[edge.position].shape):
+            copies = copies.map(partial(np.take, indices=[which], axis=axis))
         return summed(copies, edge)
 
-    return lambda working, edge, g: working.unsummed(edge, g).map(lambda x: one(x, edge))
+    return share
 
 
 def _summed_the_other_way(working: Working, edge: Edge, g: Interval) -> Interval:
-    return working.unsummed(edge, g).map(lambda x: summed(x.T, edge))
+    return summed(working.unsummed(edge, g).map(np.transpose), edge)
 
 
 def repaired(answer: Array, node: Tensor) -> tuple[Kind, Callable[[Array], Array]] | None:

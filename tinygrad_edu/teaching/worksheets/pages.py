@@ -21,7 +21,8 @@ from .problem import LOSS, Copy, Question, Worksheet
 MOST_LINES = 32  # of answers, on one page
 INSTRUCTIONS = (
     "Work forward to L, and then back to each gradient. Use the graph for your working, and put "
-    "your answers in the boxes. Keep three significant digits, or write a fraction."
+    "your answers in the boxes. Keep at least three significant digits, and every digit of a whole "
+    "number, or write a fraction."
 )
 _NUMBER = r"\s*[\-+−–]?\s*(\d+ )?[\d.,]+([eE][\-+]?\d+)?(\s*/\s*[\-+−–]?[\d.,]+)?\s*"
 
@@ -40,7 +41,7 @@ def sheets(worksheet: Worksheet, recordings: Sequence[Recording]) -> list[Html]:
     scenes = (graph_scene(x, show="blank", max_boxes=None, figures=True) for x in recordings)
     pictures = svgs([*scenes])
     forward, backward = (
-        join(_boxes(x) for x in worksheet.questions if x.is_gradient == wanted)
+        join(_boxes(x, recordings[0]) for x in worksheet.questions if x.is_gradient == wanted)
         for wanted in (False, True)
     )
     answers = tag("div.answers", tag("h2", "Forward"), forward, tag("h2", "Backward"), backward)
@@ -85,7 +86,8 @@ def page(title: str, sections: Iterable[Html], can_save: bool = False) -> bytes:
         tag("title", title),
         tag("style", static("sheet.css", __package__)),
     ]
-    saving = tag("footer", tag("button", "Save my answers"), tag("output"))
+    opening = tag("label", "Go on from a saved file: ", tag("input", type="file"))
+    saving = tag("footer", tag("button", "Save my answers"), opening, tag("output"))
     body = [*sections, *[saving, tag("script", script, type="module")] * can_save]
     text = tag("html", tag("head", *head), tag("body", *body), lang="en")
     return ("<!doctype html>" + re.sub("</(meta|input)>", "", text)).encode()
@@ -96,19 +98,27 @@ def _heading(worksheet: Worksheet, copy: Copy, prefix: str = "") -> Html:
     blank = tag("label.name", "Name", tag("input", autocomplete="name"))
     title = tag("h1", f"{prefix}{worksheet.title}, copy {copy.number}")
     header = tag("header", title, tag("p.name", name) if name or prefix else blank)
-    given = tag("p.given", *(tag("span", text) for text in copy.given))
-    return join([header, tag("p.problem", f"{LOSS} = {worksheet.problem.expression}"), given])
+    problem = tag("b", f"{LOSS} = {worksheet.problem.expression}")
+    return join([header, tag("p.given", problem, *(tag("span", text) for text in copy.given))])
 
 
-def _boxes(question: Question) -> Html:
-    label = derivative(LOSS, question.node) if question.is_gradient else question.node
+def _boxes(question: Question, recording: Recording) -> Html:
+    """On a screen, the graph may be out of sight. So the steps that it needs are written here."""
+    names, is_gradient = recording.names, question.is_gradient
+    node = next(x for x in recording.nodes if names[x] == question.node)
+    steps = (
+        [x for x in recording.nodes if node in {*recording.inputs(x)}] if is_gradient else [node]
+    )
+    formulas = " and ".join(f"{names[x]} = {formula_of(recording, x)}" for x in steps)
+    label = derivative(LOSS, question.node) if is_gradient else question.node
     boxes = [
         tag("input", name=field, aria_label=field, pattern=_NUMBER, autocomplete="off")
         for field in question.fields
     ]
     rows, columns = np.atleast_2d(np.zeros(question.shape)).shape
     grid = tag("div", *boxes, style=f"grid-template-columns: repeat({columns}, 1fr)")
-    return tag("div.question", tag("span", label), grid, style=f"--rows: {rows}")
+    hint = tag("small", "through " * is_gradient + formulas)
+    return tag("div.question", tag("span", label), grid, hint, style=f"--rows: {rows}")
 
 
 def _inline(svg: str) -> Html:

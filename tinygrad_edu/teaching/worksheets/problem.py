@@ -131,5 +131,5 @@ class Worksheet:
             raise ValueError(
                 f"{folder} has no {RECORD} that can be read. Give the folder that `tinygrad-edu "
                 "worksheet` made first, and then the answers. If it is lost, the same command "
-                "makes it again."
+                "makes it again, with the same version of tinygrad_edu."
             ) from None

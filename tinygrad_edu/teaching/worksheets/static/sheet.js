@@ -1,25 +1,43 @@
-// Saves what was typed, as it was typed. All marking is done by `tinygrad-edu mark`.
-const sheet = document.querySelector(".sheet");
-const boxes = [...sheet.querySelectorAll(".answers input")];
-const nameBox = sheet.querySelector(".name input");
+// Keeps and saves what was typed, as it was typed. All marking is done by `tinygrad-edu mark`.
+const { worksheet, copy, file } = document.querySelector(".sheet").dataset;
+const boxes = [...document.querySelectorAll(".answers input")];
+const nameBox = document.querySelector(".name input");
+const fields = [...document.querySelectorAll(".sheet input")];
 const message = document.querySelector("output");
-let unsaved = false;
+let isAtRisk = false;
+
+// Each box has its own key, so that typing in an older tab overwrites nothing else.
+const keyOf = (box) => `tinygrad-edu ${worksheet} ${file} ${box.name}`;
+
+function withStorage(action) {
+  try {
+    action();
+  } catch {
+    isAtRisk = true;
+    message.textContent = "This browser does not keep your answers. Save them before you leave.";
+  }
+}
+
+function fill(box, text) {
+  box.value = text;
+  withStorage(() => localStorage.setItem(keyOf(box), text));
+}
+
+function restore() {
+  for (const box of fields) box.value = localStorage.getItem(keyOf(box)) ?? box.value;
+}
 
 function save() {
   if (nameBox && !nameBox.value.trim()) {
     message.textContent = "Write your name first.";
-    nameBox.focus();
-    return;
+    return nameBox.focus();
   }
-  const { worksheet, copy, file } = sheet.dataset;
   const answers = Object.fromEntries(boxes.map((box) => [box.name, box.value]));
   const handIn = { worksheet, copy: Number(copy), name: nameBox?.value ?? "", answers };
   const content = new Blob([JSON.stringify(handIn, null, 1)], { type: "application/json" });
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(content);
-  link.download = file;
-  link.click();
-  unsaved = false;
+  const href = URL.createObjectURL(content);
+  Object.assign(document.createElement("a"), { href, download: file }).click();
+  isAtRisk = false;
 
   const empty = boxes.filter((box) => !box.value.trim()).length;
   const unclear = boxes.filter((box) => !box.validity.valid).length;
@@ -28,9 +46,26 @@ function save() {
   if (unclear) message.textContent += ` Boxes in red, which hold no number: ${unclear}.`;
 }
 
+async function open({ target }) {
+  const saved = await new Response(target.files[0]).json().catch(() => null);
+  target.value = ""; // so that the same file can be chosen again
+  if (saved?.worksheet !== worksheet || String(saved.copy) !== copy || !saved.answers) {
+    message.textContent = `That file was not saved from this sheet. Look for ${file}.`;
+    return;
+  }
+  const textOf = (box) => (box === nameBox ? saved.name : saved.answers[box.name]) ?? "";
+  const differs = fields.some((box) => box.value && box.value !== textOf(box));
+  if (differs && !confirm("Replace what is on this sheet with the file's answers?")) return;
+  message.textContent = "Opened.";
+  for (const box of fields) fill(box, textOf(box));
+}
+
 document.querySelector("button").addEventListener("click", save);
-sheet.addEventListener("input", () => {
-  unsaved = true;
+document.querySelector("footer input").addEventListener("change", open);
+document.querySelector(".sheet").addEventListener("input", ({ target }) => {
   message.textContent = "";
+  withStorage(() => localStorage.setItem(keyOf(target), target.value));
 });
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+addEventListener("storage", restore);
+addEventListener("beforeunload", (event) => isAtRisk && event.preventDefault());
+withStorage(restore);
