@@ -273,7 +273,8 @@ def test_a_sheet_keeps_its_answers_and_opens_its_own_file(command, browser):
         older.get_by_label("dL/dx").fill("-2")
         page.close()
         older.close()
-        assert typed(page := opened(home, first)) == ["Zoë", "", "1/3", "-2"]
+        page = opened(home, first)
+        assert typed(page) == ["Zoë", "", "1/3", "-2"]
         assert typed(opened(home, second)) == [""] * 4
         with page.expect_download() as saving:
             page.get_by_role("button", name="Save my").click()
