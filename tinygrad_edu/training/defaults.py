@@ -135,7 +135,10 @@ def optimizer_for(
         return Adam(parameters, cosine_decay(rate, steps), betas=(0.95, 0.99))
 
     def up_to_rectifiers(node: Tensor) -> tuple[Any, ...]:
-        return () if node.op and node.op.activation == "rectifier" else node.inputs
+        # A channel of an image has many places at which to stay on, and needs no such care.
+        return (
+            () if node.op and node.op.activation == "rectifier" and node.ndim < 3 else node.inputs
+        )
 
     last = set(ancestors(loss, follow=up_to_rectifiers))
     schedule = cosine_decay(rate_for(parameters), steps)
