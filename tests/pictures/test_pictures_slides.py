@@ -163,7 +163,8 @@ def test_a_folded_layer_says_what_flows_back(drawn):
     picture = drawn(loss)
     assert picture.box("layer 2")[1] == "h2 = tanh(h1 @ W2 + 1)"
     assert picture.box("layer 3")[1] == "z3 = h2 @ W3"
-    assert picture.labels("layer 1", "layer 2") == [[f"‖∂L/∂h1‖ = {size:.4g}"]]
+    assert f"‖∂L/∂h1‖ = {size:.4g}" in picture.box("layer 1")
+    assert picture.labels("layer 1", "layer 2") == []  # it would only say that again
 
 
 def test_a_recurrent_net_shows_its_gradient_through_time():

@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..engine import Array, Step, Tensor, ancestors, backpropagate, ops, same_values
+from ..engine import Array, Parameter, Step, Tensor, ancestors, backpropagate, ops, same_values
+from ..nn import Buffer
 from ..symbolic.layers import Layers
 from ..text import DefaultName
 from ..variable_names import names_of
@@ -44,6 +45,15 @@ class Recording:
     def inputs(self, node: Tensor) -> list[Tensor]:
         """The nodes that a picture shows as the inputs of `node`."""
         return [self.rides_with.get(x, x) for x in self.sources[node].values()]
+
+    def is_named(self, node: Tensor) -> bool:
+        """By the user, or by `.named` in a layer."""
+        return node in self.names.given
+
+    def is_input(self, leaf: Tensor) -> bool:
+        """Data or noise, and not a weight, a plain number or what one of our layers made."""
+        is_given = self.is_named(leaf) or (leaf.size > 1 and not _in_our_layer(leaf))
+        return is_given and not isinstance(leaf, Parameter | Buffer)
 
     @cached_property
     def steps(self) -> dict[tuple[Tensor, int], Step]:

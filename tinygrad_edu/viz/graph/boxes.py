@@ -1,6 +1,6 @@
 """The scene for a computation graph: its boxes, edges and frames."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Set
 from itertools import pairwise
 from typing import cast
@@ -43,11 +43,25 @@ def graph_scene(
     return _Describer(wording, folding, folding.default if opened is None else opened).scene
 
 
+def _abreast(boxes: list[Piece], edges: list[tuple[Piece, Piece]], least: int) -> set[Piece]:
+    """Those of which at least so many are equally far from the start, or from the end."""
+    found: set[Piece] = set()
+    for steps in (edges, [edge[::-1] for edge in reversed(edges)]):
+        ranks: dict[Piece, int] = defaultdict(int)
+        for start, end in steps:
+            ranks[end] = max(ranks[end], ranks[start] + 1)
+        counts = Counter(ranks[x] for x in boxes)
+        found.update(x for x in boxes if counts[ranks[x]] >= least)
+    return found
+
+
 class _Describer:
     def __init__(self, wording: Wording, folding: Folding, opened: Set[str]) -> None:
         self.wording, self.id = wording, folding.id
         self.recording = recording = wording.recording
         self.frames, self.held = folding.view(opened)
+        if wording.figures and (net := folding.subject):  # a slide has no room for its frame
+            self.frames = {box: tuple(x for x in v if x != net) for box, v in self.frames.items()}
         if len(self.frames) > LIMIT:
             raise ValueError(
                 f"This picture would have {len(self.frames):,} boxes, and the limit is {LIMIT:,}. "
@@ -72,7 +86,11 @@ class _Describer:
         for result in recording.results:
             self.results[self.piece_of[result]][recording.host(result)] = None
 
-        self.scene = scene = Scene([*map(self._box, self.frames)], opened=frozenset(opened))
+        computed = [x for x in self.frames if x.nodes[0].op]
+        layers = [x for x in computed if any(leaf.requires_grad for leaf in self.held[x])]
+        self.slim, self.narrow = _abreast(layers, [*uses], 2), _abreast(computed, [*uses], 3)
+        self.boxes = {piece: self._box(piece) for piece in self.frames}
+        self.scene = scene = Scene([*self.boxes.values()], opened=frozenset(opened))
         for (start, end), between in uses.items():
             # x * x has two edges. Many uses, or those that a fold hides, share one.
             apart = end.kind == "node" and len(between) <= 3
@@ -83,6 +101,7 @@ class _Describer:
         scene.groups = [Group(self.id(x), x.name, outer.get(x)) for x in framed]
         scene.legend = captions.legend(recording, scene.boxes)
         scene.notes = [*captions.notes(wording, self.culprit), *captions.folded(self.frames)]
+        scene.notes += captions.left_out(scene.boxes)
 
     def _box(self, piece: Piece) -> Box:
         kind, results = self._kind(piece.nodes[0]), [*self.results[piece]]
@@ -91,8 +110,8 @@ class _Describer:
         elif piece.kind == "leaves":
             label = [*self.wording.bundle(piece.nodes)]
         else:
-            label = [*self.wording.fold(piece, self.held[piece], results)]
-            is_loss = piece.kind == "formula" and [*map(self._kind, results)] == ["loss"]
+            label = [*self.wording.fold(piece, self.held[piece], results, piece in self.slim)]
+            is_loss = piece.kind in ("formula", "named") and [*map(self._kind, results)] == ["loss"]
             kind = "loss" if is_loss else "folded"
         return Box(
             self.id(piece),
@@ -103,6 +122,7 @@ class _Describer:
             alarm=self.culprit is not None and self.piece_of[self.culprit] is piece,
             opens=bool(piece.parts),
             figures=tuple(x for x in label if not isinstance(x, Line)),
+            narrow=piece in self.narrow,
         )
 
     def _kind(self, node: Tensor) -> BoxKind:
@@ -119,6 +139,8 @@ class _Describer:
         steps = tuple(recording.steps[use] for use in uses if use in recording.steps)
         (node, position), is_single = uses[0], len(uses) == 1 and target.kind == "node"
         lines = self.wording.edge(node, position) if is_single else self.wording.folded_edge(steps)
+        said = {figure.caption for figure in self.boxes[source].figures}
+        lines = (line for line in lines if line not in said)
         name = f"edge{recording.numbers[node]}_{position}"
         kind: EdgeKind = "gradient" if steps else "plain"
         return Edge(name, self.id(source), self.id(target), kind, tuple(lines), steps)

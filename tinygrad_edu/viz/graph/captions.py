@@ -8,6 +8,7 @@ import numpy as np
 from ...engine import Parameter, Step, Tensor
 from ...text import counted, joined
 from ..recording import Recording
+from .heat_maps import cells_of
 from .pieces import Piece
 from .scene import Box, BoxKind, EdgeKind, Grid
 from .wording import Wording
@@ -26,8 +27,18 @@ def legend(recording: Recording, boxes: list[Box]) -> dict[BoxKind | EdgeKind, s
         "folded": "folded",
     }
     meanings = {kind: meaning for kind, meaning in meanings.items() if kind in kinds}
-    has_map = any(isinstance(x, Grid) and x.cells == "heat" for box in boxes for x in box.figures)
-    return {**meanings, "positive": "above 0", "negative": "below 0"} if has_map else meanings
+    return {**meanings, "positive": "above 0", "negative": "below 0"} if _maps(boxes) else meanings
+
+
+def _maps(boxes: list[Box]) -> list[Grid]:
+    grids = [x for box in boxes for x in box.figures if isinstance(x, Grid)]
+    return [x for x in grids if x.cells in ("heat", "tiles")]
+
+
+def left_out(boxes: list[Box]) -> list[str]:
+    if any(cells_of([x.array], x.cells == "tiles")[0].size < x.array.size for x in _maps(boxes)):
+        return ["Large arrays are sampled."]
+    return []
 
 
 def notes(wording: Wording, culprit: Tensor | None) -> Iterator[str]:

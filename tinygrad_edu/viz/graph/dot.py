@@ -17,7 +17,7 @@ FONT = "Helvetica,Arial,sans-serif"  # one set of widths, which nearly every mac
 ALARM = "#c4002b"
 
 _ROUND = {"shape": "circle", "style": "filled", "fixedsize": "shape", "margin": "0"}
-_STACK = {"shape": "box3d", "style": "filled", "margin": "0.2,0.09"}
+_STACK = {"shape": "box3d", "style": "filled", "margin": "0.2,0.05"}
 _FRAME = {"labeljust": "l", "labelloc": "t", "style": "rounded,filled", "color": "#cfd6de"}
 _BOXES: dict[str, dict[str, str]] = {
     "operation": {"fillcolor": "#ffffff", "color": FAINT},
@@ -255,8 +255,10 @@ def _caption(scene: Scene) -> str:
         # The empty cells take up any spare width, and keep the keys together.
         rows.append(f"<TD></TD><TD>{labels.table([''.join(keys)], padding=0)}</TD><TD></TD>")
         rows.append('<TD HEIGHT="5"></TD>')
-    for line in (line for note in scene.notes for line in textwrap.wrap(note, 88)):
-        room = 6 * len(line)  # enough for a viewer with a wider font
+    is_crowded = sum(bool(box.figures) for box in scene.boxes) > 4  # and so it is wide too
+    notes, width = ([" ".join(scene.notes)], 170) if is_crowded else (scene.notes, 88)
+    for line in (line for note in notes for line in textwrap.wrap(note, width)):
+        room = 7 * len(line)  # enough for a viewer with a wider font
         rows.append(f'<TD COLSPAN="3" WIDTH="{room}">{labels.small(line)}</TD>')
     return f"<{labels.table(rows, padding=1)}>"
 

@@ -3,8 +3,9 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Set
-from functools import partial
+from functools import partial, reduce
 from itertools import takewhile
+from operator import or_
 
 from ...engine import Parameter, Tensor
 from ..naming import is_one_layer
@@ -39,14 +40,18 @@ class Folding:
         folds = [piece for piece in self.top.walk() if piece.parts and piece is not self.top]
         allowed = [x for x in folds if depth is None or x.level < depth]
         everything = self._ids(allowed)
+        self._shut = set(folds) - set(allowed)  # on request, so each counts as a single op
         # Without layers to fold into, a slide gains nothing: a long formula keeps every op.
-        layers = sum(x.kind in ("module", "layer", "neuron", "step") for x in folds)
+        layers = sum(x.kind in ("module", "layer", "neuron", "step", "named") for x in folds)
         self._height = height if depth is None and layers > 1 else None
+        # A net that has the picture to itself is opened even if it is one of our layers.
+        nets = [x for x in self.top.parts if x.module is not None or x.kind == "layer"]
+        self.subject = nets[0] if self._height and len(nets) == 1 and not nets[0].states else None
         if self._height:  # single ops would crowd out the layers
             whole = [x for x in allowed if x.kind not in ("formula", "neuron")]
-            allowed = [x for x in whole if not is_one_layer(x.module)]
+            allowed = [x for x in whole if x is self.subject or not is_one_layer(x.module)]
         if max_boxes is None or self._fits(everything, OPS_DEEP):
-            self.default = everything
+            self.default, self.subject = everything, None
         else:
             self._open_what_fits(set(allowed), forced=depth is not None)
 
@@ -61,9 +66,13 @@ class Folding:
 
     def _open_what_fits(self, allowed: set[Piece], forced: bool) -> None:
         """From the outside in. Pieces of one sort open together, so that layers look alike."""
-        if len(self.view(self.default)[0]) > self.max_boxes and len(self.top.nodes) > 1:
-            self.top = joined("stretch", [self.top])  # even the outermost pieces are too many
-            return
+        outermost = self.top.parts
+        for kept in (len(outermost), len(outermost) // 2, 1, 0):  # while even they are too many
+            if len(folded := outermost[: len(outermost) - kept]) > 1:
+                self.top.parts = [joined("stretch", folded), *outermost[len(folded) :]]
+            self.default = self._truthful(frozenset())
+            if len(self.view(self.default)[0]) <= self.max_boxes:
+                break
         waiting = deque([self.top.parts])
         while waiting:
             sorts: dict[object, list[Piece]] = defaultdict(list)
@@ -76,10 +85,35 @@ class Folding:
                 holds_all = len(pieces) == 1 and any(x.parts for x in pieces[0].parts)
                 must = pieces[0].module is not None and (forced or (holds_all and not self.default))
                 hides_layers = not is_run or any(x.states for x in pieces)
-                opened = self.default | self._ids(inside)
-                if self._fits(opened, FOLDS_DEEP if hides_layers and not must else None):
+                opened = self._truthful(self.default | self._ids(inside))
+                deep = OPS_DEEP if pieces[0].kind == "named" else FOLDS_DEEP
+                if self._fits(opened, deep if hides_layers and not must else None):
                     self.default = opened
                     waiting.append([part for x in inside for part in x.parts if part not in inside])
+
+    def _truthful(self, opened: frozenset[str]) -> frozenset[str]:
+        """With every fold open, too, that would seem to lead from a box to one that it does not."""
+        while sum(1 for _ in self._closed(self.top, opened)) <= self.max_boxes:
+            if not (misleading := self._misleading(self.view(opened)[0])):
+                break
+            opened |= self._ids(misleading)
+        return opened
+
+    def _misleading(self, boxes: Iterable[Piece]) -> list[Piece]:
+        """The first such folds. A set of boxes is a number here, with one bit for each."""
+        behind: dict[Tensor, int] = {}  # the boxes that a node really comes from
+        seems: dict[Piece, int] = {}  # and those that a box seems to come from
+        box_of: dict[Tensor, Piece] = {}
+        for bit, box in enumerate(boxes):
+            sources = {box_of[x] for x in box.inputs(self.recording) if x in box_of}
+            seems[box], really = reduce(or_, map(seems.__getitem__, sources), 1 << bit), 0
+            for node in box.nodes:
+                above = (behind.get(x, 0) for x in self.recording.inputs(node))
+                behind[node] = reduce(or_, above, seems[box] if box in self._shut else 1 << bit)
+                box_of[node], really = box, really | behind[node]
+            if false := [x for x in sources if seems[x] & ~really]:
+                return false
+        return []
 
     def _fits(self, opened: Set[str], deep: float | None) -> bool:
         if sum(1 for _ in self._closed(self.top, opened)) > self.max_boxes:
@@ -132,7 +166,8 @@ class Folding:
         loose: dict[Piece, Frames] = {}
         for (by, _), leaves in alike.items():
             in_one_fold = len(by) == 1 and by[0].parts and by[0].module is None
-            if in_one_fold and (len(leaves) > FEW or not any(map(self._matters, leaves))):
+            are_numbers = not any(self._matters(x) or x.size > 1 for x in leaves)
+            if in_one_fold and (len(leaves) > FEW or are_numbers):
                 held[by[0]] += leaves
                 continue
             singles = joined("leaves", [Piece("node", [leaf]) for leaf in leaves])
@@ -148,7 +183,8 @@ class Folding:
         return leaf in piece.weights if piece.module is None else self._is_at_home(leaf, piece)
 
     def _matters(self, leaf: Tensor) -> bool:
-        return leaf.requires_grad or leaf.name is not None or leaf in self.recording.names.given
+        has_name = leaf.name is not None and leaf.dtype != bool  # a layer's mask is its own affair
+        return leaf.requires_grad or has_name or self.recording.is_input(leaf)
 
     def _is_at_home(self, leaf: Tensor, frame: Piece) -> bool:
         """A module's parameters and constants are drawn inside it, and its inputs outside."""

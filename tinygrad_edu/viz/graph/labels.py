@@ -3,11 +3,13 @@
 import html
 import math
 from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 
 from ...engine import Array
 from ...text import format_number
+from .heat_maps import cells_of
 from .scene import Box, Chart, Grid, Line
 
 INK, FAINT, PALE = "#1f2933", "#5f6b7a", "#a9b2bd"
@@ -18,10 +20,10 @@ _TEXT = {  # size and colour
     "title": (15, INK),
     "value": (14, INK),
     "gradient": (14, ORANGE),
-    "detail": (12, FAINT),
+    "detail": (14, FAINT),
 }
-_MAP_CELLS, _MAP_POINTS = (12, 24), (36, 96)  # the most that a heat map has, down and across
-_CELL, _TALLEST_BAR = 22, 70  # heights, in points
+_MAP_POINTS = (36, 96)  # the most that a heat map has, down and across
+_CELL, _TALLEST_BAR, _LARGE_TILE = 22, 70, 56  # heights, in points
 
 
 def label(lines: Iterable[Line]) -> str:
@@ -35,23 +37,25 @@ def _stacked(cells: Iterable[str], padding: int) -> str:
 def box_label(box: Box, wide: bool) -> str:
     """`wide` is for a picture that runs down the page, where height is what is scarce."""
     lines = [text(line) for line in box.lines]
-    if wide and box.kind in ("block", "function"):
-        return f"<{table([_spaced(lines)], 1)}>"
-    if not box.figures:
+    kinds = {x.cells if isinstance(x, Grid) else "chart" for x in box.figures}
+    is_large = kinds == {"tiles"} and len(box.figures) <= 2 and not box.narrow
+    drawn = [(text(x.caption), _figure(x, is_large)) for x in box.figures]
+    if wide and (is_large or box.kind in ("block", "function")):  # all in one row
+        words = lines if box.kind in ("block", "function") else [_stacked(lines, 1)]
+        return f"<{table([_spaced([*words, *chain(*drawn)])], 1)}>"
+    if not drawn:
         return label(box.lines)
-    drawn = [(text(x.caption), _grid(x) if isinstance(x, Grid) else _chart(x)) for x in box.figures]
     width = len(drawn) if wide else 1 if len(drawn) < 3 else 2
     shelves = [drawn[at : at + width] for at in range(0, len(drawn), width)]
     rows = [_spaced(cells) for shelf in shelves for cells in zip(*shelf, strict=True)]
-    words, figures = _stacked(lines, 1), table(rows, 1)
-    is_beside = wide and (box.opens or len(drawn) == 1) and isinstance(box.figures[0], Grid)
-    return (
-        f"<{table([_spaced([words, figures])], 0) if is_beside else _stacked([words, figures], 0)}>"
-    )
+    parts = [_stacked(lines, 1), table(rows, 1)]
+    is_low = box.opens or len(drawn) == 1 or (box.kind == "operation" and kinds == {"heat"})
+    is_beside = wide and is_low and "chart" not in kinds and not box.narrow
+    return f"<{table([_spaced(parts)], 0) if is_beside else _stacked(parts, 0)}>"
 
 
-def _spaced(cells: Iterable[str]) -> str:
-    return "<TD>" + '</TD><TD WIDTH="12"></TD><TD>'.join(cells) + "</TD>"
+def _spaced(cells: Iterable[str], gap: int = 12) -> str:
+    return "<TD>" + f'</TD><TD WIDTH="{gap}"></TD><TD>'.join(cells) + "</TD>"
 
 
 def text(line: Line) -> str:
@@ -63,11 +67,15 @@ def small(words: str) -> str:
     return text(Line("detail", words))
 
 
+def _figure(figure: Grid | Chart, is_large: bool) -> str:
+    if isinstance(figure, Chart):
+        return _chart(figure)
+    return _heat_maps(figure, is_large) if figure.cells in ("heat", "tiles") else _grid(figure)
+
+
 def _grid(grid: Grid) -> str:
     array = np.asarray(grid.array, np.float64)
     array = array.reshape(-1, array.shape[-1] if array.ndim else 1)
-    if grid.cells == "heat":
-        return _heat_map(_shrunk(array))
     if grid.cells == "blank":
         cell = f'<TD BORDER="1" COLOR="{PALE}" BGCOLOR="#ffffff" WIDTH="52" HEIGHT="26"></TD>'
         return table([cell * array.shape[1]] * len(array), 0)
@@ -77,7 +85,7 @@ def _grid(grid: Grid) -> str:
     widths = [max(28, *map(_room_for, column)) for column in zip(*digits, strict=True)]
 
     def numbered(number: float, shown: str, width: int) -> str:
-        fill = _tint(number, 4 * largest) if math.isfinite(number) else "#ffffff"
+        fill = tint(number, 4 * largest) if math.isfinite(number) else "#ffffff"
         style = f'BORDER="1" COLOR="#d5dae0" BGCOLOR="{fill}" WIDTH="{width}" HEIGHT="{_CELL}"'
         return f"<TD {style}>{text(Line(grid.caption.role, shown))}</TD>"
 
@@ -90,28 +98,26 @@ def _room_for(number: str) -> int:
     return 6 + sum(5 if c in ".-" else 9 if c.isdigit() else 12 for c in number)
 
 
-def _heat_map(array: Array) -> str:
-    height, width = (min(12, most // n) for most, n in zip(_MAP_POINTS, array.shape, strict=True))
-    largest = _largest(array)
-    rows = ["".join(_patch(width, height, _tint(x, largest)) for x in numbers) for numbers in array]
-    size = width * array.shape[1] + 2, height * len(array) + 2
-    return _fixed(rows, *size, border=1)
+def _heat_maps(grid: Grid, is_large: bool) -> str:
+    tiled = grid.cells == "tiles"
+    tiles = cells_of([*grid.beside, grid.array], tiled)[-1].astype(np.float64)
+    down, across = tiles.shape[1:]
+    height, width = min(12, _MAP_POINTS[0] // down), min(12, _MAP_POINTS[1] // across)
+    if tiled:
+        height = width = (_LARGE_TILE if is_large else _MAP_POINTS[0]) // max(down, across)
+    largest = _largest(tiles if tiled else grid.array.astype(np.float64))
+    maps = []
+    for tile in tiles:
+        rows = ["".join(_patch(width, height, tint(x, largest)) for x in row) for row in tile]
+        maps.append(_fixed(rows, width * across + 2, height * down + 2, border=1))
+    return table([f"<TD></TD>{_spaced(maps, 4)}<TD></TD>"], 0)
 
 
 def _largest(array: Array) -> float:
     return float(np.abs(array).max(initial=0, where=np.isfinite(array))) or 1
 
 
-def _shrunk(array: Array) -> Array:
-    """A cell of a large array stands for a block of it, and shows the number furthest from 0."""
-    for axis, most in enumerate(_MAP_CELLS):
-        starts = np.unique(np.arange(most) * array.shape[axis] // most)
-        high, low = (pick.reduceat(array, starts, axis) for pick in (np.maximum, np.minimum))
-        array = np.where(high >= -low, high, low)
-    return array
-
-
-def _tint(number: float, largest: float) -> str:
+def tint(number: float, largest: float) -> str:
     if not math.isfinite(number):
         return "#000000"
     full = bytes.fromhex((BLUE if number > 0 else ORANGE)[1:])

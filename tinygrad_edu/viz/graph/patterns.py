@@ -16,8 +16,14 @@ MOST_CANDIDATES = 8  # weights that are tried as the recurrent one
 
 class Patterns:
     def __init__(self, recording: Recording, max_boxes: int) -> None:
-        self.inputs, self.max_boxes = recording.inputs, max_boxes
+        self.recording, self.inputs, self.max_boxes = recording, recording.inputs, max_boxes
+        self.users: dict[Tensor, list[Tensor | None]] = defaultdict(list)  # None is the reader
+        for node in recording.sources.keys() - recording.rides_with.keys():
+            for source in recording.inputs(node):
+                self.users[source].append(node)
         self.layers, self.results = recording.layers, set(map(recording.host, recording.results))
+        for result in self.results:
+            self.users[result].append(None)
 
     def find(self, piece: Piece) -> None:
         """Group the parts of `piece`, and those of the modules inside it."""
@@ -25,10 +31,11 @@ class Patterns:
             if part.module is not None:
                 self.find(part)
         parts = self.with_steps(piece.parts) or self._with_layers(piece.parts)
-        if any(part.parts for part in parts):
+        is_module = piece.module is not None
+        if any(part.parts for part in parts) or (is_module and self._has_names(parts)):
             parts = self._with_formulas(parts)
         piece.parts = shortened(parts, self.max_boxes)
-        if piece.module is not None and len(loops := [x for x in parts if x.kind == "steps"]) == 1:
+        if is_module and len(loops := [x for x in parts if x.kind == "steps"]) == 1:
             piece.states = loops[0].states
 
     def _with_formulas(self, parts: list[Piece]) -> list[Piece]:
@@ -36,8 +43,34 @@ class Patterns:
         grouped: list[Piece] = []
         for are_ops, group in groupby(parts, key=lambda part: part.kind == "node"):
             run = list(group)
-            grouped += [self._fold("formula", run)] if are_ops and len(run) > 1 else run
+            grouped += [self._named(run)] if are_ops and len(run) > 1 else run
         return grouped
+
+    def _named(self, ops: list[Piece]) -> Piece:
+        """They open into a box for each name, if they have names, and only then into ops."""
+        if not self._has_names(ops):
+            return self._fold("formula", ops)
+        parts = [self._fold("formula", x) if x[1:] else x[0] for x in self.formulas(ops)]
+        return self._fold("named", parts)
+
+    def _has_names(self, ops: list[Piece]) -> bool:
+        return any(self.recording.is_named(x.nodes[0]) for x in ops[:-1])
+
+    def formulas(self, ops: list[Piece]) -> list[list[Piece]]:
+        """Ops in groups that have one result each, so all that enters a group reaches its end.
+
+        A group ends at a name, at a value that goes two ways, and before a convolution or pooling.
+        """
+        groups: dict[Tensor, list[Piece]] = {}  # by result, latest first
+        result_of: dict[Tensor | None, Tensor] = {}
+        for piece in reversed(ops):
+            node = piece.nodes[0]
+            goes_to = {result_of.get(user, node) for user in self.users[node]}
+            slides = any(x is not None and x.op and x.op.in_words for x in self.users[node])
+            ends = len(goes_to) != 1 or self.recording.is_named(node) or slides
+            result_of[node] = node if ends else goes_to.pop()
+            groups.setdefault(result_of[node], []).append(piece)
+        return [group[::-1] for group in reversed(groups.values())]
 
     def _fold(self, kind: Kind, parts: list[Piece], title: str = "") -> Piece:
         return joined(kind, shortened(parts, self.max_boxes), title)

@@ -17,7 +17,7 @@ from ..recording import Recording
 
 Kind = Literal[
     "node", "leaves", "module",
-    "layer", "neuron", "use", "steps", "step", "formula",  # found by patterns.py
+    "layer", "neuron", "use", "steps", "step", "named", "formula",  # found by patterns.py
     "repeats", "stretch",  # folded only because there would be too many boxes
 ]  # fmt: skip
 MOST_PARTS = 24  # that opening a long run gives

@@ -12,7 +12,7 @@ from ...engine import Array, Step, Tensor
 UPSTREAM = "↑"  # on an edge, the gradient that comes up it
 
 Role = Literal["title", "value", "gradient", "detail"]
-Cells = Literal["numbers", "blank", "heat"]
+Cells = Literal["numbers", "blank", "heat", "tiles"]
 BoxKind = Literal[
     "parameter", "data", "operation", "loss", "backward", "folded",  # in a graph
     "input", "named_input", "neuron", "sum", "activation", "text",  # in a neuron diagram
@@ -29,11 +29,12 @@ class Line(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """An array as coloured cells, with its numbers, with room to write them, or as a heat map."""
+    """An array as coloured cells, with its numbers, with room to write them, or as heat maps."""
 
     caption: Line
     array: Array
     cells: Cells
+    beside: tuple[Array, ...] = ()  # it and its gradient or value, which show the same elements
 
 
 class Chart(NamedTuple):
@@ -54,7 +55,8 @@ class Box:
     alarm: bool = False  # a NaN or an infinity starts here
     position: tuple[float, float] | None = None  # in points, y upward; None leaves it to layout
     opens: bool = False  # it is a fold, which `graph_scene` opens if it is given the id
-    figures: tuple[Grid | Chart, ...] = ()  # below its lines
+    figures: tuple[Grid | Chart, ...] = ()  # with its lines
+    narrow: bool = False  # it shares the width of the picture with several others
 
 
 @dataclass(frozen=True)

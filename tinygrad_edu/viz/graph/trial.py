@@ -1,13 +1,14 @@
 """Watching what a module does to an example, and `summary`, which gives that as a table."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...engine import Shape, Tensor, changed, leaves, ops
-from ...nn import Module, probing
+from ...engine import Shape, Tensor, changed, leaves, map_tree, ops
+from ...nn import Module, Sequential, probing
 from ...text import DefaultName, for_stdout, printable
 
 
@@ -20,7 +21,7 @@ class Trial:
         self.shapes: dict[int, list[Shape]] = {}  # by a module's id: of what its first call gave
         self.parts = module.named_modules()
         arguments = [*map(_as_input, example if isinstance(example, tuple) else [example])]
-        self.inputs = [x for x in arguments if isinstance(x, Tensor)]
+        self.inputs = _tensors(arguments)
         own = [(vars(part), vars(part).get("forward")) for part in self.parts.values()]
         with probing(module), changed(tracking=True, modules=()), np.errstate(all="ignore"):
             try:
@@ -46,6 +47,8 @@ class Trial:
 
 
 def _as_input(argument: object) -> object:
+    if isinstance(argument, tuple) and all(isinstance(x, Tensor | np.ndarray) for x in argument):
+        return map_tree(_as_input, argument)  # such as an LSTM's state, (h, c)
     if isinstance(argument, Tensor):
         argument = argument.value  # without the graph that made it
     if not isinstance(argument, str | bool | int | None):
@@ -68,13 +71,15 @@ class Summary:
 
     rows: list[tuple[str, str, list[Shape], int]]
     parameters: int
+    notes: dict[str, list[str]]  # by path: what a class does not say, such as "relu" or "frozen"
 
     def __repr__(self) -> str:
         table = [("Layer", "Kind", "Output shape", "Parameters")]
         for path, kind, shapes, size in self.rows:
             outer = sum(path.startswith(f"{other}.") for other, *_ in self.rows)
             gave = ", ".join(map(str, shapes)) or "not called"
-            table.append(("  " * outer + printable(path), printable(kind), gave, f"{size:,}"))
+            does = printable(", ".join([kind, *self.notes[path]]), 80)
+            table.append(("  " * outer + printable(path), does, gave, f"{size:,}"))
         table[-1] = ("Total", *table[-1][1:])
         a, b, c, d = (max(map(len, column)) for column in zip(*table, strict=True))
         head, *body, total = [f"{w:{a}}  {x:{b}}  {y:{c}}  {z:>{d}}" for w, x, y, z in table]
@@ -92,4 +97,21 @@ def summary(module: Module, *, example: object) -> Summary:
         (path, type(part).__name__, trial.shapes.get(id(part), []), size_of(part))
         for path, part in trial.parts.items()
     ]
-    return Summary([*parts, whole], size_of(module))
+    return Summary([*parts, whole], size_of(module), _notes(trial.parts))
+
+
+def _notes(parts: dict[str, Module]) -> dict[str, list[str]]:
+    """A function in a Sequential, such as tg.relu, is noted at the layer that it follows."""
+    notes: dict[int, list[str]] = defaultdict(list)
+    for part in reversed(parts.values()):
+        owner = part
+        for step in part if isinstance(part, Sequential) else [getattr(part, "activation", None)]:
+            if isinstance(step, Module):
+                owner = step
+            elif callable(step):
+                notes[id(owner)].append(
+                    getattr(step, "__name__", getattr(step, "name", "function"))
+                )
+        frozen = [not x.requires_grad for x in part.parameters()]
+        notes[id(part)] += ["frozen" if all(frozen) else "partly frozen"] * any(frozen)
+    return {path: notes[id(part)] for path, part in parts.items()}

@@ -12,6 +12,7 @@ from ...symbolic.slopes import local_slope
 from ...text import counted, format_array, format_number, printable
 from ..naming import derivative, is_one_layer
 from ..recording import Recording
+from .heat_maps import images_in, window_facts
 from .named_formulas import formula_of, rule_lines
 from .one_row import Row
 from .pieces import Piece
@@ -32,6 +33,7 @@ class Wording:
     def __init__(self, recording: Recording, row: Row | None, show: Show, figures: bool) -> None:
         self.recording, self.names, self.gradients = recording, recording.names, recording.gradients
         self.row, self.show, self.figures = row, show, figures
+        self.images = images_in(recording) if figures else set()
         self._uses = Counter(recording.sources[x][position] for x, position in recording.steps)
 
     def node(self, node: Tensor) -> Label:
@@ -50,20 +52,24 @@ class Wording:
             return 1
         return 1 + len(value) / 6 if _is_small(value) else 1.5
 
-    def fold(self, piece: Piece, leaves: list[Tensor], results: list[Tensor]) -> Label:
+    def fold(self, piece: Piece, leaves: list[Tensor], results: list[Tensor], slim: bool) -> Label:
+        """slim: it stands beside another layer, and has no room for maps of its parameters."""
         learned = [leaf for leaf in leaves if leaf.requires_grad]
         # In the box of layers.0, its parameter layers.0.weight is just weight.
         paths = piece.module.named_parameters() if piece.module is not None else {}
         known = ((x, path) for path, x in paths.items() if x in self.recording.sources)
         short: dict[Tensor, str] = {x: p for x, p in known if self.names[x].endswith(f".{p}")}
         formula = self._formula(piece, results, short)
-        yield Line("title", piece.title or formula or piece.name)
+        is_named = piece.kind == "formula" and self.recording.is_named(piece.nodes[-1])
+        name = self.names[piece.nodes[-1]] if is_named and len(results) == 1 else piece.name
+        yield Line("title", piece.title or formula or name)
         if (piece.title or not formula) and (about := formula or _contents(piece)):
             yield Line("value" if formula and self.figures else "detail", about)
+        yield from (Line("detail", facts) for facts in window_facts(piece.nodes))
 
         maps = self.figures and self.show == "numbers" and not self.row
         charted = bool(maps and self.gradients and piece.states)
-        drawn = maps and not charted and len(learned) <= MOST_MAPS
+        drawn = maps and not (charted or slim) and len(learned) <= MOST_MAPS
         drawn = drawn and any(leaf.size > 1 for leaf in learned)
         for leaf in learned if drawn else []:
             yield from self._numbers(leaf, short.get(leaf, self.names[leaf]), maps=True)
@@ -71,7 +77,9 @@ class Wording:
             yield self._chart(piece)
         elif len(results) == 1:
             name = "" if formula and not results[0].shape else self.names[results[0]]
-            yield from self._numbers(results[0], name, maps=drawn)
+            yield from self._numbers(
+                results[0], name, drawn, titled=bool(formula and not piece.title)
+            )
         elif maps and piece.outputs:
             yield from self._neuron_grids(piece.outputs)
         elif results:
@@ -149,27 +157,34 @@ class Wording:
         text = f"{self.names[results[0]]} = {inlined_text(results[0], name_of)}"
         return printable(text, 60) if len(text) <= 60 else ""
 
-    def _numbers(self, node: Tensor, name: str = "", maps: bool = False) -> Label:
-        """A node's value and gradient. In a fold, `name` says whose they are."""
+    def _numbers(
+        self, node: Tensor, name: str = "", maps: bool = False, titled: bool = False
+    ) -> Label:
+        """A node's value and gradient. In a fold, `name` says whose they are, or else its title."""
         value, row = self._seen(node, self.recording.values[node]), self.row
         gradient = self._seen(node, self.gradients[node]) if node in self.gradients else None
         share = row.shares.get(node) if row and self.gradients else None
         is_hidden = self.show == "blank" and node.op is not None
-        fits_fold = value.ndim <= 2 and max(value.shape, default=1) <= WHOLE_IN_FOLD
-        is_whole = (maps or _is_small(value)) and (fits_fold or not name)
+        tiled = node in self.images and value.shape[-2:] == node.shape[-2:]
+        flat = np.squeeze(value) if tiled else value  # one small image is written as numbers
+        fits_fold = flat.ndim <= 2 and max(value.shape, default=1) <= WHOLE_IN_FOLD
+        is_whole = (maps or _is_small(flat)) and (fits_fold or not name)
         is_map = self.show == "numbers" and (maps or np.squeeze(value).ndim > 1)
-        shape, whose = Line("value", f"{name or 'shape'} {value.shape}"), name or self.names[node]
+        shape = Line("value", f"{name if name and not titled else 'shape'} {value.shape}")
+        whose = name or self.names[node]
         if self.show == "shapes":
             yield shape
         elif self.figures and value.size and (is_whole or is_map):
-            cells: Cells = "blank" if self.show == "blank" else "numbers" if is_whole else "heat"
-            yield Grid(shape, value, "numbers" if is_whole and not is_hidden else cells)
+            cells: Cells = "numbers" if is_whole else "tiles" if tiled else "heat"
+            cells = "blank" if self.show == "blank" else cells
+            both = (value,) if gradient is None else (value, gradient)
+            yield Grid(shape, value, "numbers" if is_whole and not is_hidden else cells, both)
             if gradient is not None:
                 sized = self._gradient_line(whose, gradient, norm=True)
                 plain = Line("gradient", self._derivative(whose))
-                yield Grid(plain if is_whole else sized, gradient, cells)
+                yield Grid(plain if is_whole else sized, gradient, cells, both)
             if row and share is not None:
-                yield Grid(Line("gradient", f"row {row.index}’s share"), share, cells)
+                yield Grid(Line("gradient", f"row {row.index}’s share"), share, cells, both)
         else:
             text = f"{name} = " * bool(name) + (BLANK if is_hidden else numbers(value))
             yield Line("value", text + f"  shape {value.shape}" * bool(value.shape))
@@ -233,8 +248,11 @@ def numbers(array: Array) -> str:
 def _contents(piece: Piece) -> str:
     if is_one_layer(piece.module):
         return activation_of(piece)
-    inner = [printable(type(x.module).__name__) for x in piece.parts if x.module is not None]
-    return _listed([*dict.fromkeys(inner)], most=4) or op_names(piece.nodes)
+    inner = [x for x in piece.parts if x.module is not None]
+    kinds = [printable(type(x.module).__name__) for x in inner]
+    ends = [x.nodes[-1] for x in piece.parts if x.module is None or is_one_layer(x.module)]
+    kinds += [printable(op.name) for x in ends if inner and (op := x.shown_op) and op.activation]
+    return _listed([*dict.fromkeys(kinds)], most=4) or op_names(piece.nodes)
 
 
 def activation_of(layer: Piece) -> str:
