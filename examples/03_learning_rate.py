@@ -28,7 +28,7 @@ print(tg.diagnose(slow))
 # The loss is a long, narrow valley. Descent drops to its floor at once, and then crawls along it.
 
 # %%
-tg.plot_descent(slow).figure.savefig("03_valley.png")
+tg.plot_descent(slow).figure.savefig("03_valley.svg")
 
 # %% [markdown]
 # A larger rate would crawl faster. But the steep walls set a limit: beyond it each step overshoots
@@ -55,7 +55,7 @@ print(f"In feet and kilograms, m = {m:.7f} and c = {c:.7f}")
 
 bowl = tg.plot_descent(fast)
 bowl.set_aspect("equal")  # the same scale on both axes, or a circle would look oval
-bowl.figure.savefig("03_bowl.png")
+bowl.figure.savefig("03_bowl.svg")
 
 # %% [markdown]
 # ## Exercises

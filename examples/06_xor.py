@@ -40,7 +40,7 @@ for name, model in [("neuron", tg.nn.Neuron(2, "sigmoid")), ("net", tg.nn.MLP([2
     history = tg.fit(model, points[:400], moon[:400])
     right = np.mean((history.predict(points[400:]) > 0.5) == moon[400:])
     print(f"The {name} gets {right:.0%} of the test points right.")
-    tg.plot_boundary(history).figure.savefig(f"06_moons_{name}.png")
+    tg.plot_boundary(history).figure.savefig(f"06_moons_{name}.svg")
 
 # %% [markdown]
 # **Try it.** Drag the slider to watch the boundary bend.

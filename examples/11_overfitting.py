@@ -44,7 +44,7 @@ def report(name, history):
 
 free = train()
 report("Left free", free)
-tg.plot_fit(free).figure.savefig("11_free.png")
+tg.plot_fit(free).figure.savefig("11_free.svg")
 
 # %% [markdown]
 # The curve bends to reach almost every point. The noise alone costs a loss of 0.3² = 0.09, so a
@@ -52,7 +52,7 @@ tg.plot_fit(free).figure.savefig("11_free.png")
 # their loss fell at first, and then rose.
 
 # %%
-tg.plot_loss(free).figure.savefig("11_loss.png")
+tg.plot_loss(free).figure.savefig("11_loss.svg")
 
 # %% [markdown]
 # The simplest cure is to stop early, and go back to the epoch with the lowest validation loss.
@@ -69,7 +69,7 @@ report("Stopped early", train(early_stopping=True))
 # %%
 decayed = train(weight_decay=0.005)
 report("Weight decay", decayed)
-tg.plot_fit(decayed).figure.savefig("11_decay.png")
+tg.plot_fit(decayed).figure.savefig("11_decay.svg")
 
 # %% [markdown]
 # Both fit the training points worse, and new points better. We make our choices by the validation

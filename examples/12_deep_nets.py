@@ -53,7 +53,7 @@ def train_ten_layers(name, spread, batch_norm=False):
 
 small = train_ten_layers("Small weights", 0.05)
 print(tg.diagnose(small))
-tg.plot_gradient_flow(small).figure.savefig("12_small.png")
+tg.plot_gradient_flow(small).figure.savefig("12_small.svg")
 
 # %% [markdown]
 # With He's spread, the gradient arrives at the first layer about as large as it left the last. Our
@@ -61,7 +61,7 @@ tg.plot_gradient_flow(small).figure.savefig("12_small.png")
 
 # %%
 he = train_ten_layers("He weights", 0.25)
-tg.plot_gradient_flow(he).figure.savefig("12_he.png")
+tg.plot_gradient_flow(he).figure.savefig("12_he.svg")
 
 # %% [markdown]
 # Batch norm sets the size by force. After each layer it standardises each neuron's outputs over the
@@ -72,7 +72,7 @@ tg.plot_gradient_flow(he).figure.savefig("12_he.png")
 # %%
 normed = train_ten_layers("Small weights with batch norm", 0.05, batch_norm=True)
 names = ["small", "He", "small, with batch norm"]
-tg.plot_loss([small, he, normed], labels=names).figure.savefig("12_loss.png")
+tg.plot_loss([small, he, normed], labels=names).figure.savefig("12_loss.svg")
 
 # %% [markdown]
 # **Try it.** Swap `tg.relu` for `tg.sigmoid`, whose slope is never above 1/4. What happens to the

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from ..files import write_whole
 from ..text import counted, quoted
@@ -21,7 +23,7 @@ HEADING = re.compile(
 JUPYTEXT_HEADER = re.compile(r"\A# ---\n.*?# ---\n", re.DOTALL)
 CHECK = re.compile(r"""^ *with exercise\(\s*["'](\w+)["']""", re.MULTILINE)
 BY_HAND = re.compile(r"^ *with .*\bno_autodiff\(\)", re.MULTILINE)
-BEYOND_NUMPY = re.compile(r"\b(pandas|matplotlib|tg\.plot_\w+|tg\.\w+Regression\(\))")
+BEYOND_NUMPY = re.compile(r"\b(pandas|matplotlib|tg\.\w+Regression\(\))")
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -81,7 +83,7 @@ class Lesson:
 
     @property
     def needs_only_numpy(self) -> bool:
-        """Whether one of ours has no table and no plot, so that it can run in a browser."""
+        """Whether one of ours needs neither pandas nor Matplotlib, so that it can run in a browser."""
         return not BEYOND_NUMPY.search(self.source)
 
     def summary(self) -> str:
@@ -104,8 +106,7 @@ class Lesson:
 
     def notebook(self, solved: bool = False) -> str:
         """The text of its .ipynb file."""
-        from nbformat import v4
-
+        v4: Any = import_module("nbformat.v4")  # which has no types, and is not in the browser
         notebook = v4.new_notebook(metadata={"kernelspec": KERNEL, "lesson": self.name})
         for cell in self.shown(solved):
             new = v4.new_markdown_cell if cell.kind == "markdown" else v4.new_code_cell
