@@ -83,7 +83,7 @@ class Lesson:
 
     @property
     def needs_only_numpy(self) -> bool:
-        """Whether one of ours needs neither pandas nor Matplotlib, so that it can run in a browser."""
+        """Whether one of ours needs neither pandas nor Matplotlib, which a browser lacks."""
         return not BEYOND_NUMPY.search(self.source)
 
     def summary(self) -> str:
