@@ -25,15 +25,16 @@ def test_a_small_image_is_shown_whole_and_one_number_of_each_gradient_is_worked(
     assert "x = [[1, 2, 0], [3, 1, 2], [0, 4, 1]]" in of_kernel and " n = " not in of_kernel
     assert "∂L/∂k = cross_correlate(x, ∂L/∂z)" in of_kernel
     assert str(correlate2d(IMAGE, DELTA, "valid").astype(int).tolist()) in of_kernel
-    assert "1 × 4 + 2 × (-6) + 4 × 6 + 1 × 12 = 28" in of_kernel
+    assert "2 × 4 + 0 × (-6) + 1 × 6 + 2 × 12 = 38" in of_kernel
     assert "∂L/∂x = spread_back(∂L/∂z, k)" in of_image
     assert str(convolve2d(DELTA, KERNEL, "full").astype(int).tolist()) in of_image
-    assert "δ[0, 0]·k[1, 1] + δ[0, 1]·k[1, 0] + δ[1, 0]·k[0, 1] + δ[1, 1]·k[0, 0]" in of_image
+    assert "(∂L/∂x)[0, 1] = δ[0, 0]·k[0, 1] + δ[0, 1]·k[0, 0]" in of_image
 
 
 def test_pooling_sends_delta_to_the_winner_and_a_tie_shares_it():
     x = tg.Parameter([[[[1, 2], [5, 3]]]])
     assert "(∂L/∂x)[1, 0] = δ[0, 0] = 3" in text_of((3 * nn.max_pool2d(x, 2)).sum(), x)
+    assert "= max(1, 2, 5, 3) = x[1, 0] = 5" in text_of(nn.max_pool2d(x, 2).sum(), x)
     x = tg.Parameter([[[[5, 2], [3, 5]]]])
     assert "= δ[0, 0]·0.5 = 3 × 0.5 = 1.5" in text_of((3 * nn.max_pool2d(x, 2)).sum(), x)
 

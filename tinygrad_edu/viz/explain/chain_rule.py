@@ -61,7 +61,8 @@ class ChainRule:
         remarks = self._remarks(node, uses, [use for group in shown for use in group or []])
         note = shape_note(node.shape) if node.ndim > 1 else []
         first = Remark([f"{number}. ", *self._where_from(node, shown)], starts_step=True)
-        items = [first, *map(aside, remarks), Equation(self.derivative(node), rows, note)]
+        items: list[Item] = [first, *map(aside, remarks)]
+        items.append(Equation(self.derivative(node), rows, note))
         for use in (group[0] for group in shown if group and group[0].node.op.in_words):
             items += self._example(use, self.derivative(node) if len(uses) == 1 else None)
         return items

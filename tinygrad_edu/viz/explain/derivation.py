@@ -8,7 +8,7 @@ import numpy as np
 from ...engine import Step, Tensor, backpropagate, changed, seed_for
 from ...symbolic.syntax_tree import Symbol
 from ...text import for_stdout
-from .blackboard import Equation, Heading, Item, Remark, as_latex, as_text, section
+from .blackboard import Equation, Heading, Item, Remark, as_latex, as_text, aside, section
 from .chain_rule import ChainRule
 from .conclusion import Conclusion
 from .equations import Forward, numbers, shape_note
@@ -18,6 +18,8 @@ from .recursion import Recursion
 MAX_STEPS = 30
 _TERMS_SHOWN = 5
 _BACKWARD = "Backward: each gradient is the one before it × a local derivative"
+_SIGNALS = "signals × channels × length"
+_PLACES = "Places follow that order and count from 0. A leading 1 × 1 is left out of them."
 
 
 def explain(loss: Tensor, wrt: Tensor, *, max_steps: int | None = MAX_STEPS) -> "Explanation":
@@ -111,6 +113,9 @@ class Explanation:
             n = forward.vocabulary.rows.count.symbol
             lines = "columns" if n.identifier.endswith("[1]") else "rows"
             givens.append(Equation(n, [[numbers(n.value)]], [f"(the {lines} of ", data, ")"]))
+        if ndims := [x.ndim for x, call in forward.definitions.items() if call.op.in_words]:
+            shape = "images × channels × rows × columns" if ndims[0] > 3 else _SIGNALS
+            givens += [aside([f"A shape is {shape}."]), aside([_PLACES])]
         return [*givens, *section("Forward", list(forward.symbols), computed, self._most)]
 
     def _steps(self) -> list[Item]:

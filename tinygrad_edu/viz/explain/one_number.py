@@ -14,6 +14,7 @@ from ...symbolic.syntax_tree import Call, Expr, Number, Symbol
 from .blackboard import WIDTH, Equation, Item, Side, aside, ends
 
 MOST_TERMS = 9
+_MAX = ops.BUILT_IN["max"]
 
 
 @np.errstate(all="ignore")
@@ -22,10 +23,12 @@ def one_number(left: Expr, call: Call, node: Tensor) -> list[Item]:
     op, out, values = call.op, node.output, node.input_values[: len(call.args)]
     if not out.size:
         return []
-    # In the first image, the number nearest the middle that is not 0 has the most to show.
+    # Near the middle of the first image, a number that is not 0 has the most to show. It is off
+    # the diagonal, so that a reader can tell rows from columns.
     image, chosen = out[0, 0], np.zeros(out.shape)
-    candidates = np.argwhere((image != 0) | ~image.any())
-    chosen[0, 0, *candidates[abs(candidates - np.array(image.shape) // 2).sum(1).argmin()]] = 1
+    candidates, middle = np.argwhere((image != 0) | ~image.any()), np.array(image.shape) // 2
+    distances = abs(candidates - middle).sum(1) + 9 * (np.ptp(candidates, 1) == 0)
+    chosen[0, 0, *candidates[distances.argmin()]] = 1
     # Give a product 1, 2, 3, … for its second input, and each slope says which of those it met.
     numbered = np.arange(1.0, values[-1].size + 1).reshape(values[-1].shape)
     inputs = [values[0], numbered] if op.product else values
@@ -40,7 +43,7 @@ def one_number(left: Expr, call: Call, node: Tensor) -> list[Item]:
             return name, number
         return Call(ops.multiply, [name, other[0]], {}, ()), Call(TIMES, [number, other[1]], {}, ())
 
-    places, said = np.flatnonzero(slopes), f"{op.in_words} For example (places count from 0)"
+    places, said = np.flatnonzero(slopes), f"{op.in_words} For example"
     factors = values[0].flat[places] * (
         values[1].flat[slopes[places].astype(int) - 1] if op.product else 1
     )
@@ -50,6 +53,10 @@ def one_number(left: Expr, call: Call, node: Tensor) -> list[Item]:
     symbols, figures = ([term and term[i] for term in terms] for i in range(2))
     name, total = _element(left, out, int(chosen.argmax()))
     rows: list[list[Side]] = [[symbols], [figures, total]] if terms else [[total]]
+    if op is ops.max_pool:  # among equals every pixel wins, so the rule finds the whole window
+        window = op.differentiate(0, chosen, out, [np.ones(values[0].shape)], node.options)
+        pixels = [_element(call.args[0], values[0], i) for i in np.flatnonzero(window).tolist()]
+        rows[:0] = [[Call(_MAX, side, {}, ())] for side in zip(*pixels, strict=True)]
     words = [aside([line]) for line in textwrap.wrap(f"{said}:", WIDTH - 5)]
     return [*words, Equation(name, rows if terms[1:] else [[*chain(*rows)]])]
 
