@@ -54,7 +54,7 @@ def test_every_op_can_be_walked_through(name, data):
     for step in recording.steps.values():  # the terms on a card add up to what the engine found
         if np.size(step.contribution) and np.isfinite(step.contribution).all():
             with np.errstate(all="ignore"):
-                terms = Working(recording, step).terms
+                terms = Working(recording, *step[:2]).terms
             assert terms.sum() == pytest.approx(np.ravel(step.contribution)[0], abs=1e-9)
 
 

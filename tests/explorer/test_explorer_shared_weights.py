@@ -25,6 +25,16 @@ def test_a_card_sums_up_many_uses(visit):
     assert "/∂w 16" in cards[-1]
 
 
+def test_the_steps_of_a_loop_do_not_each_get_a_layout(monkeypatch):
+    runs = []
+    monkeypatch.setattr(walk, "pictures", lambda scenes: runs.append(scenes) or [""] * len(scenes))
+    w = h = tg.Value(0.5, name="w")
+    for _ in range(30):
+        h = tg.tanh(h * w + 1)
+    tg.explore(h)
+    assert len(runs) == 1 and len(runs[0]) <= 3
+
+
 @pytest.mark.parametrize(("steps", "opens_fully"), [(60, True), (200, False)])
 def test_a_view_that_graphviz_would_labour_over_is_left_out(monkeypatch, steps, opens_fully):
     sizes = []

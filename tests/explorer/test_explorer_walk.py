@@ -2,8 +2,12 @@
 
 import math
 import re
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tinygrad_edu as tg
@@ -141,6 +145,56 @@ def test_a_quiz_asks_everything_keeps_the_score_and_starts_again(visit, shared_n
     page.get_by_text("Start again").click()
     assert text(page, ".score").startswith("0 of 5")
     assert text(page, "output") == "Backward 2 of 6"
+
+
+@pytest.mark.parametrize(
+    ("x", "typed", "is_right"),
+    [
+        (4, 1 - 0.9993**2, True),  # from the card's own tanh(4)
+        (4, 0.001341, True),
+        (4, 0.0016, False),
+        (4, 0, False),
+        (0.5, 0.79, True),
+        (0.5, 0.78, False),
+    ],
+)
+def test_the_quiz_accepts_what_follows_from_the_card(visit, x, typed, is_right):
+    page = visit(tg.explore(tg.tanh(tg.Value(x))).html)
+    page.get_by_label("Quiz").check()
+    page.locator(".question input").fill(str(typed))
+    press(page, "Enter")
+    assert ("Right" in text(page, ".verdict")) is is_right
+
+
+@pytest.mark.parametrize("width", [320, 390, 1280])
+def test_a_double_tap_on_check_loses_nothing(visit, shared_node, width):
+    page = visit(tg.explore(shared_node).html, width=width)
+    page.get_by_label("Quiz").check()
+    page.locator(".question input").fill("-0.2794")
+    page.get_by_role("button", name="Check").dblclick()
+    assert text(page, ".score") == "1 of 5 done, 1 right"
+
+
+def test_a_page_written_again_with_other_numbers_starts_afresh(visit):
+    first, second = (tg.explore(tg.Value(2, name="w") * n).html for n in (3, 4))
+    page = visit(first)
+    page.get_by_label("Quiz").check()
+    answer(page, 3)
+    Path(url2pathname(urlparse(page.url).path)).write_text(second, "utf-8")
+    page.reload()
+    assert text(page, "output") == "Start" and not page.get_by_label("Quiz").is_checked()
+
+
+@pytest.mark.parametrize("key", ["PageDown", "Space"])
+def test_keys_scroll_a_report_that_has_just_been_opened(visit, report_on, key):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=[*"abc"])
+    page = visit(report_on(table, "--target", "c"))
+    press(page, key)
+    for _ in range(100):  # it glides
+        if moved := page.locator(".report").evaluate("x => x.scrollTop"):
+            break
+        page.wait_for_timeout(50)
+    assert moved
 
 
 def test_a_matrix_product_has_its_numbers_and_they_stay_in_sight_on_a_phone(visit):

@@ -6,18 +6,17 @@ import numpy as np
 
 from ...engine import Array, Step, Tensor
 from ...symbolic import operation_text
+from ...symbolic.intervals import accepted, added, hull
 from ...text import counted, printable
 from ..graph.named_formulas import gradient_name
 from ..graph.scene import Box
 from ..recording import Recording
-from .edge_terms import MOST_LINES, Working, brief, facts, first_of, secret
+from .edge_terms import MOST_LINES, Working, as_seen, brief, facts, first_of, secret
 from .markup import Html, join, tag
 
 MOST_GRADIENTS = 500  # on the last card
 MOST_USES = 6  # before this one, and after it, that a card lists one by one
-TOLERANCE = 0.01
-ROUNDING = 0.002  # how far a term may be out, when worked from numbers of four digits
-Question = dict[str, str | float]
+Question = dict[str, object]
 Card = tuple[Html, Question | None]
 
 
@@ -107,14 +106,13 @@ class Total:
         return self.box_of[node].lines[0].text if others else self.recording.names[node]
 
 
-def backward(total: Total) -> Card:
+def backward(total: Total, working: Working) -> Card:
     recording, steps = total.recording, total.uses[total.turn]
     title = f"Back from {total.user(total.turn)} to {recording.names[total.source]}"
     if len(steps) > 1:
         text = tag("p", f"This line stands for {len(steps):,} uses. Their contributions add up.")
         return _card(title, text, _sum(total))
-    working = Working(recording, steps[0])
-    return _card(title, working.html(), _sum(total), question=_question(total, working))
+    return _card(title, working.html, _sum(total), question=_question(total, working))
 
 
 def _sum(total: Total) -> Html:
@@ -138,19 +136,17 @@ def _sum(total: Total) -> Html:
 
 def _question(total: Total, working: Working) -> Question | None:
     """For an array, the quiz asks for the first number. For a long sum, it asks for one term."""
-    if not working.terms.size:
+    if not (len(working.terms) and np.isfinite(working.terms[:MOST_LINES]).all()):
         return None
+    asked, answer, terms = "The first contribution", working.terms[0], [working.allowed]
     if len(working.terms) <= MOST_LINES:  # all of them are in view
         name = first_of(gradient_name(total.recording, total.source), total.source)
         asked, answer = name + " so far" * (not total.is_complete), np.ravel(total.after)[0]
-        terms = [*(np.ravel(part)[0] for _, part in total.earlier_terms()), *working.terms]
-    else:
-        asked, answer, terms = "The first contribution", working.terms[0], []
-    # Terms that nearly cancel leave a sum that no one could get to 1% from rounded numbers.
-    tolerance = max(TOLERANCE * abs(answer), ROUNDING * np.abs(terms).sum())
-    if not np.isfinite([answer, tolerance]).all():
+        terms += [as_seen(np.ravel(part)[0]) for _, part in total.earlier_terms()]
+    allowed = hull(*added(terms), answer)
+    if not np.isfinite([answer, *allowed]).all():
         return None
-    return {"asked": f"{asked} =", "answer": float(answer), "tolerance": float(tolerance)}
+    return {"asked": f"{asked} =", "accepted": accepted(allowed)}
 
 
 def _card(title: str, *parts: Html, question: Question | None = None) -> Card:

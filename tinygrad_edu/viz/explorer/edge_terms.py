@@ -1,17 +1,19 @@
 """The arithmetic of one backward step: upstream × local slope = contribution, term by term."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from ...engine import Array, Step, Tensor, backpropagate, changed, fit_to_input, summed_axes
+from ...engine import Array, Tensor, backpropagate, changed, fit_to_input, summed_axes
+from ...symbolic.intervals import Interval, hull, rounded, share
 from ...symbolic.slopes import local_slope
 from ...text import format_array, format_number, printable
 from ..explain.chain_rule import EXACT, MASKED, ends
 from ..graph.named_formulas import formula_of, gradient_name, rule_lines
 from ..graph.scene import UPSTREAM
 from ..recording import Recording
-from .inspector import Labels, grid
+from .inspector import Labels, grids
 from .markup import Html, join, table, tag
 
 MOST_LINES = 8  # of a table of terms or of a sum
@@ -25,9 +27,10 @@ class Working:
     Otherwise it shows the lines that add up to the source's first number.
     """
 
-    def __init__(self, recording: Recording, step: Step) -> None:
+    def __init__(self, recording: Recording, node: Tensor, position: int) -> None:
+        step = recording.steps[node, position]
         self.recording, self.step, self.node = recording, step, step.node
-        self.source = recording.sources[step.node][step.position]
+        self.source = recording.sources[node][position]
         self.is_sum = not (self.node.op.elementwise and self.node.shape == self.source.shape)
         self.is_simple = self.node.op.elementwise or not (self.node.shape or self.source.shape)
         found = self._slopes() if self.source.size and self.node.size else None
@@ -73,6 +76,25 @@ class Working:
     def _at_places(self, array: Array) -> Array:
         return np.broadcast_to(array, self.node.shape).ravel()[self.places]
 
+    @cached_property
+    def allowed(self) -> Interval:
+        """What the quiz's terms can come to, worked from the numbers as the card gives them."""
+        node, position = self.node, self.step.position
+        count = len(self.terms) if len(self.terms) <= MOST_LINES else 1
+        record = [node.output, *node.input_values[: len(node.shown_inputs)]]
+        upstream = as_seen(self.upstream[:count])
+        if not len(self.places):
+            return hull(self.terms[0])
+        if node.op.elementwise:
+            seen = [as_seen(self._at_places(x)[:count]) for x in record]
+            return share(node, position, upstream, seen).map(np.sum)
+        if self.given and count == len(self.terms) and not (node.op.linear or node.op.product):
+            sent = share(node, position, as_seen(self.step.upstream), [*map(as_seen, record)])
+            return sent.map(lambda x: np.ravel(fit_to_input(x, node, position))[0])
+        slopes = as_seen(self.local[:count])
+        return rounded(hull(*(a * b for a in upstream for b in slopes))).map(np.sum)
+
+    @cached_property
     def html(self) -> Html:
         recording, node, position = self.recording, self.node, self.step.position
         name, source_name = recording.names[node], recording.names[self.source]
@@ -91,7 +113,7 @@ class Working:
             f"The upstream gradient is {upstream}. The local slope is that of {name} in {whose}."
         )
         header = ["", "upstream", "", "local slope", "", "contribution"]
-        values = self._forward_values()
+        values = self.given
         rows = []
         for line, place in enumerate(self.places[:MOST_LINES]):
             at = ", ".join(map(str, np.unravel_index(place, node.shape))) if node.shape else ""
@@ -108,7 +130,8 @@ class Working:
             parts.append(tag("p.remark", EXACT if node.op.activation == "squash" else MASKED))
         return join(parts)
 
-    def _forward_values(self) -> Html | None:
+    @cached_property
+    def given(self) -> Html | None:
         """What the quiz gives in place of the local slopes. None if it is too much to read."""
         node, names = self.node, self.recording.names
         sources = self.recording.sources[node]
@@ -125,8 +148,8 @@ class Working:
             values = {name: value for i, name, value in inputs if i != self.step.position}
         if not values or max(map(np.size, values.values())) > BY_HAND:
             return None
-        grids = [(tag("h4", a), grid(b, Labels(), BY_HAND, digits=4)) for a, b in values.items()]
-        return join([title, *map(join, grids)])
+        tables = [(tag("h4", a), *grids([b], Labels(), BY_HAND, 4)) for a, b in values.items()]
+        return join([title, *map(join, tables)])
 
 
 def first_of(name: str, node: Tensor) -> str:
@@ -140,6 +163,13 @@ def facts(pairs: Sequence[tuple[str, str]], kind: str = "plain", most: int = MOS
 
 def brief(value: Array) -> str:
     return format_array(value, shown=4)
+
+
+def as_seen(value: Array) -> Interval:
+    """From a number to what a card shows of it, which is four digits."""
+    if np.result_type(value).kind != "f":
+        return hull(value)
+    return hull(value, np.reshape([float(f"{x:.4g}") for x in np.ravel(value)], np.shape(value)))
 
 
 def secret(value: Array) -> Html:

@@ -1,4 +1,4 @@
-"""A node's value and gradient in full or, where that would swell the page, a corner of them."""
+"""A node's value and gradient in full or, where that would swell the page, a part of them."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine import Array, Tensor
+from ...engine import Array, Shape, Tensor
 from ...text import format_array, format_number, printable
+from ..graph.heat_maps import sample
 from ..graph.named_formulas import gradient_name
 from ..recording import Recording
 from .markup import Html, join, table, tag
 
 MOST_NUMBERS = 1024  # of one array
 MOST_IN_ALL = 60_000
-MOST_COLUMNS = 32
+MOST_COLUMNS = 32  # of an array that is not shown whole
 MOST_LISTED = 5000  # nodes, of a fold
 
 
@@ -28,18 +29,20 @@ class Labels(NamedTuple):
 def node_details(
     recording: Recording, nodes: Collection[Tensor], labels: Mapping[Tensor, Labels]
 ) -> dict[int, Html]:
-    most = MOST_NUMBERS
-    while most > 4 and sum(2 * min(node.size, most) for node in nodes) > MOST_IN_ALL:
-        most //= 2
+    rooms = {}
+    for is_leaf in (True, False):  # the many steps of a loop must not crowd out the weights
+        alike, most = [x for x in nodes if (x.op is None) == is_leaf], MOST_NUMBERS
+        while most > 4 and sum(2 * min(node.size, most) for node in alike) > MOST_IN_ALL // 2:
+            most //= 2
+        rooms[is_leaf] = most
 
     def details(node: Tensor) -> Html:
         named, shape = labels.get(node, Labels()), f"shape {node.shape}" if node.shape else ""
         title = tag("h3", recording.names[node], " ", tag("small", shape))
-        parts = [title, grid(recording.values[node], named, most)]
-        if node in recording.gradients:
-            numbers = grid(recording.gradients[node], named, most)
-            parts.append(_gradient(gradient_name(recording, node), numbers))
-        return tag("div", *parts)
+        arrays = [x[node] for x in (recording.values, recording.gradients) if node in x]
+        value, *gradient = grids(arrays, named, rooms[node.op is None])
+        gradient = [_gradient(gradient_name(recording, node), x) for x in gradient]
+        return tag("div", title, tag("div.values", value), *gradient)
 
     return {recording.numbers[node]: details(node) for node in nodes}
 
@@ -64,19 +67,30 @@ def _gradient(title: str, numbers: Html) -> Html:
     return tag("div.gradient", tag("h3", title), tag("div.final", numbers))
 
 
-def grid(array: Array, labels: Labels, most: int, digits: int = 6) -> Html:
-    if not array.shape:  # with every digit that it has
-        return tag("p.number", str(array) if np.isfinite(array) else format_number(array))
-    outer, width = (array.shape, 1) if array.ndim == 1 else (array.shape[:-1], array.shape[-1])
-    columns = range(min(width, MOST_COLUMNS, most))
-    count = min(math.prod(outer), most // max(1, len(columns)))
-    rows = []
-    for row in range(count):
-        at = np.unravel_index(row, outer)
-        label = printable(labels.rows[row], 100) if labels.rows else ", ".join(map(str, at))
-        numbers = np.atleast_1d(array[at])[: len(columns)]
-        rows.append([label, *(format_number(number, digits=digits) for number in numbers)])
+def corner(shape: Shape, most: int = MOST_NUMBERS) -> tuple[int, int]:
+    """How many lines of an array fit, and how many numbers in each."""
+    lines, width = (shape[0], 1) if len(shape) == 1 else (math.prod(shape[:-1]), shape[-1])
+    columns = width if lines * width <= most else min(width, max(MOST_COLUMNS, most // lines), most)
+    return min(lines, most // max(1, columns)), columns
+
+
+def grids(arrays: Sequence[Array], labels: Labels, most: int, digits: int = 6) -> list[Html]:
+    """The same elements of each: all, or a fair sample of a matrix, or else the first."""
+    first = arrays[0]
+    if not first.shape:  # with every digit that it has
+        return [tag("p.number", str(x) if np.isfinite(x) else format_number(x)) for x in arrays]
+    room = corner(first.shape, most)
+    is_cut, is_matrix = math.prod(room) < first.size, first.ndim == 2
+    lines, columns = sample(arrays, room) if is_cut and is_matrix else map(range, room)
+    places = [np.unravel_index(line, first.shape[:-1] or first.shape) for line in lines]
     names = [printable(labels.columns[i], 100) if labels.columns else str(i) for i in columns]
-    cells = table(["", *names] if array.ndim > 1 else [], rows)
-    cut = f"The page holds {count * len(columns):,} of its {array.size:,} numbers."
-    return cells if count * len(columns) == array.size else join([cells, tag("p.remark", cut)])
+    which = f"{'a sample of' if is_matrix else 'a corner,'} {math.prod(room):,}"
+    remark = tag("p.remark", f"The page holds {which} of its {first.size:,} numbers." * is_cut)
+
+    def row(array: Array, at: tuple[Array, ...]) -> list[str]:
+        label = printable(labels.rows[at[0]], 100) if labels.rows else ", ".join(map(str, at))
+        numbers = np.atleast_1d(array[at])[columns]
+        return [label, *(format_number(number, digits=digits) for number in numbers)]
+
+    header, is_flat = ["", *names] * (first.ndim > 1), first.ndim < 3  # an image keeps its shape
+    return [join([table(header, [row(x, at) for at in places], is_flat), remark]) for x in arrays]

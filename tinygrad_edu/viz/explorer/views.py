@@ -1,17 +1,19 @@
 """A scene for each way in which the reader may open and close folds.
 
 The page has no Graphviz, so each is laid out beforehand. A few folds get every combination. With
-more there would be too many, so the way to open one may lead to a view that opens others too.
+more there would be too many, so the way to open one may open others too, though it closes none.
 """
 
-from collections import deque
+from collections import Counter, deque
 
+from ...engine import Tensor
 from ..graph.boxes import graph_scene
 from ..graph.scene import Box, Scene
 from ..recording import Recording
 
 MOST_VIEWS = 32
-MOST_COMBINED = 5  # folds
+MOST_COMBINED = 6  # folds
+MOST_ALIKE = 8  # folds. Of more, such as the steps of a loop, only the first opens by itself.
 MOST_PARTS = 30  # that one fold opens into, roughly
 MOST_BOXES = 600  # in one view
 MOST_PASSED = 4000  # rows of boxes that its edges pass by; Graphviz's time grows as the square
@@ -50,15 +52,22 @@ def toggles(scenes: list[Scene]) -> list[dict[str, int | None]]:
         return is_framed or all(sizes[view].get(x, 0) < len(fold.nodes) for x in fold.nodes)
 
     found = []
-    for scene, outline in zip(scenes, outlines, strict=True):
+    for scene, outline, own in zip(scenes, outlines, sizes, strict=True):
         ways: dict[str, int | None] = {fold.id: None for fold in folds(scene)}
+        frames = _frames(scene)
         # The furthest come first, so that nearer views take their place.
         for view in sorted(range(len(scenes)), key=lambda view: -len(outlines[view] ^ outline)):
-            closed = {box.id for box in folds(scenes[view])}
-            ways |= {fold.id: view for fold in folds(scene) if opens(fold, view)}
-            ways |= {group.id: view for group in scene.groups if group.id in closed}
+            if not _opens_any(sizes[view], own):  # opening one fold must close no other
+                ways |= {fold.id: view for fold in folds(scene) if opens(fold, view)}
+            if not _opens_any(own, sizes[view]):  # and closing one must open none
+                ways |= {box.id: view for box in folds(scenes[view]) if box.id in frames}
         found.append(ways)
     return found
+
+
+def _opens_any(before: dict[Tensor, int], after: dict[Tensor, int]) -> bool:
+    """Each has, for the nodes that are folded in one view, the size of their fold."""
+    return any(after.get(node, 0) < size for node, size in before.items() if node.op)
 
 
 def _one_fold_at_a_time(recording: Recording, first: Scene, max_boxes: int | None) -> list[Scene]:
@@ -67,8 +76,13 @@ def _one_fold_at_a_time(recording: Recording, first: Scene, max_boxes: int | Non
     seen: set[tuple[str, bool]] = set()  # (fold, whether it is open), in any view
     while waiting:
         scene = waiting.popleft()
-        states = {box.id: False for box in folds(scene)} | {x.id: True for x in scene.groups}
+        states = {box.id: False for box in folds(scene)} | dict.fromkeys(_frames(scene), True)
         seen.update(states.items())
+        alike = Counter(map(_sort_of, folds(scene)))
+        firsts = {_sort_of(box): box for box in reversed(folds(first))}
+        for box in folds(scene):
+            if alike[sort := _sort_of(box)] >= MOST_ALIKE and box.id != firsts.get(sort, box).id:
+                del states[box.id]
         for fold, is_open in states.items():
             opened = scene.opened ^ {fold}
             is_wanted = (fold, not is_open) not in seen or len(dict(seen)) <= MOST_COMBINED
@@ -78,6 +92,16 @@ def _one_fold_at_a_time(recording: Recording, first: Scene, max_boxes: int | Non
                 seen.add((fold, not is_open))
                 waiting.append(views[opened])
     return list(views.values())
+
+
+def _frames(scene: Scene) -> list[str]:
+    """Those that are worth closing. One round a single op would take no less room."""
+    held = Counter(x.group for x in scene.boxes) + Counter(x.parent for x in scene.groups * 2)
+    return [group.id for group in scene.groups if held[group.id] > 1]
+
+
+def _sort_of(fold: Box) -> tuple[object, ...]:
+    return tuple(node.op for node in fold.nodes if node.op)
 
 
 def _rows_passed(scene: Scene) -> int:

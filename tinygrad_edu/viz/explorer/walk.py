@@ -1,7 +1,8 @@
 """The walk through a graph: the steps in order, and the step at which each line appears."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +13,10 @@ from ..graph.scene import Box, Edge, Scene
 from ..graph.wording import numbers
 from ..recording import Recording
 from . import cards
+from .edge_terms import Working
 from .inspector import Labels, listing, node_details
 from .markup import Html, data, filled, join, pictures, tag
+from .pixels import Reach, reach, window_behind
 from .views import folds, toggles, views_of
 
 BATCH = 8  # rows: few enough to work through by hand
@@ -33,14 +36,25 @@ def walk(
     labels: Mapping[Tensor, Labels] | None = None,
 ) -> Html:
     scenes = views_of(recording, max_boxes)
-    shared = _Shared({}, {}, {})
+    shared = _Shared({}, {}, {}, cache(partial(Working, recording)))
     views = [
         _View(recording, scene, shared, about).content(ways) | {"svg": svg}
         for scene, ways, svg in zip(scenes, toggles(scenes), pictures(scenes), strict=True)
     ]
     details = node_details(recording, shared.inspected, labels or {}) | shared.listings
     content = {"views": views, "cards": [*shared.cards], "details": details}
+    content["behind"] = _behind(recording, shared.inspected)
     return filled("walk.html", player=filled("player.html", unit="step"), data=data(content))
+
+
+def _behind(recording: Recording, nodes: Collection[Tensor]) -> dict[int, dict[int, Reach]]:
+    """By their numbers: for each image that a window made, what it takes from each input."""
+    numbers, found = recording.numbers, cache(reach)
+    return {
+        numbers[node]: {numbers[x]: found(op, i) for i, x in recording.sources[op].items()}
+        for node in nodes
+        if (op := window_behind(recording, node)) is not None
+    }
 
 
 def column_labels(loss: Tensor, x: Tensor, names: Sequence[str]) -> dict[Tensor, Labels]:
@@ -60,6 +74,7 @@ class _Shared(NamedTuple):
     cards: dict[Html, int]
     inspected: dict[Tensor, None]
     listings: dict[str, Html]
+    working: Callable[[Tensor, int], Working]
 
 
 class _View:
@@ -138,7 +153,7 @@ class _View:
         if len(totals) > 1:
             card = cards.bundle(user, self.box_of[totals[0].source], len(steps))
         else:
-            card = cards.backward(totals[0])
+            card = cards.backward(totals[0], self.shared.working(*steps[0][:2]))
         self.computed[edge.id] = self._add(card, "Backward", [edge.source, edge.target], edge)
         return self.computed[edge.id]
 
@@ -156,7 +171,10 @@ class _View:
     def _details(self, box: Box, opens_as_list: bool) -> list[tuple[int | str, Changes]]:
         """What the inspector shows of a box: for each part, its key and how its gradient grows."""
         learned = [node for node in box.nodes if node.op is None and node.requires_grad]
-        nodes = [*dict.fromkeys(self._results(box)[: MOST_DETAILS // 2] + learned)][:MOST_DETAILS]
+        results = self._results(box)[: MOST_DETAILS // 2]
+        window = window_behind(self.recording, results[0])
+        behind = [] if window is None else [*self.recording.sources[window].values()]
+        nodes = [*dict.fromkeys(results + behind + learned)][:MOST_DETAILS]
         self.shared.inspected.update(dict.fromkeys(nodes))
         key = f"{box.id} of {len(box.nodes)}"
         if opens_as_list and key not in self.shared.listings:

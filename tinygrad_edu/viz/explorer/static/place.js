@@ -1,7 +1,9 @@
 // Keeps the reader's place across a reload. Whoever has a place writes it in `data-place`.
 
 const holders = [...document.querySelectorAll("main, section")];
-const key = `${location.pathname} ${document.body.textContent.length}`; // a new page starts afresh
+let hash = 0; // of all that the page says, so that a new page starts afresh
+for (const letter of document.body.textContent) hash = (hash * 31 + letter.charCodeAt(0)) | 0;
+const key = `${location.pathname} ${hash}`;
 
 try {
   const places = JSON.parse(sessionStorage.getItem(key)) ?? [];

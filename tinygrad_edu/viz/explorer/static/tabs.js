@@ -10,6 +10,8 @@ function showSection(chosen) {
     section.hidden = i !== chosen;
     tabs[i]?.setAttribute("aria-current", i === chosen);
   });
+  // A report scrolls inside the page, and keys scroll only what has the focus.
+  document.querySelector(".report:not([hidden])")?.focus();
 }
 
 for (const [i, tab] of tabs.entries()) tab.addEventListener("click", () => showSection(i));

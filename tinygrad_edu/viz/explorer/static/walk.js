@@ -1,5 +1,7 @@
 // Shows one step of the walk that walk.py worked out. Nothing here does any calculus.
 
+const CHOOSE = `<p class="remark">Choose a pixel to light what lies behind it.</p>`;
+
 class Walk {
   constructor(section) {
     this.section = section;
@@ -31,6 +33,7 @@ class Walk {
       this.check();
     });
     on(".unfold", "click", () => this.switchView(this.fullest));
+    on(".details", "click", ({ target }) => target.matches(".pixels td") && this.light(target));
     on(".close", "click", () => this.select(null));
     document.addEventListener("keydown", ({ key }) => key === "Escape" && this.select(null));
     this.section.addEventListener("renew", ({ detail }) => this.renew(detail));
@@ -151,8 +154,10 @@ class Walk {
     document.body.classList.toggle("quiz", this.quiz.checked);
     this.find(".card").innerHTML = this.data.cards[step.card];
     if (asked) for (const secret of this.findAll(".secret")) secret.textContent = "?";
-    for (const part of this.findAll(".question, .tell")) part.hidden = !asked;
-    this.find(".asked").textContent = asked ? step.question.asked : "";
+    // An answered question stays, or a second tap on Check would land on what took its place.
+    this.find(".question").hidden = !step.question;
+    for (const part of this.findAll(".question input, .check, .tell")) part.disabled = !asked;
+    this.find(".asked").textContent = step.question?.asked ?? "";
     this.find(".score").textContent = this.score();
     this.showGraph(step);
     this.showDetails();
@@ -207,6 +212,28 @@ class Walk {
       const gradient = details.lastChild.querySelector(".gradient .final");
       const soFar = this.latest(changes, "The backward pass has not got this far yet.");
       if (gradient && soFar) gradient.textContent = soFar;
+      details.lastChild.dataset.key = key;
+    }
+    if (!this.data.behind[box?.details[0][0]]) return;
+    this.find(".values").classList.add("pixels");
+    this.find(".values").insertAdjacentHTML("afterbegin", CHOOSE);
+  }
+
+  // Lights the window and the weights behind a pixel. pixels.py says what `behind` holds.
+  light(pixel) {
+    const wasLit = pixel.matches(".lit");
+    for (const cell of this.findAll("td.lit")) cell.classList.remove("lit");
+    if (wasLit) return;
+    pixel.classList.add("lit");
+    const behind = this.data.behind[pixel.closest("[data-key]").dataset.key];
+    for (const [key, reach] of Object.entries(behind)) {
+      const limits = placeOf(pixel).map((at, axis) => reach[axis][at]);
+      const lit = [...this.findAll(`[data-key="${key}"] .values td`)].filter((cell) =>
+        placeOf(cell).every((at, axis) => limits.every((limit) => limit[axis].includes(at))),
+      );
+      for (const cell of lit) cell.classList.add("lit");
+      const [cell, frame] = [lit[0], lit[0]?.closest(".scrolls")];
+      frame?.scrollTo(cell.offsetLeft - frame.clientWidth / 3, cell.offsetTop - cell.offsetHeight);
     }
   }
 
@@ -221,14 +248,14 @@ class Walk {
   check() {
     const { question, edges } = this.view.steps[this.position];
     const typed = readNumber(this.answer.value);
-    const isNear = (number) => Math.abs(typed - number) <= question.tolerance;
+    const isRight = (x) => question.accepted.some(([low, high]) => low <= x && x <= high);
     if (Number.isNaN(typed)) return this.mark("wrong", "Type a number, such as -1.5, 2e-3 or 2/7.");
-    if (isNear(question.answer)) {
+    if (isRight(typed)) {
       return this.settle(edges[0] in this.outcomes ? "done" : "right", "✓ Right.");
     }
     this.outcomes[edges[0]] = "missed";
     this.keepPlace();
-    this.mark("wrong", isNear(-question.answer) ? "✗ Check the sign." : "✗ Not yet. Try again.");
+    this.mark("wrong", isRight(-typed) ? "✗ Check the sign." : "✗ Not yet. Try again.");
     this.answer.select();
   }
 
@@ -243,6 +270,10 @@ class Walk {
     this.find(".verdict").dataset.outcome = outcome;
     this.find(".verdict").textContent = words;
   }
+}
+
+function placeOf(cell) {
+  return [...cell.parentNode.firstChild.textContent.split(",").map(Number), cell.cellIndex - 1];
 }
 
 // Graphviz measured only the final text, for which `content` is null.
