@@ -1,5 +1,7 @@
 """How fair marks are, with simulated students: `python -m benchmarks.marking [SEED]`.
 
+A seed other than 0 sets the `OTHER_PROBLEMS`.
+
 A student has its own arithmetic and its own derivatives, and uses nothing of the package.
 """
 
@@ -30,7 +32,7 @@ PROBLEMS = [
     ["2-2-1"],
 ]
 OTHER_PROBLEMS = [
-    ["(a / b - y)^2 + a * c"],
+    ["((a - b) / (c^2 + 1) - y)^2"],
     ["log(1 + exp(w*x + b)) * y"],
     ["-log(sigmoid(w*x + b)) + 0.1 * w^2"],
     ["sin(a * b) * c + a / d", "a=0.5..2.5"],

@@ -286,3 +286,10 @@ def test_a_deep_net_leaves_no_room_for_a_wrong_answer():
     assert tg.mark(loss, {p: p.grad.astype("float32") for p in net.parameters()}).passed
     for p in net.parameters():
         assert not tg.mark(loss, {p: 1.05 * p.grad}).passed
+
+
+def test_two_decimals_throughout_may_round_a_slope_too():
+    a, b = tg.Value(3), tg.Value(3)
+    q = a / b
+    assert tg.mark((q + 2) ** 2, {q: 6, a: 1.98, b: -2}, values={q: 1}).passed
+    assert not tg.mark((q + 2) ** 2, {a: 1.98}).passed

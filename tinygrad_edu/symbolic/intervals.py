@@ -48,12 +48,12 @@ def is_whole(x: Interval) -> Array:
 
 
 def rounded(x: Interval, decimals: int = 3) -> Interval:
-    """With all that sensible rounding makes of it: three or more significant digits or decimals."""
+    """With all that sensible rounding gives: three or more digits, or from `decimals` to four."""
     ends, whole = np.array(x, float), is_whole(x)
     if whole.all():
         return x
     finer = 0.1 ** np.arange(6).reshape(-1, *[1] * ends.ndim)
-    units = np.concatenate([finer * _place(ends, 3), finer[:3] * np.full_like(ends, 0.1**decimals)])
+    units = np.concatenate([finer * _place(ends, 3), finer[: 5 - decimals] * np.full_like(ends, 0.1**decimals)])
     halves = np.reshape([0.499999, 0.500001], finer[:2, 0].shape)  # a tie may go either way
     ways = np.floor(ends / units + halves) * units
     ways = np.where((ways == 0) | whole, ends, ways)  # to lose every digit is not sensible
@@ -141,7 +141,7 @@ def _through(function: Callable[..., Array], node: Tensor, given: Sequence[Inter
     for numbers in _corners(node, given):
         with suppress(ValueError):  # such as a probability that was rounded past 1
             results.append(np.asarray(function(*numbers), float)[()])
-    return hull(*results or [np.float64("nan")])
+    return hull(*results or [np.full(node.shape, np.nan)[()]])
 
 
 def _corners(node: Tensor, given: Sequence[Interval]) -> Iterator[Sequence[Array]]:

@@ -1,7 +1,6 @@
 """Going through the graph as the student did, and judging each answer on the way."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,10 +20,7 @@ MOST_BY_HAND = 150
 
 
 class Marker:
-    """`sound` goes on from the answers that are right, and `theirs` from them all.
-
-    They are one and the same until the first slip.
-    """
+    """`sound` goes on from the answers that are right, and `theirs` from them all."""
 
     def __init__(self, recording: Recording, values: Answers, gradients: Answers) -> None:
         self.values, self.gradients, self.truth = values, gradients, recording.gradients
@@ -33,82 +29,70 @@ class Marker:
 
         answers = (np.ravel(x) for x in (*values.values(), *gradients.values()) if x is not None)
         sizes = np.unique(np.abs(np.concatenate([[], *answers])))
-        # Someone who mostly writes 0.76 for 0.7616 keeps two decimals in unseen working too.
-        is_long, has_digits = abs(sizes - sizes.round(2)) > 1e-9, (sizes > 0).any()
-        decimals = 2 if has_digits and (~is_long & (sizes < 1)).sum() > is_long.sum() else 3
+        # Someone who nearly always writes two decimals at most keeps two in unseen working too.
+        longer = np.count_nonzero(abs(sizes - sizes.round(2)) > 1e-9)
+        decimals = 2 if len(sizes) > 4 * longer + 2 else 3
         # A 0 has no digits of its own, so it has those decimals. Nothing but zeros is no rounding.
-        self.zero = 0.5001 * 0.1**decimals if has_digits else 1e-12
+        self.zero = 0.5001 * 0.1**decimals if (sizes > 0).any() else 1e-12
         by_hand = sum(x.size for x in self.uses if x.op) <= MOST_BY_HAND
         self.rounding = partial(rounded, decimals=decimals) if by_hand else lambda x: x
-        self.sound = self.theirs = Working(self.uses, self.rounding)
+        self.sound, self.theirs = (Working(self.uses, self.rounding) for _ in range(2))
+        self.has_slipped = False  # until then the two agree, and only one is worked out
 
     def judge_values(self) -> Iterator[Judgement]:
         for node in sorted((x for x in self.uses if x.op), key=lambda x: x.order):
-            right = own = hull(*self.sound.value(node), node.output)
-            if self.theirs is not self.sound:
-                own = self.theirs.value(node)
-            answer = self.values.get(node)
-            verdict, *next_ones = self._judge(answer, node.output, right, own)
-            self.sound.values[node], self.theirs.values[node] = next_ones
+            right = hull(*self.sound.value(node), node.output)
+            own = self.theirs.value(node) if self.has_slipped else right
+            verdict, *held = self._judge(answer := self.values.get(node), node.output, right, own)
+            self.sound.values[node], self.theirs.values[node] = map(self.rounding, held)
             if node in self.values:
                 yield Judgement(node, verdict, answer, node.output, None)
 
     def judge_gradients(self) -> Iterator[Judgement]:
-        for node, edges in self.uses.items():
+        for node in self.uses:
             truth, answer, slip = self.truth[node], self.gradients.get(node), None
-            right = own = hull(*self.sound.total(node, self.sound.gradients), truth)
-            if self.theirs is not self.sound:
-                own = self.theirs.total(node, self.theirs.gradients)
-                if answer is not None and not self._fits(answer, own):
-                    afresh = dict.fromkeys(edges, _from_the_inputs)
-                    other = self.theirs.total(node, self.theirs.gradients, afresh)
-                    own = other if self._fits(answer, other) else own
-            if (
-                answer is not None
-                and answer.shape != node.shape
-                and (fix := repaired(answer, node))
-            ):
+            right = hull(*self.sound.total(node, self.sound.gradients), truth)
+            own = self._own_gradient(node, answer) if self.has_slipped else right
+            verdict, *held = self._judge(answer, truth, right, own)
+            if answer is not None and (mended := repaired(answer, node)):
                 # Later steps go on from the repaired answer, and may rightly keep the wrong shape.
-                kind, repair = fix
+                kind, repair = mended
                 whole, reach = repair(answer), repair(written(answer).high - answer)
-                _, *next_ones = self._judge(whole, truth, right, own)
+                _, *held = self._judge(whole, truth, right, own)
                 follows = self._fits(whole, Interval(own.low - reach, own.high + reach))
-                verdict: Verdict = "follows" if follows and kind in self.kinds else "wrong"
-                slip = Slip(kind, node)
-            else:
-                verdict, *next_ones = self._judge(answer, truth, right, own)
+                verdict = "follows" if follows and kind in self.kinds else "wrong"
+                slip = Slip(kind, node) if verdict == "wrong" else None
+            elif verdict == "wrong" and node in self.gradients:
+                slip = self._slip(node, answer)
+            self.kinds.update([slip.kind] if slip else [])
+            self.sound.gradients[node], self.theirs.gradients[node] = map(self.rounding, held)
             if node in self.gradients:
-                if verdict == "wrong":
-                    slip = slip or self._slip(node, answer)
-                    self.kinds.add(slip.kind)
-                yield Judgement(node, verdict, answer, truth, slip if verdict == "wrong" else None)
-            self.sound.gradients[node], self.theirs.gradients[node] = next_ones
+                yield Judgement(node, verdict, answer, truth, slip)
+
+    def _own_gradient(self, node: Tensor, answer: Array | None) -> Interval:
+        own = self.theirs.total(node, self.theirs.gradients)
+        if answer is None or self._fits(answer, own):
+            return own
+        afresh = dict.fromkeys(self.uses[node], _from_the_inputs)
+        other = self.theirs.total(node, self.theirs.gradients, afresh)
+        return other if self._fits(answer, other) else own
 
     def _judge(
         self, answer: Array | None, truth: Array, right: Interval, own: Interval
     ) -> tuple[Verdict, Interval, Interval]:
         """The verdict, and what `sound` and `theirs` go on from."""
         if answer is None or answer.shape != np.shape(truth):
-            return (
-                "wrong",
-                (unseen := self.rounding(right)),
-                unseen if own is right else self.rounding(own),
-            )
+            return "wrong", right, own
         follows = self._fits(answer, own)
         if self._fits(answer, right):
             held = hull(*_held(answer, right), truth)
-            theirs = hull(*held, *_held(answer, own)) if follows else held
-            return "right", self.rounding(held), self.rounding(theirs)
-        if self.theirs is self.sound:
-            sound = self.sound
-            self.theirs = replace(sound, values={**sound.values}, gradients={**sound.gradients})
+            return "right", held, hull(*held, *_held(answer, own)) if follows else held
+        self.has_slipped = True
         if follows:
-            return "follows", self.rounding(right), self.rounding(_held(answer, own))
+            return "follows", right, _held(answer, own)
         # A wrong number stands for all that its digits allow, unless the working is in whole ones.
-        is_exact = is_whole(own) & is_whole(hull(answer))
-        ends = [np.where(is_exact, answer, end) for end in written(answer)]
-        ends = [np.where(np.isfinite(answer), *pair)[()] for pair in zip(ends, own, strict=True)]
-        return "wrong", self.rounding(right), self.rounding(Interval(*ends))
+        ends = np.where(is_whole(own) & is_whole(hull(answer)), answer, written(answer))
+        return "wrong", right, Interval(*np.where(np.isfinite(answer), ends, own))
 
     def _fits(self, answer: Array, allowed: Interval) -> bool:
         if answer.shape != np.shape(allowed.low):
@@ -129,7 +113,7 @@ class Marker:
             if self._fits(answer, result := slip.carried(self.theirs, steps)):
                 gap = np.linalg.norm(answer - np.clip(answer, *result)) / np.linalg.norm(answer)
                 # To drop an upstream gradient of 1/n or of -1 is better named as the other slip.
-                found.append((round(gap, 6), slip.kind == "no_upstream", slip))
+                found.append((round(float(gap), 6), slip.kind == "no_upstream", slip))
         return min(found, key=lambda x: x[:2])[2]
 
 

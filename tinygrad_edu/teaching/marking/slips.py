@@ -122,7 +122,7 @@ def _averages_over(edge: Edge) -> int | None:
     if not ((user.op.linear and user.op.reduces) or scales_sum):
         return None
     counts = 1 / np.ravel(local_slope(*edge))
-    count = np.round(counts[0])
+    count = np.round(counts.max(initial=0))
     return int(count) if 2 <= count < np.inf and np.allclose(counts, count) else None
 
 
@@ -157,6 +157,8 @@ def _summed_the_other_way(working: Working, edge: Edge, g: Interval) -> Interval
 
 def repaired(answer: Array, node: Tensor) -> tuple[Kind, Callable[[Array], Array]] | None:
     """For an answer of the wrong shape: the slip that it shows, and what takes that away."""
+    if answer.shape == node.shape:
+        return None
     if answer.ndim > 1 and answer.mT.shape == node.shape:
         return "transposed", np.matrix_transpose
     sizes = zip(answer.shape[::-1], node.shape[::-1], strict=False)

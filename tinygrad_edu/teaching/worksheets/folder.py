@@ -1,10 +1,10 @@
 """The folder that `tinygrad-edu worksheet` writes."""
 
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from ...files import whole_folder
 from ...text import csv_text, for_excel
 from ...viz.recording import Recording
 from . import pages
@@ -61,17 +61,8 @@ def check_is_new(folder: Path) -> None:
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
     """All of it, or none of it."""
-    check_is_new(folder)
-    was_there = folder.exists()
-    try:
+    with whole_folder(folder.resolve()) as draft:
         for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with (folder / name).open("xb") as file:
-                file.write(content)
-    except FileExistsError:  # another run got there first, so what is there is not ours to delete
-        raise
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        if was_there:
-            folder.mkdir(exist_ok=True)
-        raise
+            (draft / name).parent.mkdir(exist_ok=True)
+            (draft / name).write_bytes(content)
+        check_is_new(folder)  # last, in case another run got there first
