@@ -9,7 +9,7 @@ demo: $(VENV)/has-package
 	$(BIN)/tinygrad-edu demo
 
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest -n auto -m "not slow"
+	$(BIN)/python -m pytest -n auto --dist loadfile -m "not slow"
 
 test-slow: $(VENV)/has-test
 	$(BIN)/python -m pytest -m slow

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
         plot_loss, plot_points, plot_residuals, plot_roc,
     )  # fmt: skip
 
-__version__ = "0.1.0"
+__version__ = "0.3.0.dev0"
 
 # These load on first use, so that importing the package costs little more than importing NumPy.
 _LOADED_LATER = {

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 
 from ..diagnosis import Diagnosis, Finding, Graph, diagnose_loss, observations
 from ..engine import Tensor
@@ -13,6 +12,7 @@ from .trials import FEWEST_STEPS, REFERENCE, OutOfTime, Trial, Trials
 # A change of the loss is clear if it is this share both of the baseline and of the loss itself.
 OF_THE_BASELINE, OF_THE_LOSS = 0.15, 0.3
 NO_BETTER = 0.95  # of the baseline
+OUT_OF_TIME = "Time ran out before every remedy was tried."
 
 
 def diagnose(subject: Tensor | History, *, lr: float | None = None) -> Diagnosis:
@@ -93,7 +93,7 @@ class Examination:
                     if 0 <= trial.loss < min(target / 4, self.clear):
                         break  # no other could do much better
         except OutOfTime:
-            self.shortfall = "Time ran out before every remedy was tried."
+            self.shortfall = OUT_OF_TIME
         best = min((trial.loss for trial in helped), default=0)
         near = best + min(target - best, self.scale) / 4
         self.remedy = next((trial for trial in helped if trial.loss <= near), None)
@@ -203,9 +203,10 @@ class Examination:
     def _better_net(self, remedy: Trial | None) -> str:
         """What a small net of our own did, if that was clearly better."""
         trials, learned_nothing = self.trials, self.loss > NO_BETTER * self.scale
-        scores = None
-        with suppress(OutOfTime):
+        try:
             scores = trials.reference() if trials.held_out or learned_nothing else None
+        except OutOfTime:
+            scores, self.shortfall = None, OUT_OF_TIME
         if scores is None or not self._is_clearly_below(*scores):
             return ""
         if remedy and not self._is_clearly_below(scores[0], remedy.loss):

@@ -107,7 +107,11 @@ class Trials:
         small = max(abs(best), (self.history.baseline or 0) / 20)
         margin = min(first - best, small) / 10 if best < first else 0
         rate = min(rate for rate, loss in losses.items() if loss <= best + margin)
-        return self.run(change, rate, self.fair_steps, rows=rows, restore=restore)
+        for lower in RATES[RATES.index(rate) :][:3]:  # it may still be too high for a longer run
+            trial = self.run(change, lower, self.fair_steps, rows=rows, restore=restore)
+            if trial.loss <= losses[rate]:
+                break
+        return trial
 
     def standardised(self, inputs: bool, targets: bool) -> Trial:
         """Other units call for another rate too."""
