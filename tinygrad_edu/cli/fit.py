@@ -33,6 +33,7 @@ from .tabular import (
 CLASSIFIES = {
     "regression": False, "linear": False, "classification": True, "logistic": True, "softmax": True,
 }  # fmt: skip
+MODEL_OPTIONS = ("class_weight", "threshold", "model", "hidden", "l2", "missing", "seed")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -116,16 +117,10 @@ def analyse_file(arguments: argparse.Namespace) -> Analysis:
         reference=_references(arguments.reference, names),
         weights=arguments.weights and find_column(names, arguments.weights),
         classify=CLASSIFIES.get(arguments.task),
-        class_weight=arguments.class_weight,
-        threshold=arguments.threshold,
-        model=arguments.model,
         start=_start(arguments.start),
-        hidden=arguments.hidden,
-        l2=arguments.l2,
-        missing=arguments.missing,
-        seed=arguments.seed,
         doubts=doubts,
         wanted=[find_column(names, name) for name in answered if name_key(name) in keys],
+        **options_of(arguments, MODEL_OPTIONS),
     )
     analysis.reword = with_flags
     return analysis

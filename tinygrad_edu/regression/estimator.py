@@ -21,7 +21,7 @@ from .data.coding import Series, label_of
 from .data.inputs import as_column, as_weights, columns_for
 from .data.targets import coded_target, labels_in
 from .data.training_rows import Training, by_column, prepare
-from .remarks import FitWarning, NotFittedError, Remarks
+from .remarks import FitWarning, NotFittedError
 from .results import metrics, uncertainty
 from .results.fitted import Fitted
 from .results.metrics import Metrics
@@ -39,33 +39,26 @@ class Estimator:
 
     def __post_init__(self) -> None:
         self._fitted: Fitted | None = None
-        self._history: History | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn to predict `y` from the columns of `X`. A row of weight k counts k times."""
-        return self._fit_and_keep(X, y, sample_weight, warn=True)
+        fitted = self._fit(X, y, sample_weight)
+        for message in fitted.remarks.warnings:
+            warnings.warn(message, FitWarning, stacklevel=2)
+        self._fitted = fitted
+        return self
 
     def fit_quietly(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """The same, with its warnings only in the summary. Python's filter for warnings is shared
         by all threads, so it is no way to silence one fit."""
-        return self._fit_and_keep(X, y, sample_weight, warn=False)
-
-    def _fit_and_keep(self, X: Any, y: Any, weights: Any, *, warn: bool) -> Self:
-        fitted, history = self._fit(X, y, weights, Remarks())
-        for message in fitted.remarks.warnings if warn else ():
-            warnings.warn(message, FitWarning, stacklevel=3)
-        self._fitted, self._history = fitted, history
+        self._fitted = self._fit(X, y, sample_weight)
         return self
 
-    def _fit(self, X: Any, y: Any, weights: Any, remarks: Remarks) -> tuple[Fitted, History | None]:
+    def _fit(self, X: Any, y: Any, weights: Any) -> Fitted:
         raise NotImplementedError
 
-    def _prepare(self, X: Any, y: Any, weights: Any, remarks: Remarks, **more: Any) -> Training:
-        options = {"classify": isinstance(self, Classifier), "class_weight": None, **more}
-        return prepare(
-            X, y, weights, remarks, missing=self.missing, categorical=self.categorical,
-            reference=self.reference, **options,
-        )  # fmt: skip
+    def _prepare(self, X: Any, y: Any, weights: Any, **more: Any) -> Training:
+        return prepare(X, y, weights, self.missing, self.categorical, self.reference, **more)
 
     def summary(self) -> Summary:
         """What was found, as text that a notebook shows as tables."""
@@ -208,7 +201,7 @@ class Estimator:
     @property
     def history_(self) -> History | None:
         """The record of descent, on standardised data. None after Newton's method or loading."""
-        return self._history if self.fitted else None
+        return self.fitted.history
 
     @property
     def n_features_in_(self) -> int:
@@ -246,7 +239,7 @@ class Estimator:
 
     def __getstate__(self) -> dict[str, Any]:
         # A history holds the training rows, which must not travel with a model.
-        return vars(self) | {"_history": None}
+        return vars(self) | {"_fitted": self._fitted and replace(self._fitted, history=None)}
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None
@@ -273,14 +266,16 @@ class Classifier(Estimator):
     class_weight: Any = None
     threshold: float = 0.5  # the second of two classes is predicted above this probability
 
-    def _prepare(self, X: Any, y: Any, weights: Any, remarks: Remarks, **more: Any) -> Training:
-        training = super()._prepare(X, y, weights, remarks, class_weight=self.class_weight, **more)
+    def _prepare(self, X: Any, y: Any, weights: Any, **more: Any) -> Training:
+        more.setdefault("classify", True)
+        training = super()._prepare(X, y, weights, class_weight=self.class_weight, **more)
         if self.cut != 0.5 or self.class_weight is not None:
             if training.classes is None:
                 raise ValueError("threshold= and class_weight= are for classes. Leave them out.")
             metrics.check_threshold(self.cut, len(training.classes))
         if self.cut != 0.5:
-            remarks.note(f"The second class is predicted above a probability of {self.cut:g}.")
+            note = f"The second class is predicted above a probability of {self.cut:g}."
+            training.remarks.note(note)
         return training
 
     @property

@@ -15,7 +15,6 @@ from .data.targets import holds_classes
 from .data.training_rows import Training
 from .data.user_function import checked_start, function_of
 from .estimator import Classifier
-from .remarks import Remarks
 from .results.fitted import Fitted
 from .results.fitted_curve import FittedCurve
 from .results.uncertainty import p_values
@@ -49,10 +48,7 @@ class ExpressionRegression(Classifier):
 
     @property
     def pvalues_(self) -> dict[str, float]:
-        fitted = self.fitted
-        return self._by_name(
-            p_values(fitted.coefficients, fitted.stderr, fitted.degrees_of_freedom)
-        )
+        return self._by_name(p_values(self.fitted))
 
     @property
     def predict_proba(self) -> Callable[[Any], Array]:
@@ -81,8 +77,8 @@ class ExpressionRegression(Classifier):
         firsts = {f.name: f.levels[0] for f in self.fitted.coding.features if len(f.levels) == 2}
         return replace(self, missing="mean", start=self.params_, reference=firsts)
 
-    def _fit(self, X: Any, y: Any, weights: Any, remarks: Remarks) -> tuple[Fitted, None]:
-        training, curve, start = self._understand(X, y, weights, remarks)
+    def _fit(self, X: Any, y: Any, weights: Any) -> Fitted:
+        training, curve, start = self._understand(X, y, weights)
         matrix = np.asarray(training.matrix, float)
         problem = CurveProblem(curve, matrix, training.targets, training.shares)
         given = np.array([start.get(name, np.nan) for name in curve.parameters], float)
@@ -96,27 +92,26 @@ class ExpressionRegression(Classifier):
                 "are, count from near its values, as in (date - 19000). Or pass start=."
             )
         if not from_given:
-            remarks.note("The values in start= led to no clear minimum, so others were tried.")
+            note = "The values in start= led to no clear minimum, so others were tried."
+            training.remarks.note(note)
 
         values = point.parameters[:, None]
         fitted = FittedCurve.of(
-            training, remarks, curve=curve, coefficients=values, converged=point.converged,
+            training, curve=curve, coefficients=values, converged=point.converged,
             stderr=np.full_like(values, np.nan),
         )  # fmt: skip
         fitted.score_on(training, self.cut)
         if training.classes is not None:
             fitted.converged &= bool(point.loss > 1e-8)  # or else every row is certain
-        _warn_of_doubts(fitted, point, remarks)
+        _warn_of_doubts(fitted, point)
         if fitted.converged and fitted.measure_noise(training, point.root.shape[1]):
             root = point.root / np.sqrt(training.weights.sum())
             fitted.covariance_root = root[:, None]
             stderr = fitted.noise * np.linalg.norm(root, axis=1)
             fitted.stderr = np.where(point.tangled, np.nan, stderr)[:, None]
-        return fitted, None
+        return fitted
 
-    def _understand(
-        self, X: Any, y: Any, weights: Any, remarks: Remarks
-    ) -> tuple[Training, Curve, dict[str, float]]:
+    def _understand(self, X: Any, y: Any, weights: Any) -> tuple[Training, Curve, dict[str, float]]:
         """The rows, the expression with each name's part, and the first values."""
         if self.task not in (None, "regression", "classification"):
             raise ValueError(f'task= is "regression" or "classification", not {self.task!r}.')
@@ -128,7 +123,7 @@ class ExpressionRegression(Classifier):
             found = {"x": "x0"}
         else:
             found = columns_named(function, list(table.columns), start)
-        parameters = parameters_named(function, found, start, getattr(y, "name", None), remarks)
+        parameters = parameters_named(function, found, start, getattr(y, "name", None))
         start = getattr(function, "defaults", {}) | start
         if named:  # the other columns, and their gaps, have no effect
             readings, X = readings_of(X), table.loc[:, table.columns.isin(list(found.values()))]
@@ -136,7 +131,7 @@ class ExpressionRegression(Classifier):
 
         classify = holds_classes(target) if self.task is None else self.task == "classification"
         by_level = [column for name, column in found.items() if name.startswith(f"{column}[")]
-        training = self._prepare(X, y, weights, remarks, classify=classify, every_level=by_level)
+        training = self._prepare(X, y, weights, classify=classify, every_level=by_level)
         if training.classes is not None and len(training.classes) > 2:
             raise ValueError(
                 f"An expression gives a number, or the probability of one of two classes, but "
@@ -147,7 +142,10 @@ class ExpressionRegression(Classifier):
         places = places_among_terms(found, training.coding)
         for name, place in places.items():
             if name == found[name] != (term := training.coding.terms[place]):
-                remarks.note(f"{name} is 1 for {term}, and otherwise 0.")
+                training.remarks.note(f"{name} is 1 for {term}, and otherwise 0.")
+        if "e" in parameters and "e" not in (self.start or {}):
+            note = "e is fitted as a parameter. For the constant, write e^x or exp(1)."
+            training.remarks.note(note)
         curve = Curve(function, places, parameters, classify)
         curve.check()
         return training, curve, start
@@ -176,13 +174,13 @@ def _check_defined(problem: CurveProblem, values: Array, training: Training, whe
     )
 
 
-def _warn_of_doubts(fitted: FittedCurve, point: Point, remarks: Remarks) -> None:
+def _warn_of_doubts(fitted: FittedCurve, point: Point) -> None:
     names = np.array(fitted.curve.parameters)
     if not fitted.converged:
         moving = names[np.abs(point.step) > 1e-3 * np.abs(point.parameters)].tolist()
         causes = "the model may not suit the data"
         causes = causes if fitted.classes is None else f"the classes may be separated, or {causes}"
-        remarks.warn(
+        fitted.remarks.warn(
             "The fit did not converge, so there are no standard errors. "
             + (f"It was still moving {listed(moving)}. " if moving else "")
             + f"Perhaps no finite values are best ({causes}), or the best lie at a corner, as of "
@@ -191,7 +189,7 @@ def _warn_of_doubts(fitted: FittedCurve, point: Point, remarks: Remarks) -> None
     elif point.tangled.any():
         tangled = names[point.tangled].tolist()
         problem = "cannot be told apart" if len(tangled) > 1 else "has no effect here"
-        remarks.warn(
+        fitted.remarks.warn(
             f"{listed(tangled, 20)} {problem}: other values give the same predictions, so these "
             "are arbitrary and have no standard errors. Replace one with a number, or take it out."
         )

@@ -9,10 +9,8 @@ import numpy as np
 from ..engine import Array, ops
 from ..progress import progress_bar
 from ..text import counted, listed
-from ..training import History
 from .data.training_rows import Training
 from .estimator import Classifier, Estimator, check_number
-from .remarks import Remarks
 from .results.fitted import Fitted, FittedLayers
 from .results.metrics import classification_metrics, regression_metrics
 from .results.uncertainty import p_values
@@ -58,18 +56,16 @@ class LinearModel(Estimator):
 
     @property
     def pvalues_(self) -> Array:
-        return p_values(self.coef_, self.stderr_, self.fitted.degrees_of_freedom)
+        return self._by_class(p_values(self.fitted))[..., 1:]
 
     @property
     def intercept_pvalue_(self) -> Any:
-        return p_values(
-            np.array(self.intercept_), self.intercept_stderr_, self.fitted.degrees_of_freedom
-        )
+        return _first(self._by_class(p_values(self.fitted)))
 
     def _by_class(self, table: Any) -> Array:
         return (table.T if self.fitted.task == "softmax" else table[:, 0]).copy()
 
-    def _start(self, X: Any, y: Any, weights: Any, remarks: Remarks) -> tuple[Training, Design]:
+    def _start(self, X: Any, y: Any, weights: Any) -> tuple[Training, Design]:
         if not isinstance(self.solver, str) or self.solver not in ("newton", "gd"):
             raise ValueError(f'solver= is "newton" or "gd", not {self.solver!r}.')
         if not isinstance(self.fit_intercept, bool | np.bool_):
@@ -78,17 +74,13 @@ class LinearModel(Estimator):
         check_number("epochs", self.epochs, least=1, whole=True)
         check_number("lr", self.lr or 0, least=0)
         sparse = self.solver == "newton"
-        training = self._prepare(
-            X, y, weights, remarks, intercept=self.fit_intercept, may_be_sparse=sparse
-        )
+        training = self._prepare(X, y, weights, intercept=self.fit_intercept, may_be_sparse=sparse)
         if self.l2:
             training.why_no_errors = f"The penalty l2={self.l2:g} pulls coefficients towards 0"
-        return training, design_for(training, remarks, intercept=bool(self.fit_intercept))
+        return training, design_for(training, intercept=bool(self.fit_intercept))
 
-    def _solve(
-        self, problem: Problem, training: Training, remarks: Remarks
-    ) -> tuple[Solution, History | None]:
-        design, terms = problem.design, training.coding.terms
+    def _solve(self, problem: Problem, training: Training) -> Solution:
+        design, terms, remarks = problem.design, training.coding.terms, training.remarks
         if len(training.targets) < design.width and not self.l2:
             remarks.warn(
                 f"There are more coefficients ({design.width:,}) than rows "
@@ -118,28 +110,28 @@ class LinearModel(Estimator):
                 "Newton's method did not converge, so there are no standard errors. Check for "
                 "extreme values and for columns that nearly repeat others, or pass a larger l2=."
             )
-        note_correlations(design, training.coding, remarks)
+        note_correlations(design, training)
         if self.solver == "newton":
-            return solution, None
+            return solution
 
-        reached, history = descend(problem, solution, terms, self.epochs, self.lr)
+        reached = descend(problem, solution, terms, self.epochs, self.lr)
         if solution.converged and not reached.converged:
             remarks.warn(
                 f"Gradient descent has not converged in {counted(self.epochs, 'epoch')}, so there "
                 'are no standard errors. Raise epochs=, change lr=, or pass solver="newton".'
             )
-        return reached, history
+        return reached
 
 
 class LinearRegression(LinearModel):
     """Least squares: a neuron with no activation."""
 
-    def _fit(self, X: Any, y: Any, weights: Any, remarks: Remarks) -> tuple[Fitted, History | None]:
-        training, design = self._start(X, y, weights, remarks)
+    def _fit(self, X: Any, y: Any, weights: Any) -> Fitted:
+        training, design = self._start(X, y, weights)
         targets = training.targets
         offset, scale = target_scale(targets, design, training.target)
         problem = Problem(design, squared_error, (targets - offset) / scale, 1, self.l2)
-        solution, history = self._solve(problem, training, remarks)
+        solution = self._solve(problem, training)
         standard = design.to_standard(solution.weights) * scale
         step, errors = 0 * standard, (solution.point.sums[:, 0] - problem.targets) * scale
 
@@ -150,12 +142,12 @@ class LinearRegression(LinearModel):
             root = solution.point.cholesky.inverse_root
             standard, step, errors = refine(problem, root, standard, targets, offset)
 
-        fitted = _in_units(training, design, solution, remarks, standard, step, offset)
+        fitted = _in_units(training, design, solution, standard, step, offset)
         fitted.metrics = regression_metrics(targets, errors, training.weights)
         if fitted.metrics["r2"] > 1 - 1e-12 and len(targets) > design.rank:
-            remarks.note("The fit is exact. Check that no column gives the target away.")
+            fitted.remarks.note("The fit is exact. Check that no column gives the target away.")
         _add_errors(fitted, training, problem, solution, mixing=np.eye(1))
-        return fitted, history
+        return fitted
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -165,27 +157,27 @@ class LogisticRegression(LinearModel, Classifier):
     Coefficients are log odds against the first class.
     """
 
-    def _fit(self, X: Any, y: Any, weights: Any, remarks: Remarks) -> tuple[Fitted, History | None]:
-        training, design = self._start(X, y, weights, remarks)
+    def _fit(self, X: Any, y: Any, weights: Any) -> Fitted:
+        training, design = self._start(X, y, weights)
         labels, outputs = training.targets, int(training.targets.max())
         problem = Problem(design, log_loss, labels, outputs, self.l2)
         with progress_bar(desc="Fitting", unit=" rows read", unit_scale=True) as bar:
             if bar is not None:
                 problem.count_rows = bar.update
-            solution, history = self._solve(problem, training, remarks)
+            solution = self._solve(problem, training)
         # This turns the solver's outputs into those that are reported.
         mixing = problem.mixing - problem.mixing[:, :1] * (outputs > 1)
         standard = design.to_standard(solution.weights) @ mixing
-        fitted = _in_units(training, design, solution, remarks, standard, 0 * standard)
+        fitted = _in_units(training, design, solution, standard, 0 * standard)
         logits = solution.point.sums
         fitted.metrics = classification_metrics(labels, logits, training.weights, self.cut)
         _add_errors(fitted, training, problem, solution, mixing)
-        return fitted, history
+        return fitted
 
 
 def _in_units(
-    training: Training, design: Design, solution: Solution, remarks: Remarks, standard: Array,
-    step: Array, offset: float = 0.0,
+    training: Training, design: Design, solution: Solution, standard: Array, step: Array,
+    offset: float = 0.0,
 ) -> FittedLayers:  # fmt: skip
     """The intercept can be a small difference of large numbers, so there the last step counts."""
     (weights, bias), (of_weights, of_bias) = design.to_units(standard), design.to_units(step)
@@ -194,7 +186,7 @@ def _in_units(
     weights, bias = weights + of_weights, bias + of_bias
     coefficients = np.vstack([intercept, weights]) + 0.0  # which turns -0.0 into 0.0
     return FittedLayers.of(
-        training, remarks, converged=solution.converged, centre=design.centre,
+        training, converged=solution.converged, history=solution.history, centre=design.centre,
         layers=[(weights, bias + offset)], coefficients=coefficients,
         stderr=np.full_like(coefficients, np.nan),
     )  # fmt: skip

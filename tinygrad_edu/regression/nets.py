@@ -13,9 +13,7 @@ from .. import nn
 from ..engine import seeded
 from ..nn.init import ACTIVATIONS
 from ..text import counted
-from ..training import History
 from .estimator import Classifier, Estimator, check_number
-from .remarks import Remarks
 from .results.fitted import Fitted, FittedLayers
 from .solver.collinearity import note_correlations
 from .solver.design_matrix import design_for, target_scale
@@ -51,11 +49,11 @@ class NetModel(Estimator):
         if self.random_state is not None:
             check_number("random_state", self.random_state, least=0, whole=True)
 
-    def _fit(self, X: Any, y: Any, weights: Any, remarks: Remarks) -> tuple[Fitted, History]:
+    def _fit(self, X: Any, y: Any, weights: Any) -> Fitted:
         self._check_options()
-        training = self._prepare(X, y, weights, remarks)
-        design = design_for(training, remarks)
-        note_correlations(design, training.coding, remarks)
+        training = self._prepare(X, y, weights)
+        design = design_for(training)
+        note_correlations(design, training)
         targets, classes, outputs = training.targets, training.classes, 1
         loss: Any = nn.binary_cross_entropy_with_logits
         if classes is None:
@@ -83,14 +81,13 @@ class NetModel(Estimator):
                 validation=VALIDATION_SHARE if validate else None,
             )  # fmt: skip
 
-        progress = f"Trained for {counted(len(history.loss), 'epoch')}"
+        how = "with no early stopping, so the net may have overfitted"
         if validate:
-            remarks.note(
-                f"{progress} on {1 - VALIDATION_SHARE:.0%} of the rows, and kept the weights of "
-                f"epoch {history.best_epoch}, which did best on the rest."
+            how = (
+                f"on {1 - VALIDATION_SHARE:.0%} of the rows, and kept the weights of epoch "
+                f"{history.best_epoch}, which did best on the rest"
             )
-        else:
-            remarks.note(f"{progress} with no early stopping, so the net may have overfitted.")
+        training.remarks.note(f"Trained for {counted(len(history.loss), 'epoch')} {how}.")
         layers = [(np.array(layer.weight.value), np.array(layer.bias.value)) for layer in net]
         layers[0] = layers[0][0] * design.factor[:, None], layers[0][1]
         if classes is None:
@@ -98,11 +95,11 @@ class NetModel(Estimator):
             layers[-1] = layers[-1][0] * scale, layers[-1][1] * scale + offset
         converged = history.stopped == "early" or bool(history.converged)
         fitted = FittedLayers.of(
-            training, remarks, converged=converged, centre=design.centre, layers=layers,
+            training, converged=converged, history=history, centre=design.centre, layers=layers,
             activation=self.activation,
         )  # fmt: skip
         fitted.score_on(training, self.cut)
-        return fitted, history
+        return fitted
 
 
 class MLPRegressor(NetModel):

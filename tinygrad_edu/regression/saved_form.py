@@ -20,20 +20,15 @@ from .results.fitted import FittedLayers
 from .results.fitted_curve import FittedCurve
 from .solver.curves import Curve
 
-ESTIMATORS: dict[str, type[Estimator]] = {
-    "LinearRegression": LinearRegression,
-    "LogisticRegression": LogisticRegression,
-    "MLPRegressor": MLPRegressor,
-    "MLPClassifier": MLPClassifier,
-    "ExpressionRegression": ExpressionRegression,
-}
+_KINDS = (LinearRegression, LogisticRegression, MLPRegressor, MLPClassifier, ExpressionRegression)
+ESTIMATORS: dict[str, type[Estimator]] = {kind.__name__: kind for kind in _KINDS}
 # The fields of a fit that are saved as they are.
 PLAIN = ("target", "converged", "rows_used", "degrees_of_freedom", "noise")
 ARRAYS = ("centre", "coefficients", "stderr", "covariance_root")
 
 
 def to_record(estimator: Any) -> tuple[dict[str, Any], dict[str, Array]]:
-    if type(estimator) not in ESTIMATORS.values():
+    if type(estimator) not in _KINDS:
         raise TypeError(
             f"tg.save(obj, path) takes a state_dict or a fitted {', '.join(ESTIMATORS)}, but was "
             f"given a {type(estimator).__name__}."

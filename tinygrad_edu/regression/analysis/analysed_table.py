@@ -18,13 +18,12 @@ from ..estimator import Estimator
 from ..remarks import Remarks
 from ..results.fitted_curve import FittedCurve
 from ..results.metrics import Metrics
-from ..results.summary import Shown, figures, summarise, table_of
+from ..results.summary import Shown, figures, summarise
 from ..results.summary_text import Summary
 from ..results.uncertainty import p_values
 from ..saved_form import plain
-from .few_rows import rare_cells, safe_to_show, with_levels
+from .few_rows import rare_cells, safe_to_show, safer_references, with_levels
 from .held_out import HeldOut
-from .rare_levels import safer_references
 
 INFLUENTIAL_ROWS = 5
 
@@ -34,18 +33,13 @@ class Analysis:
     estimator: Estimator
     table: pd.DataFrame  # the features and then the target, in all the rows that were offered
     all_weights: Array
+    used: Array  # true for the rows that were fitted
     left_out: dict[str, str]  # columns, each with the reason
     remarks: Remarks  # about the table; the fit has its own
     weights_name: str | None = None  # of the column that gave the weights
     cross_validation: HeldOut | None = None
     reword: Callable[[str], str] = str  # for a command, whose options are spelt as flags
     shown: Shown | None = None  # only in a private analysis
-
-    @cached_property
-    def used(self) -> Array:
-        known = self.table.notna().to_numpy()
-        needed = known[:, -1:] if self.estimator.missing == "mean" else known
-        return needed.all(axis=1) & (self.all_weights > 0)
 
     @cached_property
     def X(self) -> pd.DataFrame:
@@ -94,7 +88,7 @@ class Analysis:
         """The same, fit to pass on: it tells of no single row, and hides what rests on few."""
         estimator, table = self.estimator, self.table[self.used]
         if reference := safer_references(estimator.fitted, table):
-            estimator = replace(estimator, reference=reference)
+            estimator = replace(estimator, reference={**(estimator.reference or {}), **reference})
             estimator.fit_quietly(self.table.iloc[:, :-1], self.table.iloc[:, -1], self.all_weights)
         fitted = estimator.fitted
         shown = safe_to_show(fitted, table, estimator.encode(self.X).astype(float, copy=False))
@@ -102,39 +96,32 @@ class Analysis:
             rare = ~np.isin(fitted.classes, self.y[shown.rows].unique())
             classes = fitted.classes.astype(object)
             classes[rare] = [f"(rare {number + 1})" for number in range(rare.sum())]
-            estimator, history = copy.copy(estimator), estimator.history_
-            estimator._fitted, estimator._history = replace(fitted, classes=classes), history
+            estimator = copy.copy(estimator)
+            estimator._fitted = replace(fitted, classes=classes)
         return replace(self, estimator=estimator, shown=shown)
 
     @cached_property
     def influential_rows(self) -> pd.DataFrame:
         """The rows with the largest Cook's distance, if the model has one."""
-        root = self.estimator.fitted.covariance_root
-        if self.shown is not None or root is None or root.shape[1] > 1:
-            return pd.DataFrame()
-        if self.estimator.fitted.metrics.get("r2", 0) > 1 - 1e-12:  # the residuals are rounding
+        fitted = self.estimator.fitted
+        is_exact = fitted.metrics.get("r2", 0) > 1 - 1e-12  # the residuals are rounding
+        if self.shown or is_exact or fitted.covariance_root is None or fitted.output_count > 1:
             return pd.DataFrame()
         rows = self.estimator.influence(self.X, self.y, self.weights).dropna()
         return rows.nlargest(INFLUENTIAL_ROWS, "cooks_distance")
 
     def summary(self) -> Summary:
-        rows, more = self.influential_rows, []
-        if len(rows):
-            columns = {"rows that sway the fit most": [f"row {name}" for name in rows.index]}
-            titles = ("residual", "leverage", "Cook's distance")
-            more = [
-                table_of(columns | dict(zip(titles, map(figures, rows.to_numpy().T), strict=True)))
-            ]
+        rows, titles = self.influential_rows, ("residual", "leverage", "Cook's distance")
+        table = {"rows that sway the fit most": [f"row {name}" for name in rows.index]}
+        table |= zip(titles, map(figures, rows.to_numpy().T), strict=False)
         return summarise(
             self.estimator.fitted, held_out=self.held_out, remarks=self.all_remarks,
-            shown=self.shown, influence=more,
+            shown=self.shown, influence=[table] if len(rows) else [],
         )  # fmt: skip
 
     def as_dict(self) -> dict[str, Any]:
         """In the types of strict JSON. For softmax, coefficients are keyed by class first."""
-        fitted, chances = self.estimator.fitted, None
-        if fitted.coefficients is not None and fitted.stderr is not None:
-            chances = p_values(fitted.coefficients, fitted.stderr, fitted.degrees_of_freedom)
+        fitted = self.estimator.fitted
         result: dict[str, Any] = {
             "task": fitted.task,
             "target": fitted.target,
@@ -149,7 +136,7 @@ class Analysis:
             result["model"] = str(fitted.curve.function)
         result["intercept"], result["coefficients"] = self._by_term(fitted.coefficients)
         result["intercept_stderr"], result["stderr"] = self._by_term(fitted.stderr)
-        result["intercept_pvalue"], result["pvalues"] = self._by_term(chances)
+        result["intercept_pvalue"], result["pvalues"] = self._by_term(p_values(fitted))
         result |= {
             "metrics": fitted.metrics | {"held_out": self.held_out},
             "influential_rows": self.influential_rows.reset_index(names="row").to_dict("records"),

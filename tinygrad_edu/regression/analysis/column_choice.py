@@ -1,4 +1,4 @@
-"""What to do with a table when told only its target: the task, and the columns worth using."""
+"""What to do with a table when told only its target: which columns to use, and how."""
 
 import re
 from collections.abc import Collection
@@ -9,10 +9,8 @@ import pandas as pd
 from ...tables import Doubt, readings_of
 from ...tables.words import TIME_NAME
 from ...text import listed, quoted
-from ..data.coding import MAX_LEVELS, RARE_ROWS, Coding, Series, kind_of
-from ..data.targets import holds_classes
+from ..data.coding import MAX_LEVELS, Series, kind_of
 from ..remarks import Remarks
-from .rare_levels import rare_levels
 
 LEAVE_IT_OUT = "To leave it out"
 # Run together with "id", only a thing that gets numbered makes an identifier: "paid" is none.
@@ -24,18 +22,6 @@ _MAYBE_AN_ID = re.compile(r"(?i:[\W_](id|uuid)$|^id[\W_])|[a-z](Id|ID)$")
 _ROW_NUMBER = re.compile(r"(?i)index|row( ?(number|names?))?|no\.?|nr\.?|#|column 1|unnamed: 0")
 _FIGURES = r"[$€£Q]?\d{1,4}(\W|\W?[QW])\d{1,4}[kM]?"  # such as 2020Q1, 10-20 or $1.2M
 _CODE = re.compile(r"(?i)(^|[\W_])((zip|post|postal|area|fips)[\W_]?code|zip|fips)s?$")
-
-
-def choose_task(target: Series, categorical: bool, remarks: Remarks) -> bool:
-    """Whether to classify."""
-    if categorical or holds_classes(target):
-        return True
-    if _may_be_codes(target):
-        remarks.note(
-            f"The target {quoted(target.name)} has only {target.nunique()} different values, and "
-            'is taken as a quantity. If they are classes, pass task="classification".'
-        )
-    return False
 
 
 def choose_levels(X: pd.DataFrame, categorical: Collection[str], remarks: Remarks) -> list[str]:
@@ -52,23 +38,11 @@ def _is_a_place_code(column: Series) -> bool:
     return bool(_CODE.search(name)) and column.dtype.kind in "fiu" and not (column % 1).any()
 
 
-def review_columns(X: pd.DataFrame, coding: Coding, remarks: Remarks) -> None:
-    if codes := [f.name for f in coding.features if not f.levels and _may_be_codes(X[f.name])]:
+def note_possible_codes(quantities: pd.DataFrame, remarks: Remarks) -> None:
+    if codes := [name for name, column in quantities.items() if _may_be_codes(column)]:
         remarks.note(
             f"Taken as quantities, though they hold only a few whole numbers: {listed(codes)}. "
-            "Name any that are codes in categorical=."
-        )
-    rare = [
-        f"{feature.name}[{level}]"
-        for feature in coding.features
-        if feature.levels
-        for level in rare_levels(feature, feature.positions(X[feature.name]))
-    ]
-    if rare:
-        remarks.note(
-            f"Levels with fewer than {RARE_ROWS} rows, whose effects are poorly known: "
-            f"{listed(rare)}.",
-            in_a_report="",
+            "Name any that are codes or classes in categorical=."
         )
 
 

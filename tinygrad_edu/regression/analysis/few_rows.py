@@ -4,17 +4,52 @@ A term rests on some rows if it could not be estimated without them. So it is wi
 with a number that is the same in all other rows, and with two columns that agree in all others.
 """
 
+from collections import Counter
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from ...engine import Array
-from ..data.coding import RARE_ROWS
+from ...text import quoted
+from ..data.coding import RARE_ROWS, Feature, label_of
 from ..results.fitted import Fitted
 from ..results.fitted_curve import FittedCurve
 from ..results.summary import Shown
 
 FEW = RARE_ROWS - 1
 ROUNDING = 1e-5  # of a standardised column
+
+
+def common_references(features: Iterable[Feature], table: pd.DataFrame) -> dict[str, str]:
+    """For each column whose first level is rare, the first that is not. Against a rare one, every
+    other coefficient would rest on those few rows."""
+    references = {}
+    for feature in features:
+        common = _common_levels(feature, table)
+        if common and common[0] != feature.levels[0]:
+            references[feature.name] = common[0]
+    return references
+
+
+def safer_references(fitted: Fitted, table: pd.DataFrame) -> dict[str, str]:
+    """The same for a fit's own columns and classes, if a report can be made of it at all."""
+    if isinstance(fitted, FittedCurve):  # it has no reference to choose
+        return {}
+    features = [feature for feature in fitted.coding.features if feature.levels]
+    if all_rare := [feature.name for feature in features if not _common_levels(feature, table)]:
+        raise ValueError(
+            f"Every level of {quoted(all_rare[0])} has fewer than {RARE_ROWS} rows, so a report "
+            "would give some of them away. Leave that column out, or allow it with --show-rows."
+        )
+    if fitted.classes is not None:
+        features.append(Feature(fitted.target, "text", [*map(label_of, fitted.classes)]))
+    return common_references(features, table)
+
+
+def _common_levels(feature: Feature, table: pd.DataFrame) -> list[str]:
+    counts = Counter(feature.positions(table[feature.name]).tolist() if feature.levels else ())
+    return [level for place, level in enumerate(feature.levels) if not 0 < counts[place] <= FEW]
 
 
 def safe_to_show(fitted: Fitted, table: pd.DataFrame, x: Array) -> Shown:

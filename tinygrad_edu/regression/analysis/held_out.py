@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...engine import Array
-from ...text import counted, format_number, listed
+from ...text import counted
 from ..data.coding import UNSEEN
 from ..estimator import Estimator
 from ..remarks import Remarks
@@ -72,9 +72,6 @@ def hold_out(
     if new_levels:
         note += f" In {counted(new_levels, 'row')}, a level new to that fit counted as average."
     remarks.note(note)
-    if fitted.classes is None:
-        errors = (outputs[held, 0] - targets[held]) * np.sqrt(weights[held] / weights.mean())
-        _note_large_errors(pd.Series(errors, X.index[held]), remarks)
     metrics = {"rows": int(held.sum()), "folds": count, **scored(held), "spread": spread}
     return HeldOut(metrics, held, outputs[held])
 
@@ -106,15 +103,3 @@ def _without_new_levels(fitted: Fitted, rows: pd.DataFrame) -> tuple[pd.DataFram
             rows[feature.name] = rows[feature.name].astype(object).mask(unseen)
             changed |= unseen
     return rows, int(changed.sum())
-
-
-def _note_large_errors(errors: "pd.Series[float]", remarks: Remarks) -> None:
-    squares = errors**2
-    worst = squares.nlargest(min(len(errors) // 50, 3))
-    if worst.sum() > squares.sum() / 2:
-        share, median = worst.sum() / squares.sum(), format_number(errors.abs().median(), digits=3)
-        remarks.note(
-            f"{share:.0%} of the held-out squared error comes from just "
-            f"{counted(len(worst), 'row')} ({listed(worst.index)}). The median error is {median}.",
-            in_a_report="",  # with the RMSE, that share would give the row's own error
-        )

@@ -3,13 +3,15 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...tables import Doubt, OpenQuestions, changes_of, readings_of
 from ...text import joined, quoted
-from ..data.coding import kind_of
+from ..data.coding import kind_of, learn_feature
 from ..data.inputs import as_weights
 from ..data.names import columns_of
+from ..data.targets import holds_classes
 from ..estimator import Estimator
 from ..expression_regression import ExpressionRegression
 from ..linear import LinearRegression, LogisticRegression
@@ -19,12 +21,11 @@ from .analysed_table import Analysis
 from .column_choice import (
     LEAVE_IT_OUT,
     choose_levels,
-    choose_task,
+    note_possible_codes,
     reason_to_leave_out,
-    review_columns,
 )
+from .few_rows import common_references, with_levels
 from .held_out import hold_out
-from .rare_levels import common_references
 
 OVERFITTED = 0.15  # a fall in R² or in accuracy that is worth a warning
 
@@ -91,13 +92,14 @@ def analyse(
     _check_choice(table, target, features, categorical, left_out)
     table = table[[*features, target]]
     if classify is None:
-        classify = choose_task(table[target], target in categorical, remarks)
+        classify = target in categorical or holds_classes(table[target])
 
     levels = choose_levels(table.iloc[:, :-1], categorical, remarks)
+    needed = table if missing == "drop" else table[[target]]
+    rows = needed.notna().all(axis=1).to_numpy() & (all_weights > 0)
     if l2 or hidden:  # these fits change with the reference, and a report must not use a rare one
-        needed = table if missing == "drop" else table[[target]]
-        whole = needed.notna().all(axis=1) & (all_weights > 0)
-        reference = {**common_references(table[whole].iloc[:, :-1], levels), **(reference or {})}
+        coded = [learn_feature(name, table[name][rows], name in levels) for name in features]
+        reference = {**common_references(coded, table[rows]), **(reference or {})}
     options: dict[str, Any] = {"missing": missing, "categorical": levels, "reference": reference}
     if classify:
         options |= {"class_weight": class_weight, "threshold": threshold}
@@ -116,10 +118,10 @@ def analyse(
         estimator = (LogisticRegression if classify else LinearRegression)(l2=l2, **options)
 
     estimator.fit_quietly(table.iloc[:, :-1], table[target], all_weights)
-    found = Analysis(estimator, table, all_weights, left_out, remarks, weights)
+    found = Analysis(estimator, table, all_weights, rows, left_out, remarks, weights)
     if len(found.y) < 0.9 * (table[target].notna() & (all_weights > 0)).sum():
         remarks.note('Rows with gaps may differ from the rest. To keep them, pass missing="mean".')
-    review_columns(found.X, estimator.fitted.coding, remarks)
+    note_possible_codes(table.loc[rows, ~np.array(with_levels(estimator.fitted))], remarks)
     found.cross_validation = hold_out(
         estimator, found.X, found.targets, found.weights, seed, remarks
     )

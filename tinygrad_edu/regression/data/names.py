@@ -6,7 +6,6 @@ from difflib import SequenceMatcher
 
 from ...symbolic.parser import CONSTANTS, NAME, Expression
 from ...text import listed, quoted
-from ..remarks import Remarks
 from .coding import Coding
 from .user_function import PythonFunction
 
@@ -58,7 +57,7 @@ def columns_named(
 
 def parameters_named(
     function: Expression | PythonFunction, data: Collection[str], declared: Collection[str],
-    target: object, remarks: Remarks,
+    target: object,
 ) -> list[str]:  # fmt: skip
     names = [n for n in function.names if n in declared or n not in (*data, *CONSTANTS)]
     if target in names and target not in declared:
@@ -70,8 +69,6 @@ def parameters_named(
         )
     if "e" in names and function.raises_e:
         raise ValueError("The model has e as a parameter, and in e^. Write exp(...) for the power.")
-    if "e" in names and "e" not in declared:
-        remarks.note("e is fitted as a parameter. For the constant, write e^x or exp(1).")
     return names
 
 

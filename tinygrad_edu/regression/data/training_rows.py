@@ -32,11 +32,12 @@ class Training:
     shares: Array  # each row's part in the loss, class weights included. They add up to 1.
     precision: Array  # the relative rounding error of each term, as the user stored it
     why_no_errors: str  # if the usual standard errors would not hold for these rows
+    remarks: Remarks  # the fit adds its own
 
 
 def prepare(
-    X: Any, y: Any, sample_weight: Any, remarks: Remarks, *, classify: bool, missing: str,
-    categorical: Any, reference: Any, class_weight: Any, intercept: bool = True,
+    X: Any, y: Any, sample_weight: Any, missing: str, categorical: Any, reference: Any, *,
+    classify: bool = False, class_weight: Any = None, intercept: bool = True,
     every_level: Collection[str] = (), may_be_sparse: bool = False,
 ) -> Training:  # fmt: skip
     """The columns in `every_level` get a term for their first level too."""
@@ -47,6 +48,7 @@ def prepare(
     target, weights = as_column(y, "y", X, len(table)), as_weights(sample_weight, X, len(table))
     first_levels = _first_levels(reference, [*table.columns, *[str(target.name)] * classify])
 
+    remarks = Remarks()
     for change in (*changes_of(X, table.columns), *changes_of(y, [str(target.name)])):
         remarks.change(change["private"])  # these are saved with the model, so they quote no row
     used = _usable_rows(table, target, weights > 0, missing, remarks)
@@ -96,7 +98,7 @@ def prepare(
     precision = np.repeat(rounding, [len(feature.terms) for feature in features])
     return Training(
         coding, matrix, table.index, str(target.name), targets, classes, weights, shares,
-        precision, why_no_errors,
+        precision, why_no_errors, remarks,
     )  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""All that a fit leaves behind. It holds no rows, and it is what `tg.save` writes."""
+"""All that a fit leaves behind. But for its history, it is what `tg.save` writes."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +8,7 @@ import numpy as np
 
 from ... import nn
 from ...engine import Array, no_grad
+from ...training import History
 from ..data.coding import Coding
 from ..data.training_rows import Training
 from ..remarks import Remarks
@@ -37,6 +38,7 @@ class Fitted:
     rows_used: int
     remarks: Remarks
     metrics: Metrics = field(default_factory=dict)
+    history: History | None = None  # it has the training rows, so it is never saved or pickled
     # A net has none of the rest. There is a row for each name and a column for each output.
     coefficients: Array | None = None
     stderr: Array | None = None
@@ -46,10 +48,10 @@ class Fitted:
     degrees_of_freedom: int | None = None  # of the residuals, for least squares
 
     @classmethod
-    def of(cls, training: Training, remarks: Remarks, **parts: Any) -> Self:
+    def of(cls, training: Training, **parts: Any) -> Self:
         return cls(
             coding=training.coding, target=training.target, classes=training.classes,
-            rows_used=len(training.targets), remarks=remarks, **parts,
+            rows_used=len(training.targets), remarks=training.remarks, **parts,
         )  # fmt: skip
 
     @property
@@ -157,11 +159,8 @@ class FittedLayers(Fitted):
             model = nn.Linear(*weight.shape, init="zeros")
         else:
             activation = "sigmoid" if self.task == "logistic" else None
-            model, weight, bias = (
-                nn.Neuron(len(weight), activation, init="zeros"),
-                weight[:, 0],
-                bias[0],
-            )
+            model = nn.Neuron(len(weight), activation, init="zeros")
+            weight, bias = weight[:, 0], bias[0]
         model.load_state_dict({"weight": weight, "bias": bias})
         return model
 

@@ -1,7 +1,7 @@
 """What a summary says: the equation, the coefficients, the scores and the remarks."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,10 +70,8 @@ def _model_blocks(fitted: Fitted, shown: Shown) -> Iterator[Block]:
         if fitted.classes is not None:
             subject = f"probability of {subject} {fitted.classes[1]}"
         yield f"{subject} = {' '.join(str(fitted.curve.function).split())}"
-        columns = _coefficient_columns(
-            fitted, fitted.coefficients[:, 0], fitted.stderr[:, 0], "value"
-        )
-        yield table_of({"parameter": fitted.coefficient_names} | columns)
+        columns = _coefficient_columns(fitted, np.s_[:, 0], "value")
+        yield {"parameter": fitted.coefficient_names} | columns
         return
     assert isinstance(fitted, FittedLayers)
     if fitted.coefficients is None or fitted.stderr is None:
@@ -95,12 +93,12 @@ def _model_blocks(fitted: Fitted, shown: Shown) -> Iterator[Block]:
             subject = f"log odds of {subject} {classes[output or 1]} against {classes[0]}"
         factors = np.where(places > 0, "·" + names, "")
         yield f"{subject} = {_sum_of(estimates, factors, len(fitted.stderr) - len(places))}"
-        columns = _coefficient_columns(fitted, estimates, stderr, "coefficient")
+        columns = _coefficient_columns(fitted, (places, output), "coefficient")
         if classes is not None and (fitted.converged or "std. error" in columns):
             finite = (fitted.converged | np.isfinite(stderr)) & (places > 0)
             with np.errstate(over="ignore"):
                 columns["odds ratio"] = figures(np.where(finite, np.exp(estimates), np.nan), 6)
-        yield table_of({"term": [*names]} | columns)
+        yield {"term": [*names]} | columns
     features = fitted.coding.features
     if references := [f"{f.name}[{f.levels[0]}]" for f in features if f.coded_levels != f.levels]:
         yield f"Levels are compared with {', '.join(references)}."
@@ -116,19 +114,15 @@ def _sum_of(weights: Array, factors: Array, left_out: int) -> str:
     return parts[0].removeprefix("+") + later
 
 
-def _coefficient_columns(
-    fitted: Fitted, estimates: Array, stderr: Array, title: str
-) -> dict[str, list[str]]:
+def _coefficient_columns(fitted: Any, chosen: Any, title: str) -> Table:
+    estimates, stderr = fitted.coefficients[chosen], fitted.stderr[chosen]
     columns = {title: figures(estimates, 6)}
     if not np.isnan(stderr).all():
         columns["std. error"] = figures(stderr)
         ends = interval(estimates, stderr, fitted.degrees_of_freedom)
         columns["95% from"], columns["to"] = map(figures, ends.T)
-        chances = p_values(estimates, stderr, fitted.degrees_of_freedom)
-        columns["p-value"] = [
-            "<1e-300" if p < 1e-300 else text
-            for p, text in zip(chances, figures(chances, 2), strict=True)
-        ]
+        chances = p_values(fitted)[chosen]
+        columns["p-value"] = np.where(chances < 1e-300, "<1e-300", figures(chances, 2)).tolist()
     return columns
 
 
@@ -148,7 +142,7 @@ def _metric_blocks(fitted: Fitted, held_out: Metrics | None) -> Iterator[Block]:
         columns["held out"] = column(held_out)
         for end in ("lowest", "highest") if held_out["spread"] else ():
             columns[f"{end} fold"] = column({k: v[end] for k, v in held_out["spread"].items()})
-    yield table_of(columns)
+    yield columns
 
     if classes is not None and len(classes) <= CLASSES_IN_CONFUSION:
         confusion = np.array(fitted.metrics["confusion_matrix"])
@@ -156,11 +150,7 @@ def _metric_blocks(fitted: Fitted, held_out: Metrics | None) -> Iterator[Block]:
         columns |= {f"predicted {k}": figures(confusion[:, i], 9) for i, k in enumerate(classes)}
         if len(classes) > 2:
             columns["precision"], columns["recall"] = map(figures, precision_and_recall(confusion))
-        yield table_of(columns)
-
-
-def table_of(columns: dict[str, list[str]]) -> Table:
-    return Table([list(columns), *map(list, zip(*columns.values(), strict=True))])
+        yield columns
 
 
 def figures(values: Iterable[float], digits: int = 4) -> list[str]:

@@ -10,15 +10,12 @@ from ...text import for_stdout, printable
 WIDTH = 100
 
 
-class Table(NamedTuple):
-    rows: list[list[str]]  # the first is the header
-
-
 class Bullets(NamedTuple):
     title: str
     items: list[str]
 
 
+Table = dict[str, list[str]]  # the cells under each heading
 Block = str | Table | Bullets
 
 
@@ -69,14 +66,13 @@ def _as_text(block: Block) -> str:
         return _wrapped(block)
     if isinstance(block, Bullets):
         return "\n".join([block.title, *(_wrapped(item, "- ") for item in block.items)])
-    rows = [[_printable(cell) for cell in row] for row in block.rows]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        pads = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [pad + cell for pad, cell in zip(pads[1:], row[1:], strict=True)]
-        lines.append("  ".join([row[0] + pads[0], *cells]).rstrip())
-    return "\n".join(lines)
+    columns: list[list[str]] = []
+    for heading, cells in block.items():
+        texts = [_printable(text) for text in (heading, *cells)]
+        width = max(map(_width, texts))
+        align = str.rjust if columns else str.ljust
+        columns.append([align(text, width + len(text) - _width(text)) for text in texts])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def as_html(block: Block) -> str:
@@ -87,5 +83,5 @@ def as_html(block: Block) -> str:
     if isinstance(block, Bullets):
         items = (tag("li", _printable(item)) for item in block.items)
         return join([tag("h2", block.title), tag("ul", *items)])
-    header, *lines = ([*map(_printable, row)] for row in block.rows)
-    return table(header, lines)
+    rows = zip(*block.values(), strict=True)
+    return table([*map(_printable, block)], [[*map(_printable, row)] for row in rows])

@@ -12,13 +12,16 @@ from ..solver.row_losses import RowDerivatives, log_loss
 from .fitted import Fitted
 
 
-def p_values(estimates: Array, stderr: Array, degrees_of_freedom: int | None) -> Array:
-    """Two-sided: by Student's t for least squares, and else by the normal distribution."""
+def p_values(fitted: Fitted) -> Array:
+    """For each coefficient, and two-sided: by Student's t for least squares, and else by the
+    normal distribution. A net has none."""
+    if fitted.coefficients is None:
+        return None
     from scipy.special import ndtr, stdtr
 
     with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has no error at all
-        tail = -np.abs(estimates / stderr)
-    return 2 * (ndtr(tail) if degrees_of_freedom is None else stdtr(degrees_of_freedom, tail))
+        tail, freedom = -np.abs(fitted.coefficients / fitted.stderr), fitted.degrees_of_freedom
+    return 2 * (ndtr(tail) if freedom is None else stdtr(freedom, tail))
 
 
 def interval(estimates: Array, stderr: Array, freedom: int | None, level: float = 0.95) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...engine import Array
 from ...text import joined, listed, quoted
-from ..data.coding import Coding
+from ..data.training_rows import Training
 from ..remarks import Remarks
 from .cholesky import Cholesky
 from .design_matrix import EPSILON, Design, row_blocks
@@ -96,14 +96,15 @@ def warn_of_repeats(repeats: dict[int, list[int]], terms: list[str], remarks: Re
         )
 
 
-def note_correlations(design: Design, coding: Coding, remarks: Remarks) -> None:
+def note_correlations(design: Design, training: Training) -> None:
     if design.width > MAX_HESSIAN:
         return
-    terms = coding.terms
+    terms = training.coding.terms
     centred = design if design.intercept else Design(design.matrix, design.shares, terms)
     means = centred.gram[0, 1:]  # which are 0, but for the levels of a sparse table
     correlations = np.triu(centred.gram[1:, 1:] - np.outer(means, means), 1)
-    for _, span in coding.spans():  # the levels of one column exclude each other, which is no news
+    # The levels of one column exclude each other, which is no news.
+    for _, span in training.coding.spans():
         correlations[span, span] = 0
     if design.basis is not None:
         repeated = ~design.basis[-len(terms) :].any(axis=1)
@@ -115,6 +116,6 @@ def note_correlations(design: Design, coding: Coding, remarks: Remarks) -> None:
             f"{quoted(terms[i])} with {quoted(terms[j])} ({correlations[i, j]:.2f})"
             for i, j in pairs
         )
-        remarks.note(
+        training.remarks.note(
             f"Strongly correlated, so their effects are hard to tell apart: {joined(named)}."
         )

@@ -13,7 +13,6 @@ from ...engine import Array
 from ...text import listed, quoted
 from ..data.coding import LARGEST, SMALLEST
 from ..data.training_rows import Training
-from ..remarks import Remarks
 
 EPSILON = float(np.finfo(float).eps)
 BLOCK_CELLS = 400_000
@@ -110,12 +109,12 @@ class Design:
         return standard[int(self.intercept) :] * self.factor[:, None], bias
 
 
-def design_for(training: Training, remarks: Remarks, *, intercept: bool = True) -> Design:
+def design_for(training: Training, *, intercept: bool = True) -> Design:
     terms = training.coding.terms
     design = Design(training.matrix, training.shares, terms, intercept=intercept)
     if design.constant.any():
         constant = listed(terms[i] for i in np.flatnonzero(design.constant))
-        remarks.warn(f"Constant in all the rows used, and so given weight 0: {constant}.")
+        training.remarks.warn(f"Constant in all the rows used, and so given weight 0: {constant}.")
     return design
 
 

@@ -7,7 +7,7 @@ only half the digits. Plain steps judge by the slope, and settle the rest.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -21,49 +21,28 @@ TANGLED = 1e-12  # a direction that moves the outputs this much less than anothe
 
 @dataclass
 class Point:
-    """The linear fit at these parameters: the table and its residuals, as the R of their QR."""
+    """What the linear fit finds at these parameters."""
 
     parameters: Array
     loss: float
-    triangle: Array
-    reach: Array  # how far a unit of each parameter moves the outputs, as a root mean square
     rounding: float  # the part of the residuals that rounding alone can explain
-    of_classes: bool
+    root: Array  # root @ root.T is the inverse of JᵀJ, in the directions that move the outputs
+    tangled: Array  # which parameters can change, alone or together, with no effect on any output
+    step: Array
+    gain: float  # the size of the part of the residuals that the step would remove
+    converged: bool
 
-    @cached_property
-    def _directions(self) -> tuple[Array, Array, Array]:
-        table = self.triangle[:-1, :-1]
-        lengths = np.hypot.reduce(table, axis=0)
-        lengths = np.where(np.abs(lengths) > 1e-150, np.abs(lengths), np.inf)
-        left, sizes, right = np.linalg.svd(table / lengths)
-        real = sizes > TANGLED * sizes[0]
-        root = right[real].T / sizes[real] / lengths[:, None]
-        return root, left[:, real].T @ self.triangle[:-1, -1], right[~real]
 
-    @property
-    def root(self) -> Array:
-        """root @ root.T is the inverse of JᵀJ, in the directions that move the outputs."""
-        return self._directions[0]
-
-    @property
-    def tangled(self) -> Array:
-        """Which parameters can change, alone or together, with no effect on any output."""
-        return np.linalg.norm(self._directions[2], axis=0) > 1e-6
-
-    @property
-    def step(self) -> Array:
-        return -self.root @ self._directions[1]
-
-    @property
-    def gain(self) -> float:
-        """The size of the part of the residuals that the step would remove."""
-        return float(np.linalg.norm(self._directions[1]))
-
-    @property
-    def converged(self) -> bool:
-        # As separated classes drift apart, each step gains next to nothing but moves the log odds.
-        drifts = self.of_classes and np.abs(self.step * self.reach).max() > 1e-5
-        return self.gain <= 1e-6 * self.loss**0.5 + self.rounding and not drifts
+def _linear_fit(triangle: Array) -> tuple[Array, Array, Array, float]:
+    """The root, tangled, step and gain of a Point, from the R of its Jacobian and residuals."""
+    table, residuals = triangle[:-1, :-1], triangle[:-1, -1]
+    lengths = np.abs(np.hypot.reduce(table, axis=0))
+    lengths = np.where(lengths > 1e-150, lengths, np.inf)
+    left, sizes, right = np.linalg.svd(table / lengths)
+    real = sizes > TANGLED * sizes[0]
+    root, removed = right[real].T / sizes[real] / lengths[:, None], left[:, real].T @ residuals
+    tangled = np.linalg.norm(right[~real], axis=0) > 1e-6
+    return root, tangled, -root @ removed, float(np.linalg.norm(removed))
 
 
 @dataclass
@@ -97,7 +76,7 @@ class CurveProblem:
         shares, of_classes = self.shares, self.curve.probability
         output = partial(self.curve.output, matrix=self.matrix)
         outputs, slopes = with_jacobian(output, parameters, len(shares))
-        reach = np.sqrt(shares @ slopes**2)
+        reach = np.sqrt(shares @ slopes**2)  # how far a unit of each parameter moves the outputs
         if of_classes:
             # To second order, a row's log loss is a squared error weighted by its curvature.
             found = RowDerivatives(log_loss, outputs[:, None], self.targets)
@@ -113,7 +92,11 @@ class CurveProblem:
         if not all(np.isfinite(part).all() for part in (loss, reach, triangle)):
             return None
         rounding = 4e-16 * (np.sqrt(self.shares @ self.targets**2) + reach @ np.abs(parameters))
-        return Point(parameters, loss, triangle, reach, rounding, of_classes)
+        root, tangled, step, gain = _linear_fit(triangle)
+        # As separated classes drift apart, each step gains next to nothing but moves the log odds.
+        drifts = of_classes and np.abs(step * reach).max() > 1e-5
+        converged = gain <= 1e-6 * loss**0.5 + rounding and not drifts
+        return Point(parameters, loss, rounding, root, tangled, step, gain, converged)
 
 
 @np.errstate(all="ignore")

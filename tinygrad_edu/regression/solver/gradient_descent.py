@@ -19,7 +19,7 @@ CLOSE_ENOUGH = 1e-6
 
 def descend(
     problem: Problem, best: Solution, terms: list[str], epochs: int, lr: float | None
-) -> tuple[Solution, training.History]:
+) -> Solution:
     """Plain gradient descent from zero. It has converged if it ends where Newton's method did."""
     design, lead = problem.design, int(problem.design.intercept)
     table = standardised_table(design, terms)
@@ -48,7 +48,7 @@ def descend(
         kept = design.basis.any(axis=1)
         weights = np.linalg.solve(design.basis[kept], standard[kept])
     converged = best.converged and bool(distance <= CLOSE_ENOUGH * (1 + np.abs(standard).max()))
-    return Solution(problem.at(weights), np.zeros_like(weights), converged), history
+    return Solution(problem.at(weights), np.zeros_like(weights), converged, history=history)
 
 
 def _safe_rate(problem: Problem, table: pd.DataFrame) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...engine import Array
+from ...training import History
 from ...training.quasi_newton import quasi_newton
 from .problem import MAX_HESSIAN, Point, Problem
 from .row_losses import squared_error
@@ -22,6 +23,7 @@ class Solution:
     step: Array  # the next one, which has not been taken
     converged: bool
     unbounded: Array | None = None  # directions in which the weights can grow for ever
+    history: History | None = None  # of gradient descent, if that found it
 
     @property
     def weights(self) -> Array:

@@ -34,9 +34,9 @@ def contrasts(outputs: int) -> Array:
     """
     if outputs == 1:
         return np.eye(1)
-    rows = np.tri(outputs, outputs + 1)
-    rows[range(outputs), range(1, outputs + 1)] = -rows.sum(axis=1)
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    from scipy.linalg import helmert
+
+    return helmert(outputs + 1)
 
 
 class RowDerivatives:
@@ -56,9 +56,8 @@ class RowDerivatives:
     @cached_property
     def _graph_of_slopes(self) -> Tensor:
         with changed(tracking=True, backward=True):
-            graph: Tensor = backpropagate(self._losses, Tensor(np.ones_like(self.losses)))[
-                self._sums
-            ]
+            seed = Tensor(np.ones_like(self.losses))
+            graph: Tensor = backpropagate(self._losses, seed)[self._sums]
         self.slopes = graph.value
         return graph
 
