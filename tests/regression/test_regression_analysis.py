@@ -194,3 +194,11 @@ def test_an_expression_that_sets_one_row_apart_is_not_private(houses, term):
     with pytest.raises(ValueError, match="--show-rows"):
         analyse(houses, "price", model=f"a + b*{term}").private()
     assert "Zed" not in analyse(houses, "price", model="a + b*'town[Ely]'").private().summary()
+
+
+def test_one_note_names_the_quantities_that_may_be_codes(houses):
+    table = houses[["area"]].assign(floor=np.arange(120) % 4, grade=np.arange(120) // 24)
+    assert "whole numbers: 'floor' and 'grade'." in str(analyse(table, "grade").all_remarks.notes)
+    answered = analyse(table, "grade", categorical=["floor", "grade"])
+    assert answered.estimator.classes_.tolist() == [0, 1, 2, 3, 4]
+    assert "whole numbers" not in str(answered.all_remarks.notes)

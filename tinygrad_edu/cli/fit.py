@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from ..regression.analysis import Analysis, analyse
-from ..regression.data.names import columns_of
+from ..regression.data.user_function import columns_of
 from ..regression.report import report
 from ..regression.results.fitted_curve import FittedCurve
 from ..saving import save

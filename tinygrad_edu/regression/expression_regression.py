@@ -10,10 +10,15 @@ from ..engine import Array, Numeric, Tensor, describe_non_finite
 from ..tables import readings_of
 from ..text import format_number, joined, listed, quoted
 from .data.inputs import as_column, as_table
-from .data.names import columns_named, parameters_named, places_among_terms
 from .data.targets import holds_classes
 from .data.training_rows import Training
-from .data.user_function import checked_start, function_of
+from .data.user_function import (
+    checked_start,
+    columns_named,
+    function_of,
+    parameters_named,
+    places_among_terms,
+)
 from .estimator import Classifier
 from .results.fitted import Fitted
 from .results.fitted_curve import FittedCurve

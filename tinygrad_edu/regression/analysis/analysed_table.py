@@ -12,7 +12,6 @@ import pandas as pd
 
 from ...engine import Array
 from ...viz.plots.roc import roc_points
-from ..data.coding import Series
 from ..data.targets import coded_target
 from ..estimator import Estimator
 from ..remarks import Remarks
@@ -41,17 +40,10 @@ class Analysis:
     reword: Callable[[str], str] = str  # for a command, whose options are spelt as flags
     shown: Shown | None = None  # only in a private analysis
 
-    @cached_property
-    def X(self) -> pd.DataFrame:
-        return self.table[self.used].iloc[:, :-1]
-
-    @cached_property
-    def y(self) -> Series:
-        return self.table.loc[self.used, self.estimator.fitted.target]
-
-    @property
-    def weights(self) -> Array:
-        return self.all_weights[self.used]
+    def __post_init__(self) -> None:
+        rows = self.table[self.used]
+        self.X, self.y = rows.iloc[:, :-1], rows.iloc[:, -1]
+        self.weights = self.all_weights[self.used]
 
     @cached_property
     def targets(self) -> Array:

@@ -10,8 +10,8 @@ from ...tables import Doubt, OpenQuestions, changes_of, readings_of
 from ...text import joined, quoted
 from ..data.coding import kind_of, learn_feature
 from ..data.inputs import as_weights
-from ..data.names import columns_of
 from ..data.targets import holds_classes
+from ..data.user_function import columns_of
 from ..estimator import Estimator
 from ..expression_regression import ExpressionRegression
 from ..linear import LinearRegression, LogisticRegression

@@ -117,6 +117,5 @@ def with_jacobian(
 
     slopes = np.array(grad(total)([np.full(rows, value) for value in parameters])).T
     # A row such as x = 0 in (x / c)^n gives 0 × ∞, but its result stays put as c moves.
-    if not np.isfinite(slopes).all():
-        slopes[~np.isfinite(slopes)] = 0
+    slopes[~np.isfinite(slopes)] = 0
     return results[0].value, slopes

@@ -46,13 +46,9 @@ class Problem:
     l2: float
     count_rows: Callable[[int], object] = lambda rows: None  # for a progress bar
 
-    @property
-    def wide(self) -> bool:
-        return self.design.width * self.outputs > MAX_HESSIAN
-
-    @property
-    def mixing(self) -> Array:
-        return contrasts(self.outputs)
+    def __post_init__(self) -> None:
+        self.wide = self.design.width * self.outputs > MAX_HESSIAN
+        self.mixing = contrasts(self.outputs)
 
     def sums(self, block: Array, weights: Array) -> Array:
         """Stored column by column, so that NumPy works along the rows, which are many."""

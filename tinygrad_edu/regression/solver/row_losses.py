@@ -4,7 +4,7 @@ Sums have shape (rows, outputs). There is one output or, for softmax, a logit fo
 """
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,6 @@ def log_loss(sums: Any, labels: Array) -> Any:
     return ops.softmax_log_loss(sums, labels)[:, None]
 
 
-@cache
 def contrasts(outputs: int) -> Array:
     """The matrix that turns the solver's weights into weights for each sum.
 
