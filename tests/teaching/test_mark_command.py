@@ -292,6 +292,10 @@ def test_a_sheet_keeps_its_answers_and_opens_its_own_file(command, browser):
         page.reload()
         assert typed(page) == ["Zoë", "", "1/3", "-2"]
 
+        page.evaluate("() => { Storage.prototype.setItem = null; }")  # as if storage were refused
+        page.get_by_label("dL/dw").fill("4")
+        assert "does not keep your answers" in page.locator("output").inner_text()
+
 
 @pytest.mark.parametrize(("width", "height"), [(1366, 650), (375, 600)])
 def test_the_box_in_hand_and_its_formula_are_in_view(command, browser, width, height):

@@ -18,10 +18,7 @@ function withStorage(action) {
   }
 }
 
-function fill(box, text) {
-  box.value = text;
-  withStorage(() => localStorage.setItem(keyOf(box), text));
-}
+const keep = (box) => withStorage(() => localStorage.setItem(keyOf(box), box.value));
 
 function restore() {
   for (const box of fields) box.value = localStorage.getItem(keyOf(box)) ?? box.value;
@@ -57,14 +54,15 @@ async function open({ target }) {
   const differs = fields.some((box) => box.value && box.value !== textOf(box));
   if (differs && !confirm("Replace what is on this sheet with the file's answers?")) return;
   message.textContent = "Opened.";
-  for (const box of fields) fill(box, textOf(box));
+  for (const box of fields) box.value = textOf(box);
+  fields.forEach(keep);
 }
 
 document.querySelector("button").addEventListener("click", save);
 document.querySelector("footer input").addEventListener("change", open);
 document.querySelector(".sheet").addEventListener("input", ({ target }) => {
   message.textContent = "";
-  withStorage(() => localStorage.setItem(keyOf(target), target.value));
+  keep(target);
 });
 addEventListener("storage", restore);
 addEventListener("beforeunload", (event) => isAtRisk && event.preventDefault());
