@@ -1,4 +1,4 @@
-"""Is the advice of `diagnose` any good? `python -m benchmarks.advice [--set 2] [--runs 200]`
+"""Is the advice of `diagnose` any good? `python -m benchmarks.advice [--set 3] [--runs 200]`
 
 Half of the runs are healthy: they have sound settings, and end within a tenth of the baseline of
 what a long run of Adam gets from the same net. Sound settings do not always get that far, so the
@@ -8,7 +8,7 @@ The other half have one fault planted. A fault counts only if it did harm: the l
 the baseline above that of its sound twin. The first advice is then followed for a full run, and
 helps if that wins back a third of the harm.
 
-Set 1 was used while `diagnose` was written. Set 2 has other data, nets and seeds, and was not.
+Sets 1 and 2 were used to tune `diagnose`. Set 3 has other data, nets and seeds, and was not.
 """
 
 import argparse
@@ -82,6 +82,23 @@ SETS = {
         },
         [([32], "relu"), ([20, 10], "leaky_relu"), ([16, 16, 16], "tanh"), ([24, 24], "gelu")],
         [("Adam", 0.005), ("AdamW", 0.02), ("Momentum", 0.03), ("SGD", 0.1)],
+    ),
+    3: (
+        {
+            "iris": standardised(lambda _: datasets.load_iris(return_X_y=True)),
+            "shells": lambda seed: datasets.make_gaussian_quantiles(
+                n_samples=300, random_state=seed
+            ),
+            "impedance": standardised(
+                lambda seed: datasets.make_friedman3(350, noise=0.05, random_state=seed), True
+            ),
+            "roll": standardised(
+                lambda seed: datasets.make_swiss_roll(250, noise=0.3, random_state=seed), True
+            ),
+            "parity": lambda seed: (digits(seed)[0][:400], digits(seed)[1][:400] % 2),
+        },
+        [([20], "relu"), ([14, 14], "gelu"), ([30, 10], "tanh"), ([12, 12, 12], "leaky_relu")],
+        [("Adam", 0.02), ("RMSprop", 0.003), ("Momentum", 0.02), ("SGD", 0.08)],
     ),
 }
 OPTIMIZERS = {"Momentum": partial(optim.SGD, momentum=0.9)}
@@ -163,7 +180,7 @@ def followed(setting, diagnosis):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--set", type=int, choices=SETS, default=2)
+    parser.add_argument("--set", type=int, choices=SETS, default=3)
     parser.add_argument("--runs", type=int, default=200)
     asked = parser.parse_args()
     (problems, nets, optimizers), random = SETS[asked.set], np.random.default_rng(asked.set)

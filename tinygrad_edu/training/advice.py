@@ -207,9 +207,10 @@ class Examination:
             scores = trials.reference() if trials.held_out or learned_nothing else None
         except OutOfTime:
             scores, self.shortfall = None, OUT_OF_TIME
-        if scores is None or not self._is_clearly_below(*scores):
+        luck = 1.5 / math.sqrt(len(trials.held_out or trials.rows))  # a few rows may favour it
+        if scores is None or not scores[1] - scores[0] > max(self.clear, luck * scores[1]):
             return ""
-        if remedy and not self._is_clearly_below(scores[0], remedy.loss):
+        if remedy and not remedy.loss - scores[0] > self.clear:
             return ""
         rows = "held-out rows" if trials.held_out else "these rows, too few to hold any out"
         return (

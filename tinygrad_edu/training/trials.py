@@ -180,7 +180,8 @@ class Trials:
         parameters: Any = net.named_parameters()
         objective = Objective(net, loss, parameters, [*net.parameters()], None, min(len(rows), 64))
         objective.numbers_per_row += 3 * sum(REFERENCE)
-        adam, steps = Adam(net.parameters(), 0.02), self._affordable_steps(objective, rows)
+        adam = Adam(net.parameters(), 0.02, weight_decay=0.002)
+        steps = self._affordable_steps(objective, rows)
         states, _ = self._train(objective, rows, adam, steps, objective.state())
 
         def predict(x: Tensor) -> Any:
