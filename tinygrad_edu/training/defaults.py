@@ -1,6 +1,8 @@
 """What `fit` chooses when it is not told: the loss, the batches, the epochs and the optimiser."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -140,9 +142,17 @@ def optimizer_for(
             () if node.op and node.op.activation == "rectifier" and node.ndim < 3 else node.inputs
         )
 
-    last = set(ancestors(loss, follow=up_to_rectifiers))
-    schedule = cosine_decay(rate_for(parameters), steps)
-    return StaggeredAdam(parameters, schedule, last, min(HEAD_START, steps // 6))
+    last, rate = set(ancestors(loss, follow=up_to_rectifiers)), rate_for(parameters)
+    if last.issuperset(parameters) or last.isdisjoint(parameters):
+        return Adam(parameters, cosine_decay(rate, steps))
+    wait = min(HEAD_START, steps // 6)
+    schedule = partial(_held_for, 3 * wait, cosine_decay(rate, steps - 3 * wait))
+    return StaggeredAdam(parameters, schedule, last, wait)
+
+
+def _held_for(steps: int, schedule: Callable[[int], float], step: int) -> float:
+    """The rate starts to fall only once every layer is up to speed."""
+    return schedule(max(step - steps, 0))
 
 
 def rate_for(parameters: list[Tensor]) -> float:
