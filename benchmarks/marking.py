@@ -63,7 +63,7 @@ def decimals(count):
 
 
 def digits(count):
-    return lambda x: str(round(x)) if abs(x - round(x)) < 1e-9 else f"{x:.{count}g}"
+    return lambda x: str(round(x)) if abs(x - round(x)) <= 1e-12 * abs(x) else f"{x:.{count}g}"
 
 
 def fraction(x):

@@ -53,7 +53,8 @@ def rounded(x: Interval, decimals: int = 3) -> Interval:
     if whole.all():
         return x
     finer = 0.1 ** np.arange(6).reshape(-1, *[1] * ends.ndim)
-    units = np.concatenate([finer * _place(ends, 3), finer[: 5 - decimals] * np.full_like(ends, 0.1**decimals)])
+    by_decimals = finer[: 5 - decimals] * np.full_like(ends, 0.1**decimals)
+    units = np.concatenate([finer * _place(ends, 3), by_decimals])
     halves = np.reshape([0.499999, 0.500001], finer[:2, 0].shape)  # a tie may go either way
     ways = np.floor(ends / units + halves) * units
     ways = np.where((ways == 0) | whole, ends, ways)  # to lose every digit is not sensible
