@@ -66,7 +66,7 @@ def workbook(edit=None, **sheets):
         "".join(f",{line}\n" for line in CLEAN.splitlines()),
         workbook(data=[list(EXPECTED), *zip(*EXPECTED.values(), strict=True)]),
     ],
-    ids=lambda content: ascii(content[:30]),
+    ids=lambda content: ascii(content[:10]),  # a workbook goes on with the time of day
 )
 def test_resavings_give_the_clean_table(save, content):
     assert read_table(save(content)).to_dict("list") == EXPECTED
