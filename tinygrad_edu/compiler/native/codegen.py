@@ -39,8 +39,6 @@ class Generator:
                 self.views[task] = memory.fixed(np.empty(task.shape, task.dtype))
             elif is_elementwise(task):
                 self._elementwise(task)
-            elif task.op.indexed and len(task.inputs) > 1:  # an array that positions.py left alone
-                self._call_back(task)
             elif task.op in (take, add_at):
                 getattr(self, f"_{task.op.name}")(task)
             else:
@@ -98,6 +96,14 @@ class Generator:
         if not node.options["keepdims"]:
             out = out.through(np.expand_dims, axes)
         self._fill(out.through(np.broadcast_to, x.shape), formula, operands, combine=combine)
+
+    def _cumsum(self, node: Any) -> None:
+        (x,), axis = node.inputs, (node.options["axis"] or 0) % node.ndim
+        out = self.memory.allot(node)
+        self._copy(out.through(np.reshape, x.shape), x)
+        earlier = out.at(along(axis, slice(None, -1)))
+        later = out.at(along(axis, slice(1, None)))
+        self._fill(later, node.dtype, [earlier], combine="add", onto=True, in_order=True)
 
     def _concatenate(self, node: Any) -> None:
         out, axis, edges = self.memory.allot(node), node.options["axis"], node.options["edges"]

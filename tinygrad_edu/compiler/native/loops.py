@@ -23,6 +23,7 @@ class _Plan(NamedTuple):
     operands: tuple[Any, ...]  # a constant's type and bytes, or an array's number
     combine: str | None = None  # how to join the values that meet where the output is broadcast
     onto: bool = False  # they also join what it holds, as in out += formula
+    in_order: bool = False  # each element may need the one before it
 
 
 def fill(module: Module, out: View, formula: Formula, sources: list[Any], **how: Any) -> None:
@@ -91,7 +92,7 @@ def _vectors(f: Function, axis: Axis, at: list[str]) -> Iterator[tuple[list[str]
 
 def _vector_axis(plan: _Plan) -> tuple[Axis, int]:
     """The axis along which vectors cost least, and their number of lanes."""
-    if not plan.axes or one_at_a_time(plan.formula):
+    if not plan.axes or plan.in_order or one_at_a_time(plan.formula):
         return Axis(1, (0,) * len(plan.dtypes)), 1
     floats = [dtype.itemsize for dtype in plan.dtypes if dtype.kind == "f"]
     most = vector_bytes() // (min(floats) if floats else 8)

@@ -5,6 +5,7 @@ The same goes for users' ops. What is left, such as `solve`, is called back in P
 Derivatives were taken before this, by the ordinary rules.
 """
 
+import math
 from functools import reduce
 from typing import Any
 
@@ -18,7 +19,9 @@ from .positions import add_at, lower_index, lower_scatter_add, take
 
 VIEWS = {"index", "reshape", "squeeze", "expand_dims", "transpose", "broadcast_to", "windows"}
 REDUCTIONS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
-OTHER_PRIMITIVES = {"matmul", "concatenate", "scatter_add", "add_windows", "refuse", "random_like"}
+OTHER_PRIMITIVES = {
+    "matmul", "cumsum", "concatenate", "scatter_add", "add_windows", "refuse", "random_like",
+}  # fmt: skip
 
 _LONG_SUM = 1000  # terms; beyond this, float32 drifts from NumPy's pairwise sum
 
@@ -76,12 +79,52 @@ def _matmul(node: Any) -> Any:
     return None
 
 
+def _einsum(node: Any) -> Any:
+    """Multiply the operands in from the left, each time as one batched matrix product."""
+    left, output = node.options["subscripts"].split("->")
+    terms = left.split(",")
+    x, letters = Tensor(np.ones((), node.dtype)), ""
+    for i, (y, term) in enumerate(zip(node.inputs, terms, strict=True)):
+        y, term = _diagonals(y, term)
+        x, letters = _contract(x, letters, y, term, keep=output + "".join(terms[i + 1 :]))
+    return x.transpose([letters.index(letter) for letter in output]).astype(node.dtype)
+
+
+def _diagonals(x: Any, term: str) -> tuple[Any, str]:
+    letters = "".join(dict.fromkeys(term))
+    if letters == term:
+        return x, term
+    grid = np.indices([x.shape[term.index(letter)] for letter in letters], sparse=True)
+    return x[tuple(grid[letters.index(letter)] for letter in term)], letters
+
+
+def _contract(a: Any, of_a: str, b: Any, of_b: str, keep: str) -> tuple[Any, str]:
+    sizes = dict(zip(of_a, a.shape, strict=True))
+    for letter, size in zip(of_b, b.shape, strict=True):
+        sizes[letter] = size if sizes.get(letter, 1) == 1 else sizes[letter]
+    batch = [c for c in of_a if c in of_b and c in keep]
+    inner = [c for c in of_a if c in of_b and c not in keep]
+    rows, columns = [c for c in of_a if c not in of_b], [c for c in of_b if c not in of_a]
+
+    def grouped(x: Any, letters: str, *groups: list[str]) -> Any:
+        x = np.broadcast_to(x, [sizes[c] for c in letters])
+        x = x.transpose([letters.index(c) for group in groups for c in group])
+        return x.reshape([math.prod(sizes[c] for c in group) for group in groups])
+
+    letters = batch + rows + columns
+    product = grouped(a, of_a, batch, rows, inner) @ grouped(b, of_b, batch, inner, columns)
+    product = product.reshape([sizes[c] for c in letters])
+    unwanted = tuple(i for i, c in enumerate(letters) if c not in keep)
+    return product.sum(unwanted) if unwanted else product, "".join(c for c in letters if c in keep)
+
+
 _PRIMITIVES = {*ELEMENTWISE, *VIEWS, *REDUCTIONS, *OTHER_PRIMITIVES}
 LOWERINGS: Expansions = {
     **{name: _by_forward for name in (None, *ops.BUILT_IN) if name not in _PRIMITIVES},
     "sum": _sum,
     "power": _power,
     "matmul": _matmul,
+    "einsum": _einsum,
     "index": lower_index,
     "scatter_add": lower_scatter_add,
 }
