@@ -42,7 +42,7 @@ class Optimizer:
         self.steps = 0
         self.states = [self.initial_state(p.value) for p in self.params]
         self.rate()
-        _keep_freed_memory()
+        keep_freed_memory()
 
     def initial_state(self, value: Any) -> State:
         return {}
@@ -275,7 +275,7 @@ def _not_negative(name: str, value: float) -> float:
 
 
 @cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Stop Linux's malloc from fetching each step's arrays from the system, page by page.
 
     That can take longer than the arithmetic. malloc keeps blocks up to the largest size that it has

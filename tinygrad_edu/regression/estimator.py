@@ -11,6 +11,7 @@ import pandas as pd
 
 from .. import nn
 from ..engine import Array, ops
+from ..optim import keep_freed_memory
 from ..tables import Reading
 from ..text import counted, listed, quoted
 from ..training import History
@@ -58,6 +59,7 @@ class Estimator:
         raise NotImplementedError
 
     def _prepare(self, X: Any, y: Any, weights: Any, **more: Any) -> Training:
+        keep_freed_memory()  # a fit, too, frees large arrays at every pass
         return prepare(X, y, weights, self.missing, self.categorical, self.reference, **more)
 
     def summary(self) -> Summary:

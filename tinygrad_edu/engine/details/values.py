@@ -78,7 +78,7 @@ def same_values(a: Array, b: Array) -> bool:
 def frozen(value: Array) -> Array:
     """`value` itself, which from now on refuses to be written to."""
     if type(value) is np.ndarray:
-        value.setflags(write=False)
+        value.setflags(False)  # that is, write=False, which takes twice as long to say
     return value
 
 
