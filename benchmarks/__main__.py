@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     "steps", "calls", "start_up", "regression", "tables", "picture_scaling", "worksheets",
-    "features", "playground", "hand_ins", "layers", "nets", "defaults", "advice",
+    "features", "playground", "hand_ins", "layers", "nets", "defaults", "advice", "marking",
 )  # fmt: skip
 
 for name in NAMES:
