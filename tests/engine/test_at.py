@@ -27,7 +27,7 @@ def test_what_is_overwritten_has_no_effect():
 def test_types():
     assert At(tg.Tensor(np.float32([1, 2])))[0].set(0.1).dtype == np.float32
     assert At(tg.Tensor([1, 2]))[0].set(0.5).tolist() == [0.5, 2]
-    assert_array_equal(At([1, 2])[[0, 0]].add(3), np.array([7, 2]), strict=True)
+    assert_array_equal(At([1, 2])[[0, 0]].add(3), np.int64([7, 2]), strict=True)
     assert_array_equal(At([True, True])[:1].set([False]), np.array([False, True]), strict=True)
 
 
