@@ -44,6 +44,22 @@ TRAIN = """async (seconds) => {
     }
     return [(epoch() - first) / seconds, epochs.size / seconds, longest];
 }"""
+DIAGNOSE = """async (settings) => {
+    const { python } = await import("./python.js");
+    await python.ask("net", "start", { settings });
+    for (let i = 0; i < 10; i++) await python.ask("net", "train", { epochs: 100 });
+    const start = performance.now();
+    const { error } = await python.ask("net", "examine");
+    if (error) throw new Error(error);
+    return performance.now() - start;
+}"""
+SOUND = {"activation": "tanh", "optimizer": "Adam", "seed": "0", "standardise": "yes"}
+FAILING = [
+    ("8,8", "moons", "2"),
+    ("", "xor", "0.03"),
+    ("2", "spirals", "0.03"),
+    ("32,32", "spirals", "1e-6"),
+]
 
 
 def summary(milliseconds):
@@ -74,6 +90,12 @@ def measure(program, url):
         rate, frames, longest = page.evaluate(TRAIN, SECONDS)
         print(f"2-8-8-1 on two moons: {rate:.0f} epochs and {frames:.1f} drawings a second")
         print(f"The longest wait for the page meanwhile was {longest / 1000:.2f} s")
+
+        page.click("[name=play]")
+        page.goto(f"{url}#expression")
+        page.wait_for_timeout(2000)  # for the diagnosis that a pause starts
+        runs = [SOUND | {"net": net, "data": data, "rate": rate} for net, data, rate in FAILING]
+        print(f"A failing run is diagnosed in {summary(page.evaluate(DIAGNOSE, x) for x in runs)}")
 
 
 def main():

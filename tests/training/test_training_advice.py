@@ -57,6 +57,12 @@ def test_a_neuron_is_told_whether_there_is_more_to_learn():
     assert tg.diagnose(tg.fit(nn.Neuron(2), X, noisy)).findings == []
 
 
+def test_with_no_net_to_compare_it_does_not_say_that_there_is_nothing_to_learn():
+    symbols, coins = np.arange(200) % 2, np.arange(200) // 2 % 2
+    model = nn.Sequential(nn.Embedding(2, 2), nn.Linear(2, 2))
+    assert "may need more" in first_of(tg.fit(model, symbols, coins, epochs=50)).advice
+
+
 def test_a_relu_on_the_logits():
     net = nn.Sequential(nn.MLP([2, 8, 1]), tg.relu)
     history = tg.fit(net, X, CROSS, loss="binary_cross_entropy_with_logits")

@@ -1,9 +1,10 @@
 """Running a model to look at it, without changing it."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
+
+import numpy as np
 
 from ..engine import changed, generator
 from .module import Module, before_call, buffers_of
@@ -47,7 +48,9 @@ def probing(*models: Module) -> Iterator[Probe]:
     """
     with Probe() as probe:
         probe.callback(before_call.reset, before_call.set(probe.include))
-        probe.enter_context(changed(generator=copy.deepcopy(generator())))
+        stream = np.random.PCG64(0)  # a copy, made much faster than deepcopy would
+        stream.state = generator().bit_generator.state
+        probe.enter_context(changed(generator=np.random.Generator(stream)))
         for model in models:
             probe.include(model)
         yield probe

@@ -47,6 +47,7 @@ class Examination:
         self.run, self.graph, self.limit = run, graph, limit
         self.trials, self.shortfall = Trials(run), ""
         self.remedy: Trial | None = None
+        self.compared = False  # with a net of our own
         self.diverged = run.stopped == "diverged"
         self.first_loss = abs(run.loss_graph(run.snapshots[0].parameters).item())
         self.scale = run.baseline or self.first_loss  # the loss of knowing nothing
@@ -181,7 +182,9 @@ class Examination:
             return [lead, *_as_facts(design + facts)]
         if design or facts:
             return _led_by(design + facts, lead, tried, "The usual cure, which was not tried: ")
-        return [lead._replace(advice=f"{tried} There may be nothing to learn: check X and y.")]
+        doubt = f"But the trials had only {self.trials.most_steps} steps, and it may need more."
+        doubt = "There may be nothing to learn: check X and y." if self.compared else doubt
+        return [lead._replace(advice=f"{tried} {doubt}")]
 
     def _with_remedy(self, remedy: Trial, facts: list[Finding]) -> list[Finding]:
         advice, rate = self._advice(remedy), self.run.rate
@@ -207,6 +210,7 @@ class Examination:
             scores = trials.reference() if trials.held_out or learned_nothing else None
         except OutOfTime:
             scores, self.shortfall = None, OUT_OF_TIME
+        self.compared = scores is not None
         luck = 1.5 / math.sqrt(len(trials.held_out or trials.rows))  # a few rows may favour it
         if scores is None or not scores[1] - scores[0] > max(self.clear, luck * scores[1]):
             return ""

@@ -170,6 +170,8 @@ class Objective:
     def hessian_product(self, rows: Rows) -> Product:
         """For the mean loss over `rows`, a part at a time. Use it inside `looking`."""
         wrt = list(self.learned.values())
+        if len(rows) <= self.rows_at_once:  # then one graph can be kept, and serve every product
+            return hessian_product(self(*rows.batch()), wrt)
         return lambda vector: sum(
             len(batch[0]) / len(rows) * hessian_product(self(*batch), wrt)(vector)
             for batch in self.in_parts(rows)

@@ -29,9 +29,9 @@ from .rows import Rows
 from .steps import Step, step_for
 
 MOST_STEPS, FEWEST_STEPS = 300, 10  # in a trial
-# The work in a trial, in numbers computed. A browser's Python is some three times slower.
-MOST_WORK = 10_000_000 if sys.platform == "emscripten" else 30_000_000
-NODE_WORK = 1_000  # what any op costs, however small its arrays
+# The work in a trial, in numbers computed. A browser's Python is some five times slower.
+MOST_WORK = 6_000_000 if sys.platform == "emscripten" else 30_000_000
+NODE_WORK = 1_500  # what any op costs, however small its arrays
 TIME_LIMIT = 10.0  # seconds. Only a very slow machine, or slow code of the user's, meets it.
 RATES = [float(f"{digit}e{-power}") for power in range(13) for digit in (3, 1)][1:]  # 1, 0.3, ...
 FEWEST_ROWS = 40  # of which some can be held out
@@ -93,14 +93,15 @@ class Trials:
                     tensor.grad = grad
 
     def at_best_rate(self, change: Change, rows: Rows | None = None, restore: Any = None) -> Trial:
-        """Go down the ladder of rates, in brief runs from the start, until they get worse."""
+        """Go down the ladder of rates, in brief runs from the start, until they get worse, or
+        do nothing at all."""
         steps = min(self.fair_steps, max(FEWEST_STEPS, self.most_steps // 6))
         first = self.run(change, 0, 0, rows=rows, restore=restore).loss
         losses: dict[float, float] = {}
         for rate in RATES:
             losses[rate] = self.run(change, rate, steps, rows=rows, restore=restore).loss
             *earlier, last_but_one, last = first, first, *losses.values()
-            if min(earlier) < last_but_one < last < first:
+            if min(earlier) < last_but_one < last < first or abs(last / (first or 1) - 1) < 1e-4:
                 break
         # A brief run flatters a high rate, so take the lowest that did nearly as well as any.
         best = min(losses.values())
