@@ -265,3 +265,12 @@ def test_sets_deques_and_gradients_are_live():
 def test_pythons_random_numbers_are_refused(source):
     with pytest.raises(tg.TraceError, match="first draw"):
         tg.jit(lambda x: x + source.random())(1)
+
+
+def test_a_tensor_of_small_integers_is_not_traced_at_every_call(backend):
+    """Labels are int32 in a browser."""
+    loss = tg.jit(tg.nn.cross_entropy, backend=backend)
+    for label in (0, 1, 0, 1):
+        found = loss(np.array([[0.0, 1]]), tg.Tensor([label]).astype(np.int32))
+        assert found == pytest.approx(np.log(1 + np.e) - label)
+    assert loss.traces == 2

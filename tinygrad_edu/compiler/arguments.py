@@ -109,6 +109,8 @@ class StandIns:
                 return self.copies[-1][1]
             if _is_array(x) or (self._loose_too and _is_loose(x)):
                 tensor = Tensor(x.value if isinstance(x, Tensor) else x)
+                if isinstance(x, Tensor):  # with its own type, where a new tensor widens int32
+                    tensor.assign(x.value.copy())
                 (self.arrays if _is_array(x) else self.loose)[tensor] = name
                 return tensor
             return x

@@ -49,7 +49,7 @@ def probing(*models: Module) -> Iterator[Probe]:
     with Probe() as probe:
         probe.callback(before_call.reset, before_call.set(probe.include))
         stream = np.random.PCG64(0)  # a copy, made much faster than deepcopy would
-        stream.state = generator().bit_generator.state
+        stream.state = generator().bit_generator.state  # type: ignore[assignment]
         probe.enter_context(changed(generator=np.random.Generator(stream)))
         for model in models:
             probe.include(model)

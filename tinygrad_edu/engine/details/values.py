@@ -78,7 +78,8 @@ def same_values(a: Array, b: Array) -> bool:
 def frozen(value: Array) -> Array:
     """`value` itself, which from now on refuses to be written to."""
     if type(value) is np.ndarray:
-        value.setflags(False)  # that is, write=False, which takes twice as long to say
+        # That is, write=False. The keyword would cost as much again as the call.
+        value.setflags(False)  # type: ignore[call-arg]
     return value
 
 
