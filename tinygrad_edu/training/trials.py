@@ -101,7 +101,8 @@ class Trials:
         for rate in RATES:
             losses[rate] = self.run(change, rate, steps, rows=rows, restore=restore).loss
             *earlier, last_but_one, last = first, first, *losses.values()
-            if min(earlier) < last_but_one < last < first or abs(last / (first or 1) - 1) < 1e-4:
+            is_still = abs(last - first) + abs(last_but_one - first) < 1e-3 * abs(first)
+            if min(earlier) < last_but_one < last < first or (is_still and rate < 1):
                 break
         # A brief run flatters a high rate, so take the lowest that did nearly as well as any.
         best = min(losses.values())
