@@ -55,6 +55,7 @@ def with_gradients(f):
 @pytest.mark.parametrize("name", sorted(set(ops.BUILT_IN) - {"random_like"}))
 @settings(max_examples=6)
 @given(data=st.data())
+@pytest.mark.slow
 def test_each_op_at_ordinary_and_singular_points(name, data):
     call = data.draw(CASES[name])
     rng = np.random.default_rng(data.draw(st.integers(0, 99)))

@@ -41,6 +41,7 @@ def test_exploring_changes_nothing(height_loss, moons_run):
 @pytest.mark.parametrize("name", CASES)
 @settings(max_examples=4)
 @given(data=st.data())
+@pytest.mark.slow
 def test_every_op_can_be_walked_through(name, data):
     call = data.draw(CASES[name])
     args = [tg.Tensor(x, np.asarray(x).dtype.kind == "f") for x in call.args]

@@ -20,6 +20,7 @@ def result_of(call, make):
 @pytest.mark.parametrize("name", CASES)
 @settings(max_examples=8)
 @given(data=st.data())
+@pytest.mark.slow
 def test_each_edge_with_a_gradient_has_a_label(name, data):
     call, scale = data.draw(CASES[name]), tg.Value(1)
     loss = result_of(call, lambda x: tg.Tensor(x) * scale).sum()

@@ -182,6 +182,7 @@ def test_a_deep_net_keeps_its_ends_unless_there_is_room_for_all(drawn, classifie
 @pytest.mark.parametrize(
     "name", ["tangle", "small net of values", "stack", "row by row", "recurrent"]
 )
+@pytest.mark.slow
 def test_every_fold_opens_into_a_few_parts(name):
     recording = Recording(BIG[name]())
     scene = graph_scene(recording)

@@ -127,6 +127,7 @@ def check(loss, leaves, scope=None):
 @pytest.mark.parametrize(
     "shapes", [[(), (), ()], [(3,), (), (2, 3), (2, 1)], [(2, 3), (3, 3), (3,), (1,)]], ids=str
 )
+@pytest.mark.slow
 def test_random_graphs(shapes, singular):
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", tg.BroadcastWarning)
@@ -137,6 +138,7 @@ def test_random_graphs(shapes, singular):
 @pytest.mark.parametrize("name", sorted(CASES))
 @settings(max_examples=4, deadline=None, derandomize=True, database=None)
 @given(data=st.data())
+@pytest.mark.slow
 def test_every_op_with_only_np_tg_and_the_leaves_in_scope(name, data):
     call = data.draw(CASES[name])
     leaves = [tg.Parameter(value, f"x{i}") for i, value in enumerate(call.args)]

@@ -12,6 +12,7 @@ simulated = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "marki
 @pytest.mark.parametrize(
     "setting", [["(relu(w*x + b) - y)^2"], ["(sigmoid(w*x) / u - y)^2"], ["2-2-1", "tanh"]]
 )
+@pytest.mark.slow
 def test_a_class_is_marked_fairly(setting):
     faults, shares = simulated["a_class"](setting, copies=2, seed=3)
     assert set(faults) - {"a second slip undid the first"} == {"honest sheets"}
