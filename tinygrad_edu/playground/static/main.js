@@ -32,7 +32,10 @@ function follow(address) {
 buttons.forEach((button, i) => {
   button.addEventListener("click", () => show(tabs[i]));
 });
-addEventListener("hashchange", ({ newURL }) => follow(new URL(newURL).hash.slice(1)));
+addEventListener("hashchange", ({ newURL }) => {
+  history.replaceState(null, "", newURL); // a late rewrite may have just put the old address back
+  follow(new URL(newURL).hash.slice(1));
+});
 for (const examples of document.querySelectorAll("[name=example]")) {
   examples.addEventListener("change", () => examples.value && follow(examples.value));
 }
