@@ -22,6 +22,7 @@ from .net import OPTIMIZERS
 
 PACKAGE = Path(__file__).parents[1]
 STATIC = Path(__file__).with_name("static")
+TABS = ("expression", "net", "code", "mark")
 OWN_STYLES = ("playground", "expression", "net", "code", "narrow")
 ARCHIVE = "tinygrad_edu.zip"
 # The page opens on this, already worked out, so that there is something to step through at once.
@@ -77,7 +78,8 @@ def _page(vendor: str, course: list[Lesson]) -> str:
         "optimizers": join(tag("option", name) for name in OPTIMIZERS),
         "data": data({"first": {"text": FIRST, **first}, "lessons": list(map(_shown, course))}),
     }
-    template = Template((STATIC / "index.html").read_text("utf-8"))
+    tabs = "".join((STATIC / f"{name}.html").read_text("utf-8") for name in TABS)
+    template = Template((STATIC / "index.html").read_text("utf-8").replace("$tabs", tabs))
     return template.substitute({name: join([part]) for name, part in parts.items()})
 
 

@@ -19,6 +19,7 @@ from ..text import for_stdout
 Verdict = Literal["passed", "not yet", "not started"]
 verdicts: dict[str, Verdict] = {}  # the latest for each exercise, by its name
 log: list[tuple[str, Verdict, str]] = []  # every one, with its exercise and its remark
+fresh = np.random.default_rng()  # for a check's inputs, so that an answer cannot know them
 
 
 class NotYet(Exception):

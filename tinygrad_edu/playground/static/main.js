@@ -60,7 +60,7 @@ document.querySelector("#share").addEventListener("click", () => {
 for (const part of document.querySelectorAll(".controls, .derivation, #mark, dialog")) {
   part.addEventListener("keydown", (event) => event.stopPropagation());
 }
-document.querySelector("main").addEventListener("submit", (event) => event.preventDefault());
+addEventListener("submit", (event) => event.target.method === "dialog" || event.preventDefault());
 
 document.querySelector("#from-disk").remove();
 follow(location.hash.slice(1));
