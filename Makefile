@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow lint bench
+.PHONY: demo test test-slow test-seeds lint bench
 .PRECIOUS: $(VENV)/has-%
 
 demo: $(VENV)/has-package
@@ -12,7 +12,10 @@ test: $(VENV)/has-test
 	$(BIN)/python -m pytest -n auto --dist loadfile -m "not slow"
 
 test-slow: $(VENV)/has-test
-	$(BIN)/python -m pytest -m slow
+	$(BIN)/python -m pytest -n auto --dist loadfile -m slow
+
+test-seeds: $(VENV)/has-test
+	TINYGRAD_EDU_SEEDS=1 $(BIN)/python -m pytest -n auto tests/lessons/test_seeds.py
 
 lint: $(VENV)/has-lint node_modules
 	$(BIN)/ruff check .
