@@ -28,11 +28,11 @@ def link_from(page, with_data=False):
 def test_there_is_something_to_step_through_before_python_starts(window):
     page, held = window.context.new_page(), []
     page.route("**/worker.js", held.append)
-    page.goto(window.home)
+    page.goto(f"{window.home}#expression")
     height, weight = tg.data.heights()
     slope = 2 * ((10 * height + 1 - weight) * height).mean()
     expect(page.locator(".slope").first).to_have_text(f"∂L/∂m = {slope:.4g}")
-    page.keyboard.press("Home")
+    expect(page.locator(".player output")).to_have_text("Start")
     page.keyboard.press("ArrowRight")
     expect(page.locator(".player output")).to_contain_text("Forward 1")
     expect(page.locator("#status")).to_have_text("Starting Python…")
@@ -44,12 +44,17 @@ def test_a_link_shows_the_gradient_that_the_package_gives(play):
     w, x, b = tg.Value(0.5), tg.Value(3), tg.Value(-1)
     tg.tanh(w * x + b).backward()
     assert w.grad == pytest.approx(3 / math.cosh(0.5) ** 2)
+    expect(page.locator(".slope")).to_have_count(3)
+    expect(page.locator(".player output")).to_have_text("Start")
+    page.locator(".player input").press("End")
     for place in (".slope >> nth=0", ".canvas", "#expression pre"):
         expect(page.locator(place)).to_contain_text(f"{w.grad:.4g}")
 
 
 def test_typing_or_dragging_a_value_changes_the_gradient_and_the_address(play):
     page = play("expression=w*x^2&w=2&x=3")
+    expect(page.locator(".result")).to_have_text("f = 18")
+    page.locator(".player input").press("End")
     expect(page.locator(".canvas")).to_contain_text("∂f/∂w = 9")
     value_of(page, "x").fill("7")
     expect(page.locator(".canvas")).to_contain_text("∂f/∂w = 49")
@@ -89,7 +94,8 @@ def test_the_quiz_hides_the_answers_and_follows_the_values(play):
 def test_a_bad_expression_gets_a_message_and_can_be_mended(play):
     page = play("expression=sigmod(x)&x=0")
     expect(page.locator("#expression .error")).to_contain_text("Did you mean sigmoid?")
-    page.fill("#expression textarea", "sigmoid(x)")
+    for key in ["End", *["ArrowLeft"] * 4, "i"]:
+        page.press("#expression textarea", key)
     expect(page.locator(".slope")).to_have_text("∂f/∂x = 0.25")
     expect(page.locator("#expression .error")).to_be_hidden()
 

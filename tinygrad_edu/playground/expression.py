@@ -1,11 +1,12 @@
 """The Expression tab: a typed expression, with its graph, gradients and derivation."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..engine import Array, Parameter, Tensor, as_tensor
+from ..engine import Array, Parameter, Tensor, as_tensor, describe_non_finite
 from ..optim import SGD
 from ..symbolic.parser import (
     CONSTANTS,
@@ -23,6 +24,7 @@ from ..viz.graph.boxes import MAX_BOXES
 from ..viz.recording import Recording
 
 NOT_VARIABLES = {"e", *CONSTANTS, *(name for name, _ in FUNCTIONS)}  # unless given a value
+LEFT_SIDE = re.compile(rf"\s*({NAME.pattern})\s*(\([\w\s,]*\)\s*)?=(?!=)")
 Texts = Mapping[str, str]  # each variable's value, as it was typed
 
 
@@ -70,10 +72,9 @@ def read_rate(text: str) -> float:
 
 
 def _named(text: str) -> tuple[str, str]:
-    """In "L = w*x" the result is called L. Spaces stand in for that, so no character moves."""
-    name, equals, rest = text.partition("=")
-    if equals and NAME.fullmatch(name.strip()):
-        return name.strip(), rest.rjust(len(text))
+    """Both "L = w*x" and "L(w) = w*x" name the result. Spaces stand in, so no character moves."""
+    if (left := LEFT_SIDE.match(text)) and not (left[2] and left[1] in NOT_VARIABLES):
+        return left[1], text[left.end() :].rjust(len(text))
     return "f", text
 
 
@@ -91,7 +92,12 @@ def _computed(text: str, values: Texts, fixed: Collection[str]) -> tuple[Tensor,
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
     name, formula = _named(text)
-    result = single_number(as_tensor(evaluate(formula, variables)), name)
+    result = as_tensor(evaluate(formula, variables))
+    if not np.isfinite(result.value).all():  # the engine's own remedies are for programs
+        step = "".join(re.findall(r": (.*?)\. ", describe_non_finite(result))[:1])
+        cause = f", because {step}" if step else ""
+        raise ValueError(f"The expression is not finite here{cause}. Change a value, or edit it.")
+    result = single_number(result, name)
     return result, {name: x for name, x in variables.items() if name not in fixed}
 
 

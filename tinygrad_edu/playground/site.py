@@ -14,7 +14,7 @@ from ..nn.init import ACTIVATIONS
 from ..teaching.course import Lesson, lessons
 from ..viz.explorer.markup import Html, data, join, static, tag
 from ..viz.explorer.page import SCRIPTS, STYLES, fingerprint
-from . import expression
+from . import expression, intro
 from .checking import to_run
 from .datasets import DATASETS
 from .downloads import downloads
@@ -22,8 +22,8 @@ from .net import OPTIMIZERS
 
 PACKAGE = Path(__file__).parents[1]
 STATIC = Path(__file__).with_name("static")
-TABS = ("expression", "net", "code", "mark")
-OWN_STYLES = ("playground", "expression", "net", "code", "narrow")
+TABS = ("intro", "expression", "net", "code", "mark")
+OWN_STYLES = ("playground", "intro", "expression", "net", "code", "narrow")
 ARCHIVE = "tinygrad_edu.zip"
 # The page opens on this, already worked out, so that there is something to step through at once.
 FIRST = "L = mean((m*height + c - weight)^2)"
@@ -72,6 +72,8 @@ def _page(vendor: str, course: list[Lesson]) -> str:
         "explorer_scripts": " ".join(fingerprint(static(f"{name}.js")) for name in SCRIPTS),
         "styles": tag("style", *styles),
         "scripts": join(tag("script", src=name, type="module") for name in [*scripts, "main.js"]),
+        "intro_chart": intro.chart(),
+        "intro_states": data(intro.descend()),
         "walk": first.pop("walk"),
         "datasets": join(tag("option", title, value=key) for key, (title, _) in DATASETS.items()),
         "activations": join(tag("option", name) for name in [*ACTIVATIONS, "none"]),

@@ -13,18 +13,13 @@ const values = new Map(); // as typed. A name that is edited away keeps its valu
 const fixed = new Set();
 const rows = new Map(); // of the variables that are in use
 let stepsWanted = 0;
-let opened = 0; // counts the addresses, as a reply may be for one that has been left
+let opened = 0; // counts the fresh starts, as a reply may be for an earlier one
 
 export function open(fields) {
   const [[, given] = [], ...rest] = fields;
   const { first } = built;
   const option = (name) => rest.filter(([key]) => key === name).map(([, value]) => value);
-  values.clear();
-  fixed.clear();
-  showVariables([]);
-  find(".result").textContent = "";
-  opened++;
-  stepsWanted = 0;
+  forgetVariables();
   text.value = given || first.text;
   rate.value = option("learning-rate")[0] ?? "0.01";
   setOptions(wrt, [option("with-respect-to")[0] ?? ""]);
@@ -35,11 +30,20 @@ export function open(fields) {
   for (const [name, value] of rest) values.set(name, value);
   for (const name of option("held-fixed")) fixed.add(name);
 
-  goToEnd();
+  Object.assign(find(".player input"), { value: 0 }).dispatchEvent(new Event("input"));
   // The page comes with the first example's walk. Any other must wait for Python.
   if (!given && opened === 1) show(first);
   else section.classList.add("stale");
   update();
+}
+
+function forgetVariables() {
+  values.clear();
+  fixed.clear();
+  showVariables([]);
+  find(".result").textContent = "";
+  opened++;
+  stepsWanted = 0;
 }
 
 export function address() {
@@ -83,10 +87,10 @@ function show(reply) {
   const learned = reply.variables.filter((variable) => !variable.fixed).map(({ name }) => name);
   setOptions(wrt, learned, reply.wrt);
   if (reply.walk) renew(reply.walk);
-  // At the end every gradient is known, so show them all, unless they would be too small to read.
+  // At the start and the end, show the whole graph, unless it would be too small to read.
   const [stage, canvas] = [find(".stage"), find(".canvas")];
   const fits = ["offsetWidth", "offsetHeight"].every((side) => stage[side] > 0.55 * canvas[side]);
-  if (fits && find(".walk").dataset.phase === "Done") {
+  if (fits && ["Start", "Done"].includes(find(".walk").dataset.phase)) {
     stage.dispatchEvent(new CustomEvent("look", { detail: [] }));
   }
 }
@@ -98,12 +102,6 @@ function renew(walk) {
   const focused = document.activeElement; // a quiz would take the focus from what is being typed
   find(".walk").dispatchEvent(new CustomEvent("renew", { detail }));
   focused.focus({ preventScroll: true });
-}
-
-function goToEnd() {
-  const slider = find(".player input");
-  slider.value = slider.max;
-  slider.dispatchEvent(new Event("input"));
 }
 
 // Rows that stay are left in place, or a slider would be lost in the middle of a drag.
@@ -152,6 +150,11 @@ function rowFor(name) {
   return { element, fill };
 }
 
+// What is typed over a whole formula is a new one, whose names owe nothing to the old one's.
+text.addEventListener("beforeinput", () => {
+  const kept = text.value.slice(0, text.selectionStart) + text.value.slice(text.selectionEnd);
+  if (!/\p{L}/u.test(kept.replace(/^[^=<>!]*=(?!=)/, ""))) forgetVariables();
+});
 text.addEventListener("input", () => {
   example.value = "";
   update();

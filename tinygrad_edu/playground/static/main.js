@@ -2,16 +2,18 @@
 
 import * as code from "./code.js";
 import * as expression from "./expression.js";
+import * as intro from "./intro.js";
 import * as mark from "./mark.js";
 import * as net from "./net.js";
-import { changed, format, offer, parse } from "./page.js";
+import { changed, format, LONGEST_LINK, offer, parse } from "./page.js";
 import { python } from "./python.js";
 
-const tabs = [expression, net, code, mark];
-const TAB_OF = { expression: 0, net: 1, code: 2, lesson: 2, mark: 3 };
+const tabs = [intro, expression, net, code, mark];
+const TAB_OF = { expression, net, code, lesson: code, mark };
 const buttons = [...document.querySelectorAll("nav button")];
 const opened = new Set();
 let shown = null;
+const linkTo = (fields) => `${location.href.split("#")[0]}#${format(fields)}`.replace(/#$/, "");
 
 function show(tab, fields) {
   if (tab !== shown) shown?.leave?.();
@@ -23,10 +25,10 @@ function show(tab, fields) {
 
 function follow(address) {
   const fields = parse(address);
-  const index = TAB_OF[fields[0]?.[0]] ?? 0;
-  opened.add(tabs[index]); // so that the click does not open it on its defaults first
-  buttons[index].click();
-  show(tabs[index], fields[0]?.[0] in TAB_OF ? fields : []);
+  const tab = Object.hasOwn(TAB_OF, fields[0]?.[0]) ? TAB_OF[fields[0][0]] : intro;
+  opened.add(tab); // so that the click does not open it on its defaults first
+  buttons[tabs.indexOf(tab)].click();
+  show(tab, fields);
 }
 
 buttons.forEach((button, i) => {
@@ -43,7 +45,10 @@ for (const examples of document.querySelectorAll("[name=example]")) {
 let timer = null; // a browser refuses many changes of address in a row
 addEventListener("statechange", () => {
   clearTimeout(timer);
-  timer = setTimeout(() => history.replaceState(null, "", `#${format(shown.address())}`), 150);
+  timer = setTimeout(() => {
+    const link = linkTo(shown.address());
+    history.replaceState(null, "", link.length > LONGEST_LINK ? linkTo([]) : link);
+  }, 150);
 });
 
 document.querySelector("#share").addEventListener("click", () => {
@@ -51,9 +56,15 @@ document.querySelector("#share").addEventListener("click", () => {
   const remark = isLocal
     ? "This address works only on this computer. To send links, publish the playground."
     : "Whoever opens it starts with what you have set up here.";
-  const link = (withData) =>
-    `${location.href.split("#")[0]}#${format((shown.link ?? shown.address)(withData))}`;
-  offer("A link to this", remark, link, { asksAboutData: shown.hasOwnData?.() });
+  const link = (withData) => linkTo((shown.link ?? shown.address)(withData));
+  offer("A link to this", remark, link, { asksAboutData: shown.hasOwnData?.(), isLink: true });
+});
+document.querySelector("dialog [name=saved]").addEventListener("change", async ({ target }) => {
+  const address = (await target.files[0].text()).match(/^http\S*?#(.+)/m)?.[1];
+  target.value = "";
+  if (!address) return alert("That file holds no link. Choose one that this dialog saved.");
+  target.closest("dialog").close();
+  follow(address);
 });
 
 // The explorer listens for keys on the whole page. Those that are meant for a field stop here.

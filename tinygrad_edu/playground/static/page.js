@@ -41,17 +41,31 @@ export function setOptions(select, options, chosen) {
   if (select.selectedIndex < 0) select.selectedIndex = 0;
 }
 
+export function saveAs(download, text) {
+  const href = URL.createObjectURL(new Blob([text]));
+  Object.assign(document.createElement("a"), { href, download }).click();
+}
+
+const LONG_LINK = 8_000;
+export const LONGEST_LINK = 500_000; // Firefox opens none over a megabyte
+
 // `textFor` is told whether the reader has agreed to put their data in the text.
-export function offer(title, remark, textFor, { asksAboutData = false, rows = 4 } = {}) {
+export function offer(title, remark, textFor, { asksAboutData, isLink, rows = 4 } = {}) {
   const dialog = document.querySelector("dialog");
-  const { data, text, copy } = dialog.querySelector("form").elements;
+  const { data, text, copy, save, saved } = dialog.querySelector("form").elements;
   dialog.querySelector("h2").textContent = title;
   dialog.querySelector(".remark").textContent = remark;
   data.checked = false;
   data.parentElement.hidden = !asksAboutData;
+  saved.parentElement.hidden = !isLink;
   text.rows = rows;
   data.onchange = () => {
-    text.value = textFor(data.checked);
+    const whole = textFor(data.checked);
+    save.hidden = dialog.querySelector(".warning").hidden = !isLink || whole.length < LONG_LINK;
+    text.hidden = copy.hidden = isLink && whole.length > LONGEST_LINK;
+    text.value = text.hidden ? "" : whole;
+    const how = "Open the playground, press Link, and choose this file there.";
+    save.onclick = () => saveAs("playground link.txt", `${how}\n${whole}\n`);
     copy.textContent = "Copy";
   };
   data.onchange();
