@@ -146,6 +146,18 @@ def test_uneven_padding_counts_each_real_label_once(by_hand):
     assert [history.final_loss, min(history.validation_loss)] == pytest.approx([expected] * 2)
 
 
+@pytest.mark.parametrize("scale", [np.var, np.std, lambda y: abs(y).max(), lambda y: abs(y).sum()])
+def test_a_mean_that_is_scaled_by_its_batch_counts_by_its_rows(scale):
+    x, y = X[:20], X[:20, 0] * np.repeat([1, 30], 10)
+    net = nn.Neuron(2)
+    history = tg.fit(
+        net, x, y, loss=lambda p, y: nn.mse(p, y) / scale(y), epochs=1, batch_size=10
+    )  # fmt: skip
+    errors = (net(x).data - y) ** 2
+    each = [errors[half].mean() / scale(y[half]) for half in (slice(10), slice(10, 20))]
+    assert history.final_loss == pytest.approx(np.mean(each))
+
+
 def test_batches_cover_each_row_once_and_keep_the_arrays_in_step():
     def epoch():
         return list(tg.batches(pd.DataFrame(X), tg.Tensor(X[:, 0]), range(200), size=64))

@@ -143,15 +143,12 @@ class Objective:
         return (rows.batch(slice(start, start + size)) for start in range(0, len(rows), size))
 
     def mean_over(self, batches: Iterable[Batch], loss_of: Callable[..., Tensor]) -> float:
-        """Each batch's loss counts by its rows or, if it divides by a count of its own, by that.
-        So it does when some of its labels are padding."""
+        """The loss of all the batches together."""
         losses, counts = [], []
         for batch in batches:
             loss = loss_of(*batch)
-            by = loss.inputs[1] if loss.op is ops.divide else None
-            is_count = isinstance(by, Tensor) and by.op and not by.requires_grad and by.item() > 0
             losses.append(loss.item())
-            counts.append(by.item() if is_count else len(batch[0]))  # type: ignore[union-attr]
+            counts.append(_labels_in(loss) or len(batch[0]))
         return sum(loss * (count / sum(counts)) for loss, count in zip(losses, counts, strict=True))
 
     def mean_loss(self, rows: Rows, state: State, *, penalised: bool = True) -> float:
@@ -183,6 +180,18 @@ class Objective:
                 return map_tree(lambda out: as_tensor(out).value.copy(), self.model(Tensor(x)))
             parts = np.split(x, range(self.rows_that_fit, len(x), self.rows_that_fit))
             return np.concatenate([as_tensor(self.model(Tensor(part))).value for part in parts])
+
+
+def _labels_in(loss: Tensor) -> float | None:
+    """A loss that is one sum over another, as where some labels are padding, counts by its divisor.
+    Any other counts by its rows."""
+    if loss.op is not ops.divide:
+        return None
+    total, by = loss.inputs
+    while isinstance(by, Tensor) and ops.built_in_name(by.op) in ("astype", "maximum"):
+        by = by.inputs[0]
+    are_sums = all(isinstance(x, Tensor) and x.op is ops.BUILT_IN["sum"] for x in (total, by))
+    return abs(float(loss.input_values[1])) if are_sums and not by.requires_grad else None
 
 
 def _weighted_mean(loss: Tensor, weight: Tensor) -> Tensor:
