@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from op_cases import cofactors_by_minors
 
 import tinygrad_edu as tg
+from tinygrad_edu.engine.ops import products
 
 
 def test_a_gaussian_process_is_fitted_through_scipy():
@@ -199,3 +200,14 @@ def test_convolve_takes_memory_in_proportion(mode):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20 * 8 * (a.size + v.size)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
+@pytest.mark.parametrize("shared", [0, 3, 64, 65, 300])
+def test_the_browsers_product_is_numpys(shared, dtype):
+    a, b = np.random.default_rng(0).integers(-9, 9, (2, shared, 5)).astype(dtype)
+    for left in (a.T, a.T.copy()):
+        found = products._without_blas(left, b)
+        assert found.dtype == dtype and np.array_equal(found, a.T @ b)
+    with pytest.raises(ValueError):
+        products._without_blas(np.ones((5, 1)), np.ones((shared, 5)))

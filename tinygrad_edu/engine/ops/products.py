@@ -1,7 +1,9 @@
 """Products of vectors and matrices."""
 
 import math
+import operator
 import string
+import sys
 from collections import Counter
 from typing import Any
 
@@ -15,10 +17,24 @@ from .axes import as_operand
 from .rearranging import moveaxis
 
 
+def _without_blas(a: Numeric, b: Numeric) -> Numeric:
+    """a @ b, for the browser, whose NumPy multiplies matrices with three plain loops. Those are up
+    to four times as slow on a transposed a, and einsum's loop is faster along a long shared axis."""
+    if not (type(a) is type(b) is np.ndarray and a.ndim == b.ndim == 2):
+        return a @ b
+    a = np.ascontiguousarray(a)
+    if a.shape[1] == len(b) > 64:
+        return np.einsum("ik,jk->ij", a, np.ascontiguousarray(b.T))
+    return a @ b
+
+
+_product = _without_blas if sys.platform == "emscripten" else operator.matmul
+
+
 def _matmul(a: Array, b: Array) -> Array:
     if a.ndim > 2 and b.ndim == 2:  # one long product is faster than many short ones
-        return (_as_rows(a) @ b).reshape(*a.shape[:-1], b.shape[1])
-    return np.matmul(a, b)
+        return _product(_as_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+    return _product(a, b) if a.ndim and b.ndim else np.matmul(a, b)
 
 
 def _as_rows(batch: Numeric) -> Numeric:
@@ -31,7 +47,7 @@ def _matmul_left_rule(g: Numeric, out: Numeric, a: Numeric, b: Numeric) -> Numer
         return g * b if a.ndim == 1 else g[..., None] * b
     if a.ndim == 1:
         return b @ g if b.ndim == 2 else (b @ g[..., None])[..., 0]
-    return g @ b.mT if g.ndim == 2 else matmul(g, b.mT)
+    return _product(g, b.mT) if g.ndim == 2 else matmul(g, b.mT)
 
 
 def _matmul_right_rule(g: Numeric, out: Numeric, a: Numeric, b: Numeric) -> Numeric:
@@ -40,8 +56,8 @@ def _matmul_right_rule(g: Numeric, out: Numeric, a: Numeric, b: Numeric) -> Nume
     if b.ndim == 1:
         return a.T @ g if a.ndim == 2 else (a.mT @ g[..., None])[..., 0]
     if a.ndim > 2 and b.ndim == 2:  # every row of the batch has met the same weights
-        return _as_rows(a).T @ _as_rows(g)
-    return a.mT @ g
+        a, g = _as_rows(a), _as_rows(g)
+    return _product(a.mT, g)
 
 
 matmul: Op = Op("matmul", _matmul, _matmul_left_rule, _matmul_right_rule, symbol="@", product=True)
