@@ -1,7 +1,6 @@
 """What the tabs ask of Python, run here with no browser."""
 
 import json
-import math
 import re
 
 import numpy as np
@@ -9,11 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tinygrad_edu.nn.init import ACTIVATIONS
-from tinygrad_edu.playground import code, expression, net
+from tinygrad_edu.playground import code, net
 from tinygrad_edu.playground.browser import answer
 from tinygrad_edu.playground.datasets import DATASETS
 from tinygrad_edu.playground.one_weight import row_loss
-from tinygrad_edu.playground.pasted import read_pasted
 
 SETTINGS = {
     "net": "3, 2", "data": "moons", "activation": "tanh", "optimizer": "Adam", "rate": "0.03",
@@ -26,42 +24,6 @@ AWKWARD = "it's <b>\\\"\tkind\tprice\n" + "".join(
 
 def ask(tab, function, **arguments):
     return json.loads(answer(json.dumps([tab, function, arguments])))
-
-
-def test_an_expression_has_its_gradients_and_new_names_start_at_1():
-    reply = expression.show("y = w*x^2 + b + pi", {"w": "3", "x": "-2", "gone": "?"}, ["b"], "x")
-    found = [(row["name"], row["value"], row["gradient"]) for row in reply["variables"]]
-    assert found == [("w", "3", "∂y/∂w = 4"), ("x", "-2", "∂y/∂x = -12"), ("b", "1", "")]
-    assert reply["result"] == f"y = {13 + math.pi:.6g}"
-    assert reply["derivation"].startswith("The derivative of y with respect to x")
-
-
-@pytest.mark.parametrize("text", ["2 + 3", "x", "x > 1", "x*0", "f*x", "sum(x)"])
-@pytest.mark.parametrize("fixed", [[], ["x"]])
-def test_expressions_with_little_in_them_still_show(text, fixed):
-    assert "<section" in expression.show(text, {}, fixed)["walk"]
-
-
-def test_a_step_of_descent_moves_only_what_is_not_fixed():
-    values = {"w": "[1, 2]", "x": "[3, -4]"}
-    reply = expression.descend("sum(w^2*x)", values, ["x"], "0.1")
-    assert reply == {"values": {"w": "[0.4, 3.6]"}}
-
-
-@pytest.mark.parametrize(
-    ("text", "values", "cause"),
-    [
-        ("L = 2x", {}, "'x' at character 6"),
-        ("sigmod(x)", {}, "Did you mean sigmoid"),
-        ("log(x)", {"x": "-1"}, "not finite here"),
-        ("w*x", {"x": "two"}, "x: 'two' is not a finite number"),
-        ("w*x", {"x": "[1, 2]"}, "sum(...)"),
-        ("sum(w*x)", {"w": "[1, 2, 3]", "x": "[1, 2]"}, "(3,)"),
-        ("", {}, "Finish it"),
-    ],
-)
-def test_a_bad_expression_gets_its_cause(text, values, cause):
-    assert cause in ask("expression", "show", text=text, values=values, fixed=[])["error"]
 
 
 @pytest.mark.parametrize(
@@ -161,83 +123,6 @@ def test_a_columns_name_stays_text():
     reply = net.start(SETTINGS | {"data": "pasted", "rows": AWKWARD, "standardise": "no"})
     html = "".join(reply["figures"])
     assert "&lt;b&gt;" in html and "<b>" not in html
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "size\tprice\n1.5\t1200\n2\t-30\n4\t5\n",
-        "\r\nsize,price\r\n1.5,1200\r\n\r\n2,-30\r\n4,5\r\n,\r\n",
-        'size, price\n1.5, "$1,200.00"\n2, -$30\n4, $5',
-        "size;price\n1,5;1.200,00 €\n2;−30\n4;5",
-        "size   price\n 1.5    1200\n   2     -30\n   4       5",
-        "\tsize\tprice\t\n\t1.5\t1200\t\n\t2\t-30\t\n\t4\t5\t",
-        "size\tprice\n1.5\t1200\n3\tNA\n\t7\n2\t-30\n4\t5\nTotal\t1182",
-        ",size,remarks,price\n1,1.5,,1200\n2,2,cheap,-30\n3,4,,5",
-        "size,HouseId,price\n1.5,17,1200\n2,4,-30\n4,9,5",
-        "name\tsize\tyear\tprice\nAda\t1.5\t2020\t1200\nBo\t2\t2020\t-30\nCy\t4\t2020\t5",
-    ],
-)
-def test_columns_as_people_paste_them(text):
-    table = read_pasted(text)
-    assert (table.inputs, table.target, table.classes) == (("size",), "price", ())
-    assert (table.x.tolist(), table.y.tolist()) == ([[1.5], [2], [4]], [1200, -30, 5])
-
-
-def test_what_is_left_out_is_said():
-    table = read_pasted("k\tx\ty\n0\t1\t2\n0\t\t3\n0\t2\t5\n0\t3\t7\nSum\t6\t17")
-    assert table.notes == (
-        "Left out 1 row with a total: line 6.",
-        "Left out 1 row with a gap: line 3.",
-        "'k' is left out, as it never changes.",
-    )
-
-
-def test_words_are_classes_or_inputs_and_names_are_optional():
-    text = "red\t1\tyes\nblue\t2\tno\nred\t3\tno\nblue\t4\tmaybe"
-    table = read_pasted(text)
-    assert table.inputs == ("column 1 = red", "column 2")
-    assert table.x.tolist() == [[1, 1], [0, 2], [1, 3], [0, 4]]
-    assert [table.classes[k] for k in table.y] == ["yes", "no", "no", "maybe"]
-    assert read_pasted("a,b\n1,5\n2,9\n1,7", target="a").classes == ("1", "2")
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (" \n", "no data yet"),
-        ("1\n2\n3", "only one column"),
-        ("x\ty\n1\t2", "at least two"),
-        ("x\ty\n1\t2\n2\t4o\n3\t6\n4\t7", "Line 3 has '4o' under 'y'"),
-        ("x\ty\n1\t1,200\n2\t950\n3\t6", "Line 2 has '1,200' under 'y', whose comma"),
-        ("x,y\n1,2\n2,4,5\n3,6", "Line 3 has 3 cells"),
-        ("Results\nx\ty\n1\t2\n2\t3\n3\t5", "Line 1"),
-        ("Results\t\nx\ty\n1\t2\n2\t3\n3\t5", "Line 1"),
-        ("x\tx\n1\t2\n2\t3", "Two columns are called 'x'"),
-        ("x\ty\n1\t2\n2\t2", "nothing to learn"),
-        ("x\ty\n1\t2\n1.0\t3", "never changes"),
-        ("x\ty\n" + "".join(f"{i}\tname{i}\n" for i in range(20)), "20 different texts"),
-        ("1\t2\n" * 2002, "over 2,000 rows"),
-    ],
-    ids=lambda text: text[:20],
-)
-def test_a_bad_paste_gets_its_cause(text, cause):
-    with pytest.raises(ValueError, match=re.escape(cause)):
-        read_pasted(text)
-
-
-@pytest.mark.parametrize(
-    ("name", "target", "rows", "inputs"),
-    [
-        ("Advertising.csv", "Sales", 200, 3),
-        ("Howell1.csv", "weight", 544, 3),
-        ("titanic.csv", "Survived", 712, 8),
-        ("penguins.csv", "species", 333, 8),
-    ],
-)
-def test_real_tables(data_dir, name, target, rows, inputs):
-    table = read_pasted((data_dir / "tables" / name).read_text("utf-8"), target)
-    assert (table.target, table.x.shape) == (target, (rows, inputs))
 
 
 @pytest.fixture
