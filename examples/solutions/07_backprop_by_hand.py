@@ -18,14 +18,43 @@ def backward(X, W, b, U, y):
     H = np.tanh(Z)
     pred = H @ U
 
-    d_pred = 2 * (pred - y) / y.size
-    d_H = d_pred @ U.T
-    d_Z = d_H * (1 - H**2)
+    d_pred = 2 * (pred - y) / len(y)
+    d_H = d_pred @ U.T  # rule 2
+    d_Z = d_H * (1 - H**2)  # rule 4
     return {
         "pred": d_pred,
-        "U": H.T @ d_pred,
+        "U": H.T @ d_pred,  # rule 1
         "H": d_H,
         "Z": d_Z,
-        "W": X.T @ d_Z,
-        "b": d_Z.sum(axis=0),
+        "W": X.T @ d_Z,  # rule 1
+        "b": d_Z.sum(axis=0),  # rule 3
     }
+
+
+# %% Solution 7c
+# The gradient of W[k, j] is the sum of X[i, k] * G[i, j]. If column k of X is 0, so is row k.
+guess = "row"
+
+
+# %% Solution 7d
+def back_through_layer(X, W, b, G):
+    Z = X @ W + b
+    d_Z = G * (Z > 0)  # the forward pass decides which ReLUs are on
+    d_X = d_Z @ W.T
+    d_W = X.T @ d_Z
+    d_b = d_Z.sum(axis=0)
+    return d_X, d_W, d_b
+
+
+# %% Solution 7e
+def back_through_columns(W, X, G):
+    # Z[j, i] is the sum over k of W[j, k] * X[k, i], plus b[j].
+    d_W = G @ X.T  # the sum over i of G[j, i] * X[k, i]
+    d_X = W.T @ G  # the sum over j of W[j, k] * G[j, i]
+    return d_W, d_X, G.sum(axis=1, keepdims=True)
+
+
+# %% Solution 7f
+def back_through_pairs(X, G):
+    # X[i, k] is used in S[i, j] and in S[j, i], for every j. Both times its slope is X[j, k].
+    return G @ X + G.T @ X
