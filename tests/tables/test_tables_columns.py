@@ -352,3 +352,14 @@ def test_seasons_and_codes_are_not_months(cells):
 def test_the_end_of_time_is_no_date():
     column = type_column(pd.Series(["2020-01-01", "2021-01-01", "9999-12-31"], name="x"), gaps="x")
     assert column.strays.tolist() == ["9999-12-31"]
+
+
+@pytest.mark.parametrize("separator", "\t;")
+def test_a_comma_in_dollars_or_pounds_marks_thousands(read, separator):
+    content = "a|b\n1|{0}152,000\n2|{0}950\n".replace("|", separator)
+    for sign in "$£":
+        assert read(content.format(sign))["b"].tolist() == [152_000, 950]
+    assert read(content.format("$"), decimal=",")["b"].tolist() == [152, 950]
+    for sign in ("€", ""):  # a litre of petrol may cost €1,659
+        with pytest.raises(TableError, match="two ways"):
+            read(content.format(sign))

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from .bulk import factorize
 from .words import MISSING_QUANTITY, fold
 
 Texts = NDArray[np.object_]
@@ -44,7 +44,7 @@ class Cells:
     """Row r holds `spellings[codes[r]]`. Masks and values elsewhere go by spelling, not by row."""
 
     def __init__(self, texts: Texts) -> None:
-        self.codes, self.spellings = pd.factorize(texts)
+        self.codes, self.spellings = factorize(texts)
         self.counts = np.bincount(self.codes)
 
     @property
@@ -79,6 +79,6 @@ class Cells:
             texts = np.array(joined.split("\0")[1:], object)
         marked = re.sub(rb"0(?<![\d.,:/]0)(?<!\d-0)", b"\xff", joined.encode(errors="replace"))
         nines = marked.translate(TO_NINES).decode().split("\0")[1:]
-        codes, shapes = pd.factorize(np.array(nines, object))
+        codes, shapes = factorize(np.array(nines, object))
         edges = np.append(0, np.bincount(codes).cumsum())
         return texts, shapes, np.argsort(codes, kind="stable"), edges

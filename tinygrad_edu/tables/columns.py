@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ..text import counted, joined, listed, quoted
@@ -38,9 +37,8 @@ class ColumnReader:
     """Reads one column. Afterwards `strays`, `log` and `reading` hold what it found."""
 
     def __init__(
-        self, name: str, lines: "Positions | pd.Index[Any]", options: Options, habits: Habits,
-        like: Reading,
-    ) -> None:  # fmt: skip
+        self, name: str, lines: Positions, options: Options, habits: Habits, like: Reading
+    ) -> None:
         self.name, self.subject, self.lines = name, f"column {quoted(name)}", lines
         self.options, self.habits, self.like = options, habits, like
         self.told = {option for option, names in options.named.items() if name in names}
@@ -49,7 +47,7 @@ class ColumnReader:
 
     def read(
         self, cells: Cells | PlainNumbers, kind: Kind | None = None, levels: Collection[str] = ()
-    ) -> "pd.Series[Any]":
+    ) -> NDArray[Any]:
         if kind not in (None, *get_args(Kind)):
             raise TableError(f"kind= must be one of {get_args(Kind)}, not {kind!r}.")
         self.log, self.strays = Log(), np.zeros(0, np.intp)
@@ -58,7 +56,7 @@ class ColumnReader:
         if isinstance(cells, PlainNumbers):
             self.reading["kind"] = "number"
             self.record_decimal(None, "." if cells.has_decimals else None)
-            return self.finish(cells.values)
+            return self.without_codes(cells.values)
 
         given = "text" if "text" in self.told else kind or self.like.get("kind")
         fixed = self.follow_answers(cells, given)
@@ -66,27 +64,14 @@ class ColumnReader:
         self.levels = levels
         values = getattr(self, f"as_{kind}")()[self.cells.codes]
         if kind not in ("text", "category"):
-            self.settle_strays(pd.isna(values), not given)
+            self.settle_strays(np.isnan(values), not given)
         # What is in doubt is read as levels if they were asked for, and as text if nothing was.
         is_unclear = len(self.strays) or (self.log.doubts and kind in ("date", "duration"))
         if is_unclear and not given and ("categorical" in self.told or self.as_is):
             return self.read(cells, "category" if "categorical" in self.told else "text")
         if fixed is not None and kind == "number":
             values = np.where(np.isnan(fixed), values, fixed)
-        return self.finish(values)
-
-    def finish(self, values: NDArray[Any]) -> "pd.Series[Any]":
-        """The values in their pandas type."""
-        if self.reading["kind"] == "number":
-            values = self.without_codes(values)
-            may_be_whole = values.dtype.kind == "f" and not (values[:100] % 1).any()
-            if may_be_whole and ((values == np.round(values)) & (np.abs(values) < 2**53)).all():
-                values = values.astype(np.int64)
-        elif self.reading["kind"] == "boolean":
-            return pd.Series(values).astype("boolean" if np.isnan(values).any() else bool)
-        # Text takes the type that this version of pandas uses for it.
-        dtype = pd.Series([""]).dtype if values.dtype == object else None
-        return pd.Series(values, dtype=dtype, copy=False)
+        return self.without_codes(values) if kind == "number" else values
 
     def follow_answers(self, cells: Cells, kind: Kind | None) -> Floats | None:
         """Set `self.cells`, with gaps and new values where the user has asked for them. The new
@@ -194,7 +179,9 @@ class ColumnReader:
         cells, kind = self.cells, self.reading["kind"]
         unread = np.bincount(cells.codes[is_unread], minlength=len(cells.spellings)) > 0
         strays = cells.words(~unread, SURELY_NO_QUANTITY if may_ask else MISSING_QUANTITY)
-        if (gaps := unread & ~strays & ~pd.Index(cells.spellings).isin(NOT_AVAILABLE)).any():
+        gaps = unread & ~strays
+        gaps[gaps] = [spelling not in NOT_AVAILABLE for spelling in cells.spellings[gaps]]
+        if gaps.any():
             self.change(f"Took {self.how_many(gaps)} to mean a gap", gaps)
         if not strays.any():
             return
@@ -254,6 +241,8 @@ class ColumnReader:
             signs = 0
         elif not decimal and kept:
             decimal = None if by_commas and kept == "," else kept
+        elif not decimal and mark == "," and self.numbers.unit in ("$", "£"):
+            decimal = "."  # $152,000 is never 152 dollars
         elif not decimal and self.habits.get("point_is_usual") and (by_commas or not signs):
             decimal = "."
         seems_to_differ = decimal == mark != kept and signs >= (1 if mark == "," else 2)
@@ -296,6 +285,8 @@ class ColumnReader:
         return values
 
     def as_date(self) -> NDArray[Any]:
+        import pandas as pd
+
         dates = self.dates
         if not dates.found.any():  # a spreadsheet's day numbers, such as 45292
             days = self.numbers.values()
@@ -356,9 +347,8 @@ class ColumnReader:
             return self.as_text()
         self.reading["minds_case"] = True
         if len(cells.spellings) > MOST_LEVELS and not known:
-            texts = np.array(list(map(str.strip, cells.spellings)), object)
-            texts[pd.Index(texts, dtype=object).isin(NOT_AVAILABLE)] = None
-            return texts
+            texts = map(str.strip, cells.spellings)
+            return np.array([None if text in NOT_AVAILABLE else text for text in texts], object)
         if "NA" in cells.spellings and not self.like and are_abbreviations(cells.spellings):
             known |= set() if self.habits.get("na_is_gap") else {"NA"}
             other = "missing_codes='NA'" if "NA" in known else f"text={self.name!r}"

@@ -1,13 +1,16 @@
 """Dates and durations as people write them. The shape of a date gives a format for pandas."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from .bulk import to_moments
 from .cells import Cells, Mask, Shape
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Moments = NDArray[np.datetime64]
 
@@ -121,8 +124,7 @@ def _parse(shape: Shape, form: str) -> Moments:
         zones = np.array([zone.replace(":", "") for zone in shape.part("zone")], int)
         minutes = -60 * zones if len(found["zone"]) < 4 else 40 * np.trunc(zones / 100) - zones
     minutes = minutes + 720 * (found.get("half", "").lower() == "p")
-    parsed = pd.to_datetime(pd.Series(texts), format=form, errors="coerce", cache=False)
-    moments = parsed.to_numpy("datetime64[us]") + minutes.astype("timedelta64[m]")
+    moments = to_moments(texts, form) + minutes.astype("timedelta64[m]")
     # Databases write the years 0001 and 9999 where they have no date.
     moments[(moments < np.datetime64("0100")) | (moments >= np.datetime64("9999"))] = "NaT"
     return np.asarray(moments)
@@ -143,6 +145,8 @@ def first_year_for(years: NDArray[Any]) -> int:
 
 
 def in_century(dates: "pd.Series[Any]", first_year: int) -> "pd.Series[Any]":
+    import pandas as pd
+
     centuries = (dates.dt.year - first_year) // 100
     for count in set(centuries.dropna()) - {0}:
         dates = dates.mask(centuries == count, dates - pd.DateOffset(years=100 * int(count)))

@@ -7,7 +7,6 @@ import math
 import re
 from itertools import groupby, islice, pairwise
 
-import charset_normalizer
 import numpy as np
 
 from .cells import Cells
@@ -25,6 +24,8 @@ OWN_SEPARATOR = "\x1f"  # for text that is rewritten here: no cell holds this ch
 
 
 def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
+    import charset_normalizer
+
     try:
         names = [codecs.lookup(encoding).name.removesuffix("-sig")] if encoding else ENCODINGS
     except LookupError:

@@ -3,28 +3,23 @@
 With that known, pandas' parser can be handed any choice of rows.
 """
 
-import io
 import re
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ..text import counted, quoted
+from .bulk import split
 from .cells import Positions, Texts
 from .messages import Log, TableError
-from .words import NOT_AVAILABLE
 
 MAX_BYTES = 500_000_000
 MAX_CELLS = 50_000_000
 MAX_COLUMNS = 20_000
 
 QUOTE, LF, CR = b'"\n\r'
-# Before version 3.1, pandas gets the last digit of a long number right only when asked to.
-_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 class Grid:
@@ -91,15 +86,7 @@ class Grid:
         is_apart, view = np.diff(rows) > 1, memoryview(self.data)
         firsts, lasts = rows[np.append(True, is_apart)], rows[np.append(is_apart, True)]
         runs = (view[a:b] for a, b in zip(self.starts[firsts], self.ends[lasts], strict=True))
-        full_row = f"{self.separator.join(['0'] * width)}\n".encode()  # pandas pads rows to this
-        gaps: dict[Any, Any] = dict.fromkeys(numeric, NOT_AVAILABLE)
-        table: pd.DataFrame = pd.read_csv(
-            io.BytesIO(b"".join([full_row, *runs])), sep=self.separator, decimal=decimal, header=0,
-            names=range(width), usecols=list(columns), na_values=gaps, keep_default_na=False,
-            dtype={column: object for column in columns if column not in numeric},
-            low_memory=False, skipinitialspace=True, skip_blank_lines=False, **_EXACT,
-        )  # fmt: skip
-        return {column: table[column].to_numpy(copy=True) for column in columns}
+        return split(runs, self.separator, width, columns, numeric, decimal)
 
     def quote(self, row: int) -> str:
         return quoted(" ".join(" ".join(self.cells(np.array([row]))[0]).split()))

@@ -4,7 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..text import quoted
 from .cells import Cells
@@ -26,6 +28,19 @@ class Column:
     reading: Reading
 
 
+def as_series(values: NDArray[Any], kind: Kind) -> "pd.Series[Any]":
+    """What a ColumnReader has read, in its pandas type."""
+    if kind == "number":
+        may_be_whole = values.dtype.kind == "f" and not (values[:100] % 1).any()
+        if may_be_whole and ((values == np.round(values)) & (np.abs(values) < 2**53)).all():
+            values = values.astype(np.int64)
+    elif kind == "boolean":
+        return pd.Series(values).astype("boolean" if np.isnan(values).any() else bool)
+    # Text takes the type that this version of pandas uses for it.
+    dtype = pd.Series([""]).dtype if values.dtype == object else None
+    return pd.Series(values, dtype=dtype, copy=False)
+
+
 def type_column(
     cells: "pd.Series[str]", *, kind: Kind | None = None, levels: Collection[str] = (),
     like: Reading | None = None, **options: Any,
@@ -37,9 +52,9 @@ def type_column(
     """
     told, habits = Options(**options), cells.attrs.get("habits", {})
     told.match_names([*{str(cells.name), *cells.attrs.get("names", ())}])
-    reader = ColumnReader(str(cells.name), cells.index, told, habits, like or {})
+    reader = ColumnReader(str(cells.name), cells.index.to_numpy(), told, habits, like or {})
     texts = Cells(cells.to_numpy(dtype=object, na_value=""))
-    values = reader.read(texts, kind, levels).copy()
+    values = as_series(reader.read(texts, kind, levels), reader.reading["kind"]).copy()
     if reader.log.doubts:
         raise OpenQuestions(reader.log.doubts)
     values.index, values.name = cells.index, cells.name

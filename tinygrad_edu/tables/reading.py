@@ -16,7 +16,7 @@ from .cells import Cells
 from .columns import DATE_NAME, ColumnReader
 from .delimited import as_utf8, read_delimited
 from .messages import Log, OpenQuestions, StrayCellWarning, TableError
-from .new_rows import check_unit
+from .new_rows import as_series, check_unit
 from .options import Names, Options, chosen
 from .records import Habits, Readings, readings_of
 from .words import name_key
@@ -60,8 +60,8 @@ def read_table(
     for name in filter(used.__contains__, names):
         reading = kept.get(name) or kept_loosely.get(name_key(name), {})
         reader = ColumnReader(name, body.lines, told, body.habits, reading)
-        typed[name] = values = reader.read(body.columns.pop(name)).rename(name)
-        readings[name] = reader.reading
+        values = as_series(reader.read(body.columns.pop(name)), reader.reading["kind"]).rename(name)
+        typed[name], readings[name] = values, reader.reading
         check_unit(values, reader.reading, reading)
         log.notes += reader.log.notes
         log.changes += reader.log.changes

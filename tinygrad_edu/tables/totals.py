@@ -4,7 +4,6 @@ import re
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from .cells import Cells, Floats, Mask, Positions
 from .words import fold
@@ -27,33 +26,35 @@ def find_totals(texts: list[Cells], numbers: list[Floats], is_data: Mask) -> tup
     size = len(is_data)
     proven, doubtful = np.zeros((2, size), bool)
     doubtful[_statistics(texts, size)] = True
-    labels = _labels(texts)
-    labels = labels[~is_data[labels.index]]
-    while len(labels):  # subtotals go first, then the totals over them
-        rows, is_vague = labels.index.to_numpy(), labels.isin(VAGUE).to_numpy()
+    label_of = _labels(texts)
+    rows = np.array(sorted(row for row in label_of if not is_data[row]), np.intp)
+    while len(rows):  # subtotals go first, then the totals over them
+        labels = Cells(np.array([label_of[row] for row in rows], object))
+        is_vague = labels.where(VAGUE.__contains__)[labels.codes]
+        is_sub = labels.where(re.compile("sub").search)[labels.codes]
         sums, misses, lengths = _sums(rows, numbers, ~proven & ~doubtful)
-        is_sub, is_inside = labels.str.contains("sub").to_numpy(), (rows > 0) & (rows < size - 3)
+        is_inside = (rows > 0) & (rows < size - 3)
         is_inside |= (rows > 0) & (lengths[1] > 0) & ~doubtful[-1]
         adds_up = (sums > 0) & (sums >= misses) & (lengths > 1 - is_sub)
         # Two numbers often add up to a third by chance, and so do a few rows of a common level.
         is_lone = (len(rows) == 1) & ~proven.any() & is_inside & ~is_sub
         by_chance = is_lone & (adds_up & (lengths == 2)).any(axis=0)
-        share = pd.Series(adds_up.any(axis=0), labels.index).groupby(labels).transform("mean")
-        adds_up &= (share.to_numpy() > 0.6) & ~by_chance
+        share = np.bincount(labels.codes, adds_up.any(axis=0)) / labels.counts
+        adds_up &= (share[labels.codes] > 0.6) & ~by_chance
         is_proven = (adds_up & (misses == 0)).any(axis=0) & ~is_vague
         if not is_proven.any():
-            is_bare = labels.str.fullmatch(rf"({TOTAL}):?").to_numpy(dtype=bool)
-            is_unique = ~labels.duplicated(keep=False).to_numpy() | (is_sub & is_bare)
+            is_bare = labels.where(re.compile(rf"({TOTAL}):?").fullmatch)[labels.codes]
+            is_unique = (labels.counts[labels.codes] == 1) | (is_sub & is_bare)
             is_likely = is_unique & (is_bare | (rows == size - 1)) & ~is_vague & ~by_chance
             doubtful[rows[is_likely | adds_up.any(axis=0)]] = True
             break
-        proven[rows[is_proven]], labels = True, labels[~is_proven]
+        proven[rows[is_proven]], rows = True, rows[~is_proven]
     if size > 3 and not (proven | doubtful).any():
         doubtful[[0, -1]] = [_is_sum_of_the_rest(numbers, end) for end in (0, -1)]
     return proven, doubtful & ~proven & ~is_data
 
 
-def _labels(texts: list[Cells]) -> "pd.Series[str]":
+def _labels(texts: list[Cells]) -> dict[int, str]:
     """The label of each row that has one like a total's, or whose first cell is blank."""
     labels: dict[int, str] = {}
     for cells in texts:
@@ -67,7 +68,7 @@ def _labels(texts: list[Cells]) -> "pd.Series[str]":
         labels |= {int(row): found[cells.codes[row]] for row in rows}
     if texts and not labels:
         labels = dict.fromkeys(np.flatnonzero(texts[0].texts == "").tolist(), "")
-    return pd.Series(labels.values(), np.array(list(labels), int), dtype=str).sort_index()
+    return labels
 
 
 def _statistics(texts: list[Cells], size: int) -> list[int]:
