@@ -12,7 +12,11 @@ CLAIMS = [
     "The gradient of w is zero, though that of x is -4",
 ]
 MISTAKES = {
-    "1a": [("1e-6", "0.1", "Keep the nudge small"), (" / nudge", "", "Divide how far")],
+    "1a": [
+        ("1e-6", "0.1", "Keep the nudge small"),
+        (" / nudge", "", "Divide how far"),
+        ("(f(x + nudge) - f(x)) / nudge", "tg.grad(f)(x)", "Work this one out"),
+    ],
     "1b": [(" + -12 * 1", "", "two paths"), ("-12 * 2", "-6 * 2", "local slopes")],
     "1c": [('"zero"', '"negative"', "How far does d move?"), ('"zero"', "0", "three words")],
     "1d": [("a_grad +=", "a_grad *=", "How many paths")],
@@ -23,6 +27,9 @@ MISTAKES = {
     ],
 }
 OTHER_WAYS = {
-    "1a": ["def slope(f, x):\n    return (f(x + 0.001) - f(x - 0.001)) / 0.002"],
+    "1a": [
+        "def slope(f, x):\n    return (f(x + 0.001) - f(x - 0.001)) / 0.002",
+        *(f"slope = lambda f, x: (f(x + {h}) - f(x)) / {h}" for h in (0.001, -0.001, 1e-9)),
+    ],
     "1d": ["def both_passes(a, b):\n    s = a * b + a * a\n    return [2*s*(b + 2*a), 2*s*a]"],
 }
