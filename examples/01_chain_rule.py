@@ -186,8 +186,8 @@ print(f"Nudging took {runs} runs. The first slope is {slopes[0]:.4f}")
 #
 # $$
 # \begin{aligned}
-# \frac{\partial L}{\partial w} &= 10 \cdot 1 \cdot 3 = 30 \\
-# \frac{\partial L}{\partial x} &= 10 \cdot 1 \cdot 2 = 20 \\
+# \frac{\partial L}{\partial w} &= 10 \cdot 1 \cdot 3 = 30 \\[6pt]
+# \frac{\partial L}{\partial x} &= 10 \cdot 1 \cdot 2 = 20 \\[6pt]
 # \frac{\partial L}{\partial b} &= 10 \cdot 1 = 10
 # \end{aligned}
 # $$
@@ -271,7 +271,7 @@ print("All 1000 agree with nudging:", gap < 0.00001)
 #
 # $$
 # \begin{aligned}
-# \frac{\partial f}{\partial a} &= 1 \cdot 2a + 1 \cdot \cos a \\
+# \frac{\partial f}{\partial a} &= 1 \cdot 2a + 1 \cdot \cos a \\[6pt]
 # &= 6 - 0.99 = 5.01
 # \end{aligned}
 # $$

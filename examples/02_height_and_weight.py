@@ -139,7 +139,7 @@ for m, c in [(10, 1), (0, weights.mean())]:
 #
 # $$
 # \begin{aligned}
-# \frac{\partial (e^2)}{\partial m} &= 2e \cdot x = -30 \\
+# \frac{\partial (e^2)}{\partial m} &= 2e \cdot x = -30 \\[6pt]
 # \frac{\partial (e^2)}{\partial c} &= 2e \cdot 1 = -6
 # \end{aligned}
 # $$
@@ -150,7 +150,7 @@ for m, c in [(10, 1), (0, weights.mean())]:
 #
 # $$
 # \begin{aligned}
-# \frac{\partial L}{\partial m} &= \frac{2}{n} \sum_i e_i x_i \\
+# \frac{\partial L}{\partial m} &= \frac{2}{n} \sum_i e_i x_i \\[6pt]
 # \frac{\partial L}{\partial c} &= \frac{2}{n} \sum_i e_i
 # \end{aligned}
 # $$
@@ -217,7 +217,7 @@ with exercise("2a"):
 #
 # $$
 # \begin{aligned}
-# m &\leftarrow m - \eta \frac{\partial L}{\partial m} \\
+# m &\leftarrow m - \eta \frac{\partial L}{\partial m} \\[6pt]
 # c &\leftarrow c - \eta \frac{\partial L}{\partial c}
 # \end{aligned}
 # $$

@@ -245,7 +245,7 @@ bowl.figure.savefig("03_bowl.svg")
 #
 # $$
 # \begin{aligned}
-# \hat y &= m' \, \frac{x - \overline{x}}{s} + c' \\
+# \hat y &= m' \, \frac{x - \overline{x}}{s} + c' \\[6pt]
 # &= \frac{m'}{s}\, x + \left(c' - \frac{m'}{s}\, \overline{x}\right)
 # \end{aligned}
 # $$

@@ -100,9 +100,9 @@ print("the prediction:", x @ w + b)
 # $$
 # \begin{aligned}
 # Xw &= \begin{pmatrix} 5 & 2 \\ 8 & 1 \\ 10 & 4 \end{pmatrix}
-# \begin{pmatrix} 2 \\ -1 \end{pmatrix} \\
+# \begin{pmatrix} 2 \\ -1 \end{pmatrix} \\[6pt]
 # &= \begin{pmatrix} 5 \cdot 2 + 2 \cdot (-1) \\ 8 \cdot 2 + 1 \cdot (-1) \\
-# 10 \cdot 2 + 4 \cdot (-1) \end{pmatrix} \\
+# 10 \cdot 2 + 4 \cdot (-1) \end{pmatrix} \\[6pt]
 # &= \begin{pmatrix} 8 \\ 15 \\ 16 \end{pmatrix}
 # \end{aligned}
 # $$
@@ -160,7 +160,8 @@ print("shapes:", X.shape, "@", w.shape, "gives", (X @ w).shape)
 #
 # $$
 # \begin{aligned}
-# \frac{\partial L}{\partial w} &= \frac{2}{n} X^\top e = \begin{pmatrix} 14 \\ 10 \end{pmatrix} \\
+# \frac{\partial L}{\partial w} &= \frac{2}{n} X^\top e = \begin{pmatrix} 14 \\ 10 \end{pmatrix}
+# \\[6pt]
 # \frac{\partial L}{\partial b} &= \frac{2}{n} \sum_i e_i = 2
 # \end{aligned}
 # $$

@@ -70,7 +70,7 @@ print(f"A girl in first class has a chance of {girl @ weights + bias:.0%}")
 #
 # $$
 # \begin{aligned}
-# e^z &= \frac{p}{1 - p} \\
+# e^z &= \frac{p}{1 - p} \\[6pt]
 # e^z &= p\,(1 + e^z) \\
 # p &= \frac{e^z}{1 + e^z} = \frac{1}{1 + e^{-z}}
 # \end{aligned}
@@ -83,8 +83,8 @@ print(f"A girl in first class has a chance of {girl @ weights + bias:.0%}")
 #
 # $$
 # \begin{aligned}
-# \frac{\partial p}{\partial z} &= \frac{e^{-z}}{(1 + e^{-z})^2} \\
-# &= \frac{1}{1 + e^{-z}} \cdot \frac{e^{-z}}{1 + e^{-z}} \\
+# \frac{\partial p}{\partial z} &= \frac{e^{-z}}{(1 + e^{-z})^2} \\[6pt]
+# &= \frac{1}{1 + e^{-z}} \cdot \frac{e^{-z}}{1 + e^{-z}} \\[6pt]
 # &= p\,(1 - p)
 # \end{aligned}
 # $$
@@ -169,7 +169,7 @@ with exercise("5a"):
 #
 # $$
 # \begin{aligned}
-# \frac{\partial L}{\partial z} &= -\frac{1}{p} \cdot p\,(1 - p) \\
+# \frac{\partial L}{\partial z} &= -\frac{1}{p} \cdot p\,(1 - p) \\[6pt]
 # &= p - 1
 # \end{aligned}
 # $$
@@ -178,7 +178,7 @@ with exercise("5a"):
 #
 # $$
 # \begin{aligned}
-# \frac{\partial L}{\partial z} &= \frac{1}{1 - p} \cdot p\,(1 - p) \\
+# \frac{\partial L}{\partial z} &= \frac{1}{1 - p} \cdot p\,(1 - p) \\[6pt]
 # &= p - 0
 # \end{aligned}
 # $$
@@ -194,7 +194,7 @@ with exercise("5a"):
 #
 # $$
 # \begin{aligned}
-# \frac{\partial L}{\partial w} &= \frac{1}{n} X^\top (p - y) \\
+# \frac{\partial L}{\partial w} &= \frac{1}{n} X^\top (p - y) \\[6pt]
 # \frac{\partial L}{\partial b} &= \frac{1}{n} \sum_i (p_i - y_i)
 # \end{aligned}
 # $$
