@@ -12,8 +12,8 @@
 # | 1 | 0 | 1 |
 # | 1 | 1 | 0 |
 #
-# In [lesson 5](05_titanic.py) one neuron learned from 2,201 rows. Can it learn these four?
-# `tg.plot_points` draws each row as a point, marked by its target.
+# In [lesson 5](05_titanic.py) one neuron learned from 2,201 rows. Can it learn these four? We draw
+# each row as a point, marked by its target.
 
 # %%
 import numpy as np
@@ -23,7 +23,7 @@ from tinygrad_edu import nn
 from tinygrad_edu.teaching.exercises import exercise, expect, expect_close, fresh
 
 SEED = 0
-tg.seed(SEED)  # so that each run draws the same random numbers
+tg.seed(SEED)  # fixes the library's own random numbers
 rng = np.random.default_rng(SEED)
 
 X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
@@ -33,11 +33,11 @@ tg.plot_points(X, y).figure.savefig("06_xor.svg")
 # %% [markdown]
 # ## One neuron fails
 #
-# We shall train several models, so we put the loop in a function. A **model** here is any function
-# that takes `X` and gives a number $z$ for each row. That number is the log of the odds, or
-# **logit**, and the sigmoid turns it into a chance.
+# We shall train several models, so we put the loop in a function. A model here is any function that
+# takes `X` and gives a logit $z$ for each row. The sigmoid turns that into a chance.
 #
-# `nn.binary_cross_entropy_with_logits(z, y)` is the loss of lesson 5 in one call. It applies the
+# `nn` is short for `tg.nn`, the part of the library that is for nets. Its
+# `binary_cross_entropy_with_logits(z, y)` does two steps of lesson 5 in one call. It applies the
 # sigmoid to `z`, and returns the mean cross-entropy.
 
 
@@ -85,20 +85,20 @@ print("One neuron gives the chances", chances.round(2))
 # We stand each neuron's weights in a column, and put the columns side by side in a matrix $W$:
 #
 # $$
-# W = \begin{bmatrix} 2 & -1 & 0 \\ 3 & 4 & -2 \end{bmatrix}
+# W = \begin{pmatrix} 2 & -1 & 0 \\ 3 & 4 & -2 \end{pmatrix}
 # $$
 #
 # You know from [lesson 4](04_house_prices.py) that `X @ w` gives a dot product for each row of `X`.
-# The **matrix product** `X @ W` does that for each column of `W` in turn, and puts the results side
-# by side. In maths we write it as $XW$. Its number in row $i$ and column $j$ is the dot product of
-# row $i$ of $X$ with column $j$ of $W$:
+# With a matrix on the right, `X @ W` does that for each column of `W` in turn, and puts the results
+# side by side. In maths we write it as $XW$. Its number in row $i$ and column $j$ is the dot
+# product of row $i$ of $X$ with column $j$ of $W$:
 #
 # $$
 # (XW)_{ij} = \sum_k X_{ik} \, W_{kj}
 # $$
 #
 # Here $i$ counts the examples, $j$ the neurons, and $k$ the inputs. For the row $(1, 1)$ and the
-# middle neuron, that is $1 \times (-1) + 1 \times 4 = 3$. Work out one more yourself, and then find
+# middle neuron, that is $1 \cdot (-1) + 1 \cdot 4 = 3$. Work out one more yourself, and then find
 # both in the output.
 
 # %%
@@ -126,7 +126,7 @@ print(X.shape, "@", W.shape, "gives", (X @ W).shape)
 #
 # The next function trains such a net, with eight hidden neurons. We give it the first weights of
 # both layers, and a function to apply between the layers. For now that function does nothing.
-# `rng.normal(size=...)` fills an array with random numbers, most of them between −2 and 2.
+# `rng.normal(size=...)` fills an array of that shape with random numbers, which have a spread of 1.
 
 
 # %%
@@ -192,7 +192,7 @@ print("Two plain layers give the chances", chances.round(2))
 # and $h$ runs up.
 
 # %%
-z = np.linspace(-3, 3, 121)  # 121 evenly spaced numbers
+z = np.linspace(-3, 3, 121)
 curves = {
     "tanh": np.column_stack([z, tg.tanh(z)]),
     "ReLU": np.column_stack([z, tg.relu(z)]),
@@ -265,7 +265,8 @@ print(f"The worst is out by {abs(chances - y).max():.3f}")
 # ## Why the first weights are random
 #
 # A single neuron can start from any weights, even zeros. Let us try a tidy start for the net, with
-# every weight at 0.5. We print the hidden weights after training.
+# every weight at 0.5, which `np.full` arranges. After training we print the hidden weights, and
+# `np.allclose` asks whether each column equals the first.
 
 # %%
 chances, learned = two_layers(tg.tanh, np.full((2, 8), 0.5), np.full(8, 0.5))

@@ -55,8 +55,8 @@ tg.draw(loss, "07_tiny.svg", direction="down", show="blank")
 #
 # $$
 # \begin{aligned}
-# \frac{\partial L}{\partial u_1} &= 10 \times h_1 = 30 \\
-# \frac{\partial L}{\partial h_1} &= 10 \times u_1 = 20
+# \frac{\partial L}{\partial u_1} &= 10 \cdot h_1 = 30 \\[6pt]
+# \frac{\partial L}{\partial h_1} &= 10 \cdot u_1 = 20
 # \end{aligned}
 # $$
 #
@@ -129,8 +129,8 @@ with exercise("7a", by_hand):
 # and two neurons:
 #
 # $$
-# X = \begin{bmatrix} 1 & 2 \\ 3 & -1 \end{bmatrix} \quad
-# W = \begin{bmatrix} 3 & 1 \\ -2 & 2 \end{bmatrix}
+# X = \begin{pmatrix} 1 & 2 \\ 3 & -1 \end{pmatrix} \quad
+# W = \begin{pmatrix} 3 & 1 \\ -2 & 2 \end{pmatrix}
 # $$
 #
 # Suppose that the backward pass has got as far as $Z$. Each number in $Z$ then has a gradient. We
@@ -141,7 +141,7 @@ with exercise("7a", by_hand):
 # $Z - Y$, for some targets $Y$. So $G = 2(Z - Y)$, which comes to
 #
 # $$
-# G = \begin{bmatrix} 2 & -4 \\ 6 & 10 \end{bmatrix}
+# G = \begin{pmatrix} 2 & -4 \\ 6 & 10 \end{pmatrix}
 # $$
 #
 # What is the gradient of $W$? For single numbers it would be the input times the gradient that
@@ -171,31 +171,31 @@ print("The engine:", tg.grad(lambda W: layer_loss(X, W, b))(W), sep="\n")
 # ## Rule 1: the weights
 #
 # When a matrix formula puzzles you, **write it out as single numbers**. The first index is the row
-# and the second is the column. On paper we count them from 1.
+# and the second is the column. Both count from 0, as in Python.
 #
 # $$
 # \begin{aligned}
-# Z_{11} &= X_{11} W_{11} + X_{12} W_{21} + b_1 \\
-# Z_{12} &= X_{11} W_{12} + X_{12} W_{22} + b_2 \\
-# Z_{21} &= X_{21} W_{11} + X_{22} W_{21} + b_1 \\
-# Z_{22} &= X_{21} W_{12} + X_{22} W_{22} + b_2
+# Z_{00} &= X_{00} W_{00} + X_{01} W_{10} + b_0 \\
+# Z_{01} &= X_{00} W_{01} + X_{01} W_{11} + b_1 \\
+# Z_{10} &= X_{10} W_{00} + X_{11} W_{10} + b_0 \\
+# Z_{11} &= X_{10} W_{01} + X_{11} W_{11} + b_1
 # \end{aligned}
 # $$
 #
-# These are only sums and products, which you can already do. Pick one weight, say $W_{21}$, and
-# ask: **where is it used?** It is in $Z_{11}$, where its slope is $X_{12}$. It is also in $Z_{21}$,
-# where its slope is $X_{22}$. That is one path for each example. Multiply each slope by the
+# These are only sums and products, which you can already do. Pick one weight, say $W_{10}$, and
+# ask: **where is it used?** It is in $Z_{00}$, where its slope is $X_{01}$. It is also in $Z_{10}$,
+# where its slope is $X_{11}$. That is one path for each example. Multiply each slope by the
 # gradient that arrives there, and add the paths:
 #
 # $$
 # \begin{aligned}
-# \frac{\partial L}{\partial W_{21}} &= X_{12} G_{11} + X_{22} G_{21} \\
-# &= 2 \times 2 + (-1) \times 6 = -2
+# \frac{\partial L}{\partial W_{10}} &= X_{01} G_{00} + X_{11} G_{10} \\
+# &= 2 \cdot 2 + (-1) \cdot 6 = -2
 # \end{aligned}
 # $$
 #
-# The engine has −2 in row 2, column 1. Before you read on, do the same for $W_{12}$. You should
-# get 26.
+# The engine has −2 in row 1, column 0, at the bottom left. Before you read on, do the same for
+# $W_{01}$. You should get 26.
 #
 # Now do it for any weight, in a layer of any size. We use $i$ for an example, $k$ for an input and
 # $j$ for a neuron:
@@ -226,21 +226,21 @@ print("The engine:", tg.grad(lambda W: layer_loss(X, W, b))(W), sep="\n")
 # \boxed{\frac{\partial L}{\partial W} = X^\top G}
 # $$
 #
-# This is `X.T @ error` from [lesson 4](04_house_prices.py), with a column for each neuron.
+# This is the `X.T @ error` of [lesson 4](04_house_prices.py), with a column for each neuron.
 #
 # ## Rule 2: the inputs
 #
 # We cannot change the data. But in a later layer, $X$ is the output of the layer before, which is
 # waiting for its own $G$. So we need the gradient of $X$ too.
 #
-# Ask the same question. Where is $X_{12}$ used? Look at the four lines again. It is in $Z_{11}$,
-# with the slope $W_{21}$, and in $Z_{12}$, with the slope $W_{22}$. This time there is one path for
+# Ask the same question. Where is $X_{01}$ used? Look at the four lines again. It is in $Z_{00}$,
+# with the slope $W_{10}$, and in $Z_{01}$, with the slope $W_{11}$. This time there is one path for
 # each neuron:
 #
 # $$
 # \begin{aligned}
-# \frac{\partial L}{\partial X_{12}} &= G_{11} W_{21} + G_{12} W_{22} \\
-# &= 2 \times (-2) + (-4) \times 2 = -12
+# \frac{\partial L}{\partial X_{01}} &= G_{00} W_{10} + G_{01} W_{11} \\
+# &= 2 \cdot (-2) + (-4) \cdot 2 = -12
 # \end{aligned}
 # $$
 #
@@ -263,7 +263,7 @@ print("The engine:", tg.grad(lambda W: layer_loss(X, W, b))(W), sep="\n")
 #
 # ## Rule 3: the bias
 #
-# Where is $b_1$ used? In $Z_{11}$ and $Z_{21}$, each time with a slope of 1. So its gradient is
+# Where is $b_0$ used? In $Z_{00}$ and $Z_{10}$, each time with a slope of 1. So its gradient is
 # $2 + 6 = 8$. Broadcasting copied the bias to every row, and each copy is a path:
 #
 # $$

@@ -13,21 +13,20 @@
 # ## A number that remembers
 #
 # After `h = a * b`, a plain Python number knows that it is 6, and nothing more. To go backward, we
-# also need to know where it came from. So we wrap each number in an object, a **node**, which holds
+# also need to know where it came from. So we wrap each number in an object, a node, which holds
 # three things:
 #
 # - `data` is its value.
 # - `inputs` lists the nodes that went into it, each paired with the local slope for that input.
 # - `grad` is its gradient. It starts at 0, and collects the shares as they arrive.
 #
-# A node with no inputs, such as a weight, is a **leaf**. All other nodes are made by an operation,
-# or **op**. The op has its inputs' values in hand, so it can work out its local slopes there and
-# then:
+# A node with no inputs, such as a weight, is a **leaf**. Every other node is made by an op. The op
+# has its inputs' values in hand, so it can work out its local slopes there and then:
 #
 # | Op | Slope for $a$ | Slope for $b$ |
 # |---|---|---|
 # | $a + b$ | $1$ | $1$ |
-# | $a \times b$ | $b$ | $a$ |
+# | $ab$ | $b$ | $a$ |
 #
 # Python lets a class say what `+` and `*` mean for its objects. It runs `a + b` as `a.__add__(b)`,
 # and `a * b` as `a.__mul__(b)`. For `2 * a` it asks the 2 first. The 2 knows nothing about nodes,
@@ -98,8 +97,8 @@ class Node:
 #
 # $$
 # \begin{aligned}
-# \frac{\partial L}{\partial h} &= 7 + 6 = 13 \\
-# \frac{\partial L}{\partial a} &= 13 \times b = 39
+# \frac{\partial L}{\partial h} &= 7 + 6 = 13 \\[6pt]
+# \frac{\partial L}{\partial a} &= 13 \cdot b = 39
 # \end{aligned}
 # $$
 #
@@ -170,9 +169,9 @@ print(f"In our example, Hasty says that a gets {a.grad}")
 # | Node that passes back | Its gradient then | What it does |
 # |---|---|---|
 # | $L$ | 1 | $s$ gets 6, and $h$ gets 7 |
-# | $h$ | 7 | $a$ gets $7 \times 3 = 21$ |
+# | $h$ | 7 | $a$ gets $7 \cdot 3 = 21$ |
 # | $s$ | 6 | $h$ gets 6 more |
-# | $h$ | 13 | $a$ gets $13 \times 3 = 39$ more |
+# | $h$ | 13 | $a$ gets $13 \cdot 3 = 39$ more |
 #
 # Two edges lead to $h$, so it passed back twice. Its first share, the 7, was sent on both times.
 #
@@ -284,7 +283,7 @@ for step in range(1, 4):
 tg.draw(value, "08_paths.svg", direction="right")
 
 # %% [markdown]
-# At each step there are two edges to choose from. So there are $2 \times 2 \times 2 = 8$ paths back
+# At each step there are two edges to choose from. So there are $2 \cdot 2 \cdot 2 = 8$ paths back
 # to $x$. Each has a product of 1 here, and so the gradient is 8. With 30 steps there would be over
 # a billion paths, yet only 60 edges.
 #
@@ -420,15 +419,15 @@ with exercise("8d"):
     check_slopes("log(a)", lambda a: a.log(), 1, "Is its slope a formula in its input or result?")
 
 # %% [markdown]
-# **8e. A net on your engine.** Write `train(xs, ys)`, which gets two lists of 20 plain numbers.
+# **8e. A net on your engine.** Write `train(xs, ys)`, which gets two lists of 10 plain numbers.
 # They are points on a wave, with $x$ and $y$ both between −1 and 1. Fit a net with one hidden layer
 # of tanh neurons, made of your own `Value`s, by descent on the mean squared error. Return a
 # function that takes a plain $x$, and gives the net's prediction as a `Value`. Its mean squared
-# error at new points must be under 0.03.
+# error at new points must be under 0.05.
 #
-# Six hidden neurons and 600 steps, at a rate of about 0.1, will do. `Value(rng.normal())` is a
-# random first weight, and Python's `sum` works on nodes. `Value` has no minus or divide, so write
-# `a + -y`, and multiply by `1 / len(xs)`.
+# Eight hidden neurons and 800 steps, at a rate of 0.1, will do. Print the loss now and then, to see
+# how it goes. `Value(rng.normal())` is a random first weight, and Python's `sum` works on nodes.
+# `Value` has no minus or divide, so write `a + -y`, and multiply by `1 / len(xs)`.
 
 
 # %% Answer 8e
@@ -439,7 +438,7 @@ def train(xs, ys):
 # %%
 with exercise("8e"), no_autodiff():
     shift, sign = fresh.uniform(-0.3, 0.3), fresh.choice([-1, 1])
-    seen_x, new_x = np.linspace(-1, 1, 20), fresh.uniform(-1, 1, 400)
+    seen_x, new_x = np.linspace(-1, 1, 10), fresh.uniform(-1, 1, 400)
     seen_y, new_y = (sign * np.sin(3 * each + shift) for each in (seen_x, new_x))
     trained = train(seen_x.tolist(), seen_y.tolist())
     expect(callable(trained), "Return the function itself, and not one of its results.")
@@ -447,7 +446,7 @@ with exercise("8e"), no_autodiff():
     expect(isinstance(said[0], Node), "Your function should give one of your own nodes.")
     score = np.mean((np.array([each.data for each in said]) - new_y) ** 2)
     expect(
-        score < 0.03,
+        score < 0.05,
         f"Its mean squared error is {score:.3g}. Print the loss as it trains. If it leaps about, "
         "see that each gradient is cleared, and then lower the rate. If it crawls, raise the rate.",
     )

@@ -5,7 +5,7 @@
 # ten?
 #
 # Here are 1,797 handwritten digits, each of 8 × 8 pixels (Alpaydin and Kaynak, 1998; CC BY 4.0). A
-# pixel runs from 0 for paper to 1 for ink. The possible answers, 0 to 9, are the **classes**, and a
+# pixel runs from 0 for paper to 1 for ink. The possible answers, 0 to 9, are the classes, and a
 # picture's right answer is its **label**. `tg.plot_images` shows the first twenty, with their
 # labels.
 
@@ -57,8 +57,8 @@ print(f"One number gets {right.mean():.0%} of the test pictures right.")
 # names, and we took them for amounts. If a picture could be a 1 or a 7, the squared error is lowest
 # for an answer of 4. But it looks nothing like a 4.
 #
-# We need a way to say "a 1 or a 7". So we give each class a neuron of its own. Their ten outputs
-# are the **logits**, $z_0$ to $z_9$, and we shall turn those into ten chances.
+# We need a way to say "a 1 or a 7". So we give each class a neuron of its own. As before, we call
+# their outputs logits, $z_0$ to $z_9$, and we shall turn those into ten chances.
 #
 # ## Softmax
 #
@@ -375,8 +375,7 @@ tg.plot_loss(curves).figure.savefig("09_loss.svg")
 # ## The test
 #
 # Now we unlock the test set. The layer's answer is the class with the highest chance, and
-# `argmax(axis=1)` finds its position in each row. The share of answers that are right is the
-# **accuracy**.
+# `argmax(axis=1)` finds its position in each row.
 
 # %%
 with tg.no_grad():
@@ -393,8 +392,8 @@ print(f"and {sureness[~right].mean():.0%} sure when it is wrong.")
 # %% [markdown]
 # It reads over 90% of the pictures that it has never seen. It does better on its training set, so
 # that figure would have flattered it. The chances are useful too: the layer is less sure when it is
-# wrong. (In the cell, an index of `True` and `False` keeps the rows that are `True`, and `~` swaps
-# the two.)
+# wrong. (In the cell, the mask `right` picks out the rows that were right, and `~right` the
+# others.)
 #
 # What has it learned? Each class has a column of 64 weights, one for each pixel, so we can draw
 # that column as a picture.

@@ -6,9 +6,9 @@
 # 3,700 weights. Each needs a product and a sum for each picture, so one batch of 32 pictures makes
 # about 240,000 nodes. Twenty epochs would make nearly two hundred million Python objects.
 #
-# The cure is to let a node hold a whole array, or **tensor**, and leave the arithmetic to NumPy.
-# The same net then needs about twenty nodes for a batch. In this project you build that engine, in
-# seven stages, and train the net on it. Allow an afternoon.
+# The cure is to let a node hold a whole array, as the library's tensors do, and leave the
+# arithmetic to NumPy. The same net then needs about twenty nodes for a batch. In this project you
+# build that engine, in seven stages, and train the net on it. Allow an afternoon.
 #
 # Use only NumPy in your answers. The library is here to draw, and to check your gradients against
 # its own. Each stage builds on those before it, so take them in order.

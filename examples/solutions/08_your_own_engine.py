@@ -51,14 +51,16 @@ class Fuller(Value):
 # %% Solution 8e
 def train(xs, ys):
     # Each hidden neuron has a weight, a bias, and a weight to the output.
-    neurons = [[Value(rng.normal()) for _ in range(3)] for _ in range(6)]
+    neurons = [[Value(rng.normal()) for _ in range(3)] for _ in range(8)]
 
     def net(x):
         return sum(u * (w * x + b).tanh() for w, b, u in neurons)
 
-    for _ in range(600):
+    for step in range(800):
         squares = [(net(x) + -y) ** 2 for x, y in zip(xs, ys, strict=True)]
         loss = sum(squares) * (1 / len(xs))
+        if step % 200 == 0:
+            print(f"Step {step}: loss {loss.data:.3f}")
         loss.backward()
         for neuron in neurons:
             for weight in neuron:
