@@ -24,14 +24,14 @@ def blocked_gradients(loss: Tensor, is_failing: bool = False) -> list[Finding]:
     graph = Graph(loss)
     with np.errstate(all="ignore"):
         closed = dead_relus(graph) + saturated(graph)
-        uses = _uses_of_weights(graph)
+        uses = uses_of_weights(graph)
     flow = _through_time(graph, uses) or _through_layers(
         graph, uses, FADING if is_failing else VANISHING
     )
     return closed + flow + ([] if closed else identical_units(graph))
 
 
-def _uses_of_weights(graph: Graph) -> dict[Tensor, Sizes]:
+def uses_of_weights(graph: Graph) -> dict[Tensor, Sizes]:
     """For each weight, the gradients of the products that it takes part in. Its own gradient would
     mix in the size of its input, which hides weights that are too large or small in every layer."""
     found = backpropagate(graph.loss, seed_for(graph.loss, None))

@@ -1,6 +1,5 @@
 """The data that the Net tab offers. "Show as Python" quotes these functions as they stand."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -60,21 +59,36 @@ def heights() -> tuple[Array, Array]:
     return height[:, None], weight
 
 
-DATASETS: dict[str, tuple[str, Callable[[], tuple[Array, Array]]]] = {
-    "moons": ("Two moons", moons),
-    "blobs": ("Two blobs", blobs),
-    "xor": ("XOR", xor),
-    "ring": ("A ring", ring),
-    "spirals": ("Three spirals", spirals),
-    "wave": ("A noisy wave", wave),
-    "heights": ("Height and weight", heights),
+DATASETS = {make.__name__: make for make in (moons, blobs, xor, ring, spirals, wave, heights)}
+# How each extra input is written, from the names of the data's own. The first two need only x1.
+EXTRAS = {
+    "x1^2": "{}²",
+    "sin(x1)": "sin {}",
+    "x2^2": "{1}²",
+    "sin(x2)": "sin {1}",
+    "x1*x2": "{}·{}",
 }
 
 
-def dataset(name: str) -> Table:
-    x, y = DATASETS[name][1]()
+def with_extras(X: Array, names: list[str]) -> Array:
+    x1, x2 = X[:, 0], X[:, -1]
+    extras = {"x1^2": x1**2, "x2^2": x2**2, "x1*x2": x1 * x2}
+    extras |= {"sin(x1)": np.sin(x1), "sin(x2)": np.sin(x2)}
+    return np.column_stack([X, *(extras[name] for name in names)])
+
+
+def with_noise(X: Array, y: Array, share: float) -> tuple[Array, Array]:
+    """Noise moves a target that is a number. In data with classes, it moves the points."""
+    random = np.random.default_rng(1)
+    if y.dtype.kind == "f":
+        return X, y + random.normal(0, share * y.std(), y.shape)
+    return X + random.normal(0, share * X.std(0), X.shape), y
+
+
+def dataset(name: str, noise: float = 0) -> Table:
+    x, y = with_noise(*DATASETS[name](), noise)
     if name == "heights":
         return Table(x, y, ("height (ft)",), "weight (kg)")
     if y.dtype.kind == "f":
         return Table(x, y, ("x",), "y")
-    return Table(x, y, ("x1", "x2"), "class", tuple("ABC"[: y.max() + 1]))
+    return Table(x, y, ("x₁", "x₂"), "class", tuple("ABC"[: y.max() + 1]))

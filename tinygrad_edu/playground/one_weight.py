@@ -9,33 +9,32 @@ from ..engine import Parameter, Tensor
 from ..text import format_number
 from ..training import History
 from ..viz import explain
+from .net_run import Net
 
 
-def derivation(run: History, key: str, row: int) -> str:
+def derivation(net: Net, key: str, row: int) -> str:
     """`key` is as in the figure: w0_1_2 joins input 1 to neuron 2 of layer 0, and b0_2 is a bias.
 
-    `row` counts from 1.
+    `row` counts from 0.
     """
-    if not 0 < row <= len(run.rows):
-        raise ValueError(f"Choose a row from 1 to {len(run.rows)}.")
+    run = net.loop.history
     k, *source, j = map(int, key[1:].split("_"))
-    layers: Any = run.objective.model
-    loss, weight = row_loss(run, row - 1, k, j, *source)
+    loss, weight = row_loss(run, row, k, j, *source)
 
-    of = f"neuron {j + 1} of layers.{k}"
+    of = f"neuron {j + 1} of {net.layer_name(k)}"
     if source:
-        origin = f"neuron {source[0] + 1} of layers.{k - 1}" if k else run.rows.x_names[source[0]]
+        origin = f"neuron {source[0] + 1} of layer {k}" if k else net.inputs[source[0]]
         what = f"w is the weight from {origin} to {of}, and x is what arrives along it."
     else:
         what = f"b is the bias of {of}."
-    onward = " w_out has the weights that leave the neuron." * (k + 1 < len(layers))
+    onward = " w_out has the weights that leave the neuron." * (k + 1 < len(net.model))
     with run.objective.looking(run.objective.state()):
-        parameter = layers[k].weight if source else layers[k].bias
-        overall = gradient_arrays(run.objective(*run.rows.batch()), [parameter])[0][*source, j]
+        parameter = net.model[k].weight if source else net.model[k].bias
+        overall = gradient_arrays(run.objective.unpenalised(*run.rows.batch()), [parameter])[0]
     return (
         f"{what}\nA rest is the part of a sum that does not depend on {weight.name}.{onward}\n"
-        f"Training follows the mean of this gradient over all {len(run.rows)} rows, which is "
-        f"{format_number(overall)}.\n\n{explain(loss, weight)}"
+        f"The mean of this gradient over all {len(run.rows)} training points is "
+        f"{format_number(overall[*source, j])}.\n\n{explain(loss, weight)}"
     )
 
 

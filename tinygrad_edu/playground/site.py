@@ -16,9 +16,9 @@ from ..viz.explorer.markup import Html, data, join, static, tag
 from ..viz.explorer.page import SCRIPTS, STYLES, fingerprint
 from . import expression, intro
 from .checking import to_run
-from .datasets import DATASETS
 from .downloads import downloads
-from .net import OPTIMIZERS
+from .net_plots import data_choices
+from .net_run import OPTIMIZERS
 
 PACKAGE = Path(__file__).parents[1]
 STATIC = Path(__file__).with_name("static")
@@ -65,7 +65,7 @@ def _page(vendor: str, course: list[Lesson]) -> str:
     first = expression.show(FIRST, FIRST_VALUES, FIRST_FIXED)
     styles = [static(f"{name}.css") for name in STYLES]
     styles += [Html((STATIC / f"{name}.css").read_text("utf-8")) for name in OWN_STYLES]
-    scripts = [f"explorer-{name}.js" for name in SCRIPTS if name != "place"]  # the address has it
+    scripts = [f"explorer-{name}.js" for name in SCRIPTS if name not in ("place", "timeline")]
     parts = {
         "vendor": vendor,
         # A page that `explore` makes in the Code tab may run the explorer's scripts, and no others.
@@ -75,7 +75,7 @@ def _page(vendor: str, course: list[Lesson]) -> str:
         "intro_chart": intro.chart(),
         "intro_states": data(intro.descend()),
         "walk": first.pop("walk"),
-        "datasets": join(tag("option", title, value=key) for key, (title, _) in DATASETS.items()),
+        "datasets": data_choices(),
         "activations": join(tag("option", name) for name in [*ACTIVATIONS, "none"]),
         "optimizers": join(tag("option", name) for name in OPTIMIZERS),
         "data": data({"first": {"text": FIRST, **first}, "lessons": list(map(_shown, course))}),

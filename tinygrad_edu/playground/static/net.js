@@ -1,80 +1,80 @@
-// The Net tab. Python trains for a moment, draws the figures, and is asked again.
+// The Net tab. Python trains for a moment, says what has changed, and is asked again.
 
-import { animated } from "./explorer-timeline.js";
-import { showPoints } from "./pad.js";
-import { changed, keep, offer, recall, setOptions } from "./page.js";
+import * as own from "./own_data.js";
+import { changed, offer, parse, setOptions } from "./page.js";
 import { latest, python } from "./python.js";
 
-const DEFAULTS = {
-  net: "8, 8",
-  data: "moons",
-  activation: "tanh",
-  optimizer: "Adam",
-  rate: "0.03",
-  seed: "0",
-  standardise: "yes",
-};
-const OWN_DATA = ["drawn", "pasted"];
-const FRAME = 70; // the least time that one is on show, in milliseconds
-const NEAR = 14; // how far a click may miss a weight, in pixels
+const DEFAULTS = parse(
+  "net=8, 8&data=moons&activation=tanh&optimizer=Adam&rate=0.03&seed=0&standardise=yes" +
+    "&noise=0&held-out=20&extra=&batch=&l1=&l2=&view=weights",
+);
+const FRAME = 50; // the least time that one is on show, in milliseconds
+const STAGE = 1600; // the same, for a step of a point's way through the net
 
 const section = document.querySelector("#net");
 const find = (selector) => section.querySelector(selector);
+const all = (selector) => [...section.querySelectorAll(selector)];
 const form = find("form").elements;
 const { play, step, reset } = find(".transport").elements;
-const wanted = { start: false, epochs: 0, diagnosis: false, derivation: false };
+const wanted = { start: false, epochs: 0, diagnosis: false };
 let playing = false;
 let epoch = 0;
-let chosenTarget = ""; // unless the reader has chosen a column, it is the last
-let nextDiagnosis = 0;
+let journey = null; // the timer that moves a point on
+
+function read(name) {
+  const fields = all(`[name=${name}]`);
+  if (!fields[0].matches("[type=radio], [type=checkbox]")) return fields[0].value;
+  const ticked = fields.filter((field) => field.checked).map((field) => field.value);
+  return ticked.join(",") || (name === "extra" ? "" : "no");
+}
+
+// False if the control has no such value. Capitals and the order of a list do not matter.
+function write(name, value) {
+  const parts = (text) => text.toLowerCase().replaceAll(" ", "").split(",").sort();
+  for (const field of all(`input[name=${name}], [name=${name}] option`)) {
+    if (field.matches("[type=text], [type=range]")) field.value = value;
+    else field.checked = field.selected = parts(value).includes(field.value.toLowerCase());
+  }
+  return `${parts(read(name))}` === `${parts(value)}`;
+}
 
 export function open(fields) {
-  const given = { ...DEFAULTS, ...Object.fromEntries(fields) };
-  for (const [name, usual] of Object.entries(DEFAULTS)) {
-    if (name === "standardise") form[name].checked = given[name] !== "no";
-    else form[name].value = given[name];
-    if (form[name].selectedIndex < 0) form[name].value = usual;
+  const { rows, target, ...given } = Object.fromEntries(fields);
+  for (const [name, usual] of DEFAULTS) {
+    if (name in given && write(name, given[name])) delete given[name];
+    else write(name, usual);
   }
-  for (const name of OWN_DATA) {
-    form[name].value =
-      (given.data === name && given.rows) || (recall("sessionStorage", name) ?? "");
-  }
-  chosenTarget = given.target ?? recall("sessionStorage", "target") ?? "";
-  showPoints();
+  own.open({ rows, target });
   restart();
   setPlaying(false);
+  const unknown = Object.entries(given).map((field) => field.join("="));
+  const warning = `This page has no ${unknown.join(" or ")}, so that part of the link is left out.`;
+  find(".warning").textContent = unknown.length ? warning : "";
 }
 
-export function address() {
-  return Object.keys(DEFAULTS).map((name) => [
-    name,
-    name === "standardise" ? (form[name].checked ? "yes" : "no") : form[name].value,
-  ]);
-}
-
-export const hasOwnData = () => OWN_DATA.includes(form.data.value);
-
-export function link(withData) {
-  if (!withData || !hasOwnData()) return address();
-  const target = form.data.value === "pasted" ? chosenTarget : "";
-  return [...address(), ["target", target], ["rows", form[form.data.value].value]];
-}
-
+export const address = () => DEFAULTS.map(([name]) => [name, read(name)]);
+export const hasOwnData = () => own.KINDS.includes(form.data.value);
+export const link = (withData) => [...address(), ...(withData && hasOwnData() ? own.fields() : [])];
 export const leave = () => setPlaying(false);
 
 function restart() {
-  for (const part of section.querySelectorAll("[data-for]")) {
-    part.hidden = part.dataset.for !== form.data.value;
-  }
-  for (const name of OWN_DATA) keep("sessionStorage", name, form[name].value);
-  keep("sessionStorage", "target", chosenTarget);
+  for (const output of all(".pair output")) output.value = `${output.nextSibling.value}%`;
+  form.noise.disabled = hasOwnData();
+  find(".warning").textContent = "";
   Object.assign(wanted, { start: true, epochs: 0 });
+  redraw();
+}
+
+function redraw() {
+  const chosen = [read("data"), read("view")];
+  for (const part of all("[data-for]")) part.hidden = !chosen.includes(part.dataset.for);
+  clearInterval(journey);
   changed();
   work();
 }
 
 function setPlaying(now) {
-  if (playing && !now) Object.assign(wanted, { diagnosis: true, derivation: true });
+  wanted.diagnosis ||= playing && !now;
   playing = now;
   play.textContent = playing ? "Pause" : "Play";
   work();
@@ -89,131 +89,156 @@ const take = (name) => {
 const work = latest(async () => {
   if (take("start")) await start();
   if (find(".transport").disabled) return;
-  if (playing || wanted.epochs) {
-    // Much happens early on, so the first frames have few epochs each.
-    const epochs = take("epochs") || 1 + Math.floor(epoch / 12);
-    const pause = new Promise((resolve) => setTimeout(resolve, playing ? FRAME : 0));
-    showFrame(await python.ask("net", "train", { epochs }));
-    await pause;
-    if (!playing) Object.assign(wanted, { diagnosis: true, derivation: true });
+  // Much happens early on, so the first frames have few epochs each.
+  const epochs = take("epochs") || (playing ? 1 + Math.floor(epoch / 16) : 0);
+  const pause = new Promise((resolve) => setTimeout(resolve, playing ? FRAME : 0));
+  const point = Math.max(1, Math.min(Math.round(find("#point").value), find("#point").max)) - 1;
+  const stage = find("#stage").valueAsNumber;
+  const reply = await python.ask("net", "frame", { epochs, view: read("view"), point, stage });
+  if (failed(reply)) return;
+  show(reply);
+  if (reply.diverged && playing && !wanted.start) setPlaying(false);
+  if (!playing) await derive(point);
+  const isDue = (take("diagnosis") && epoch) || reply.due;
+  if (find(".epoch").classList.toggle("looking", !!isDue && !wanted.start)) {
+    advise(await python.ask("net", "examine"));
+    find(".epoch").classList.remove("looking");
   }
-  if (take("diagnosis") || (playing && performance.now() > nextDiagnosis)) await diagnose();
-  if (take("derivation")) await derive();
+  await pause;
   if (playing) work();
 });
 
-async function start() {
-  if (form.data.value === "pasted") {
-    const { names = [] } = await python.ask("net", "columns", { rows: form.pasted.value });
-    setOptions(form.target, names, names.includes(chosenTarget) ? chosenTarget : names.at(-1));
-  }
-  const reply = await python.ask("net", "start", { settings: Object.fromEntries(link(true)) });
-  find(".transport").disabled = form.script.disabled = "error" in reply;
-  find(".about").textContent = reply.about ?? "";
-  showFrame(reply);
-  if (reply.error) return;
-  find("#row").max = reply.rows;
-  find("#row").value = Math.min(find("#row").value, reply.rows) || 1;
-  find(".diagnosis").textContent = "If training goes wrong, the cause appears here.";
-  wanted.diagnosis = false;
-  wanted.derivation = true;
-  nextDiagnosis = performance.now() + 1500;
+function failed({ error }) {
+  find(".error").textContent = error ?? "";
+  find(".transport").disabled = form.script.disabled = section.classList.toggle("stale", !!error);
+  if (error) setPlaying(false);
+  return error;
 }
 
-function showFrame(reply) {
-  find(".error").textContent = reply.error ?? "";
-  section.classList.toggle("stale", "error" in reply);
-  if (reply.error || reply.diverged) setPlaying(false);
+async function start() {
+  await own.prepare();
+  const reply = await python.ask("net", "start", { settings: Object.fromEntries(link(true)) });
+  find(".about").textContent = reply.about ?? "";
   find(".epoch").textContent = "";
-  if (reply.error) return;
+  if (failed(reply)) return;
+  const focused = document.activeElement.id;
+  find(".wiring").innerHTML = reply.wiring;
+  document.getElementById(focused)?.focus();
+  find(".classes").innerHTML = reply.key;
+  const [points, inputs] = reply.shape;
+  for (const box of form.extra) box.disabled = inputs > 2 || (inputs < 2 && /x2/.test(box.value));
+  find("#point").max = points;
+  find("#stage").max = 2 * all(".layer").length;
+  const name = (part) => part.getAttribute("name") ?? `the bias of ${part.ariaLabel}`;
+  const options = all(".wires [id]").map((part) => [part.id, name(part)]);
+  setOptions(find("#weight"), options, find("#weight").value);
+  advise({ html: "Press Play. If training goes wrong, the cause and a remedy appear here." });
+  [epoch, wanted.diagnosis] = [0, false];
+}
+
+function show(reply) {
   epoch = reply.epoch;
   play.disabled = step.disabled = reply.diverged;
   find(".epoch").textContent = `${reply.diverged ? "Diverged at epoch" : "Epoch"} ${epoch}`;
-  find(".scores").textContent = reply.scores.join("\n");
-  find(".figures").innerHTML = reply.figures.join("");
-  // The gradients have two frames, the start and now, so that their axis holds both.
-  for (const figure of section.querySelectorAll("figure")) animated(figure)(1);
-  showChosenWeight();
-}
-
-// While it plays, a diagnosis gets a tenth of the time at most.
-async function diagnose() {
-  if (!epoch) return;
-  const before = performance.now();
-  const { html, error } = await python.ask("net", "examine");
-  if (error) find(".diagnosis").textContent = error;
-  else find(".diagnosis").innerHTML = html;
-  nextDiagnosis = performance.now() + Math.max(1500, 10 * (performance.now() - before));
-}
-
-// In the figure, a weight is a line of class w0_1_2, and a bias is a text of class b0_2.
-const weights = () => [...section.querySelectorAll(".net svg :is(line, text)")];
-
-async function derive() {
-  const options = weights().map(({ classList: [key] }) => {
-    const [layer, ...ends] = key.slice(1).split("_");
-    const which = ends.map((neuron) => Number(neuron) + 1).join(" → ");
-    return [key, `layers.${layer}: ${key[0] === "w" ? "weight" : "bias"} ${which}`];
-  });
-  setOptions(find("#weight"), options, find("#weight").value);
-  showChosenWeight();
-  const choice = { weight: find("#weight").value, row: Math.round(find("#row").value) };
-  const { text, error } = await python.ask("net", "derive", choice);
-  find(".derivation pre").textContent = error ?? `At epoch ${epoch}. ${text}`;
-}
-
-function showChosenWeight() {
-  for (const part of weights()) {
-    part.classList.toggle("chosen", part.classList[0] === find("#weight").value);
+  for (const [selector, attribute, values] of reply.changes) {
+    all(selector).forEach((part, i) => {
+      if (attribute === "html") part.innerHTML = values[i];
+      else part.setAttribute(attribute, values[i]);
+    });
   }
+  paint(all(".square canvas"), reply.maps);
+  paint(all(".diagram canvas"), reply.shading);
+  section.dispatchEvent(new CustomEvent("drawn", { detail: { epoch, playing } }));
 }
 
-function chooseWeight() {
-  wanted.derivation = true;
+// The pixels of these canvases lie end to end.
+function paint(canvases, pixels) {
+  const bytes = Uint8ClampedArray.from(atob(pixels), (byte) => byte.charCodeAt(0));
+  canvases.forEach((canvas, i) => {
+    const image = new ImageData(canvas.width, canvas.height);
+    image.data.set(bytes.subarray(i * image.data.length, (i + 1) * image.data.length));
+    canvas.getContext("2d").putImageData(image, 0, 0);
+  });
+}
+
+// With no `html`, what was said before still holds.
+function advise({ html, button, changes, error }) {
+  if (failed({ error }) || !html) return;
+  const [, words, remedy] = find(".diagnosis").children;
+  words.innerHTML = html;
+  Object.assign(remedy, { hidden: !button, textContent: button });
+  remedy.onclick = () => {
+    for (const change of Object.entries(changes)) write(...change);
+    edited();
+    setPlaying(true);
+    play.disabled = false;
+    play.focus();
+  };
+}
+
+async function derive(point) {
+  const weight = find("#weight").value;
+  const { text, error } = await python.ask("net", "derive", { weight, point });
+  find(".derivation pre").textContent =
+    error ?? `On point ${point + 1}, at epoch ${epoch}. ${text}`;
+}
+
+function choose(id) {
+  find("#weight").value = id;
+  for (const part of all(".weight")) part.classList.toggle("chosen", part.id === id);
+  work();
+}
+
+function edited() {
+  find("[name=example]").value = "";
+  restart();
+}
+
+function setLayers(change) {
+  form.net.value = change(form.net.value.match(/\d+/g) ?? [])
+    .filter(Number)
+    .join(", ");
+  edited();
+}
+
+// The point goes forward and back by itself, until the reader takes the slider.
+function follow() {
+  write("view", "point");
+  find("#stage").value = 0;
+  redraw();
+  journey = setInterval(() => {
+    find("#stage").stepUp();
+    if (find("#stage").value === find("#stage").max) clearInterval(journey);
+    work();
+  }, STAGE);
   setPlaying(false);
 }
 
-// From a point to a line, or to the edge of the circle round a bias.
-function distance(part, { x, y }) {
-  if (part.matches("text")) {
-    const { left, top, width } = part.previousElementSibling.getBoundingClientRect();
-    return Math.hypot(x - left - width / 2, y - top - width / 2) - width / 2;
-  }
-  const { left, top } = part.ownerSVGElement.getBoundingClientRect();
-  const [x1, y1, x2, y2] = ["x1", "y1", "x2", "y2"].map((end) => part[end].baseVal.value);
-  const [dx, dy, px, py] = [x2 - x1, y2 - y1, x - left - x1, y - top - y1];
-  const along = Math.max(0, Math.min(1, (px * dx + py * dy) / (dx * dx + dy * dy)));
-  return Math.hypot(px - along * dx, py - along * dy);
-}
-
-// The figure is replaced at each frame, so a click needs it to stand still from the press on.
-find(".figures").addEventListener("pointerdown", ({ target }) => {
-  if (target.closest(".net svg")) setPlaying(false);
-});
-find(".figures").addEventListener("pointerup", (event) => {
-  const [nearest] = weights().sort((a, b) => distance(a, event) - distance(b, event));
-  if (!nearest || distance(nearest, event) > NEAR) return;
-  setOptions(find("#weight"), [nearest.classList[0]]);
-  chooseWeight();
+const on = (selector, type, action) => find(selector).addEventListener(type, action);
+on("form", "input", ({ target }) => target.name === "pen" || edited());
+on("[name=more]", "click", () => setLayers((sizes) => [...sizes, sizes.at(-1) ?? 4]));
+on("[name=fewer]", "click", () => setLayers((sizes) => sizes.slice(0, -1)));
+on(".top", "change", ({ target }) => setPlaying(!!target.value)); // main.js has opened the example
+on("[name=play]", "click", () => setPlaying(!playing));
+on(".views", "input", ({ target }) => (target.value === "point" ? follow() : redraw()));
+on(".journey", "input", redraw);
+on("#weight", "input", () => choose(find("#weight").value));
+on(".wiring", "click", ({ target }) => {
+  const { id } = target.closest("[id]");
+  const [, layer, by] = id.match(/^n(\d+)_(.*)/) ?? [];
+  if (by) setLayers((sizes) => sizes.with(layer, Number(sizes[layer]) + Number(by)));
+  if (/^[wb]/.test(id)) choose(id);
+  if (id[0] !== "w") return;
+  setPlaying(false);
   find(".derivation h2").scrollIntoView({ block: "center" });
 });
-find(".derivation").addEventListener("change", chooseWeight);
-
-find("form").addEventListener("input", ({ target }) => {
-  if (target.name === "example" || target.name === "pen") return;
-  if (target === form.target) chosenTarget = target.value;
-  form.example.value = "";
-  restart();
+on(".the-fit .diagram", "click", async ({ currentTarget, x, y }) => {
+  if (find(".transport").disabled) return;
+  const { left, top, width, height } = currentTarget.getBoundingClientRect();
+  const place = { across: (x - left) / width, down: (y - top) / height };
+  find("#point").value = (await python.ask("net", "nearest", place)).point + 1;
+  follow();
 });
-for (const name of ["fewer", "more"]) {
-  form[name].addEventListener("click", () => {
-    const layers = form.net.value.match(/\d+/g) ?? [];
-    const next = name === "more" ? [...layers, layers.at(-1) ?? 4] : layers.slice(0, -1);
-    form.net.value = next.join(", ");
-    form.net.dispatchEvent(new Event("input", { bubbles: true }));
-  });
-}
-play.addEventListener("click", () => setPlaying(!playing));
 reset.addEventListener("click", () => {
   restart();
   setPlaying(false);
@@ -222,7 +247,7 @@ step.addEventListener("click", () => {
   wanted.epochs += 1;
   setPlaying(false);
 });
-form.script.addEventListener("click", async () => {
+on("[name=script]", "click", async () => {
   setPlaying(false);
   const { text, error } = await python.ask("net", "script");
   const remark = "Run this on your computer, or in the Code tab, and it trains the same net.";
