@@ -1,5 +1,6 @@
 """Layout, files and notebooks."""
 
+import re
 import subprocess
 import sys
 import venv
@@ -38,6 +39,15 @@ def test_text_is_held_to_its_box_whatever_the_font(drawn, height_regression):
             start, width = float(text.get("x")), float(text.get("textLength"))
             assert left < start < start + width < right
             assert 0.2 < width / len(text.text) / float(text.get("font-size")) < 1.2  # in ems
+
+
+@pytest.mark.parametrize("direction", ["down", "right"])
+def test_the_words_of_a_block_are_not_stretched_over_each_other(direction):
+    net = nn.Sequential(nn.Linear(64, 24), tg.tanh, nn.Linear(24, 10))
+    svg = tg.draw(net, example=np.ones((5, 64)), direction=direction).svg()
+    held = re.findall(r'textLength="(.*?)".*?font-size="(.*?)".*?>(.*?)<', svg)
+    assert "1,560 parameters" in svg and held
+    assert [x for x in held if not 0.2 < float(x[0]) / float(x[1]) / len(x[2]) < 1.2] == []
 
 
 def test_text_is_held_to_the_middle_of_a_circle(drawn):

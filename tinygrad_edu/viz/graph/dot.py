@@ -219,7 +219,8 @@ def _pinned(x: float, y: float) -> str:
 
 
 def _write_box(graph: graphviz.Digraph, box: Box, wide: bool = True, **more: str) -> None:
-    style = _BOXES[box.kind] | {"class": f"{'figured' if box.figures else 'centred'} {box.kind}"}
+    is_centred = not (box.figures or (wide and box.kind in labels.IN_ONE_ROW))
+    style = _BOXES[box.kind] | {"class": f"{'centred' if is_centred else 'figured'} {box.kind}"}
     if box.alarm:
         style |= {"color": ALARM, "penwidth": "3"}
     is_sign = box.kind in ("sum", "join")

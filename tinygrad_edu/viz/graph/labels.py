@@ -22,6 +22,7 @@ _TEXT = {  # size and colour
     "gradient": (14, ORANGE),
     "detail": (14, FAINT),
 }
+IN_ONE_ROW = ("block", "function")  # boxes whose lines lie side by side, in a wide picture
 _MAP_POINTS = (36, 96)  # the most that a heat map has, down and across
 _CELL, _TALLEST_BAR, _LARGE_TILE = 22, 70, 56  # heights, in points
 
@@ -40,8 +41,8 @@ def box_label(box: Box, wide: bool) -> str:
     kinds = {x.cells if isinstance(x, Grid) else "chart" for x in box.figures}
     is_large = kinds == {"tiles"} and len(box.figures) <= 2 and not box.narrow
     drawn = [(text(x.caption), _figure(x, is_large)) for x in box.figures]
-    if wide and (is_large or box.kind in ("block", "function")):  # all in one row
-        words = lines if box.kind in ("block", "function") else [_stacked(lines, 1)]
+    if wide and (is_large or box.kind in IN_ONE_ROW):  # all in one row
+        words = lines if box.kind in IN_ONE_ROW else [_stacked(lines, 1)]
         return f"<{table([_spaced([*words, *chain(*drawn)])], 1)}>"
     if not drawn:
         return label(box.lines)
