@@ -173,3 +173,9 @@ def test_points_by_colour_or_by_name():
 def test_mistakes_are_named(plot, given, message):
     with pytest.raises((TypeError, ValueError), match=message):
         plot(*given)
+
+
+def test_a_net_that_is_in_no_variable_still_has_its_gradients_plotted_by_layer():
+    loss = nn.MLP([2, 3, 3, 1], "tanh")(np.ones((4, 2))).sum()
+    ticks = drawn(tg.plot_gradient_flow, loss).get_xticklabels()
+    assert [tick.get_text() for tick in ticks] == ["layers.0", "layers.1", "layers.2"]

@@ -88,6 +88,9 @@ def test_a_lessons_lines_work_and_others_say_why_not(tmp_path, capsys):
     plot = tg.plot_points([[0, 0], [4, 1]])
     plot.set_aspect("equal")
     plot.set_title("Mine")
+    plot.set_xlabel("along")
+    plot.set_ylabel("<up>")
+    assert {"along", "<up>"} < {text.text for text in found(plot, "text")}
     plot.figure.savefig("a.png", dpi=200)
     assert "Saved as a.svg" in capsys.readouterr().out
     assert [path.read_text("utf-8") for path in tmp_path.iterdir()] == [plot.svg()]

@@ -109,6 +109,9 @@ def gradient_sizes(loss: Tensor) -> dict[str, float]:
     used = (x for node in ancestors(loss) for x in _weights_of(node) if x.requires_grad)
     weights, sizes = list(dict.fromkeys(used)), defaultdict[str, float](float)
     names = names_of(weights)
+    called = {id(model): model for node in ancestors(loss) for model in node.context.modules[:1]}
+    for model in called.values() if len(called) == 1 else ():  # it may be in no variable
+        names = {weight: path for path, weight in model.named_parameters().items()} | names
     for i, gradient in enumerate(gradient_arrays(loss, weights)):
         name = names.get(weights[i], f"parameter {i + 1}")
         layer = name.rpartition(".")[0] or name

@@ -41,6 +41,12 @@ class SvgPlot:
     def set_title(self, title: str) -> None:
         self.chart.title = str(title)
 
+    def set_xlabel(self, label: str) -> None:
+        self.chart.x = self.chart.x._replace(label=str(label))
+
+    def set_ylabel(self, label: str) -> None:
+        self.chart.y = self.chart.y._replace(label=str(label))
+
     def set_aspect(self, aspect: Literal["auto", "equal"]) -> None:
         self.chart.aspect = aspect
 
@@ -65,7 +71,7 @@ class SvgPlot:
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(
             f"{name} needs Matplotlib, which is not here. Without it, a plot has only set_title, "
-            "set_aspect and figure.savefig."
+            "set_xlabel, set_ylabel, set_aspect and figure.savefig."
         )
 
 
