@@ -5,21 +5,16 @@ from typing import Any
 import numpy as np
 
 from ..text import counted
-from . import net_plots, net_wiring
+from . import net_plots, net_wiring, own_answer
 from .net_advice import Adviser
 from .net_run import Net
 from .net_script import script_of
 from .one_weight import derivation
-from .pasted import whole_rows
 
 FRAME_SECONDS = 0.035  # of training, between two drawings
 
 current: Net
 adviser: Adviser
-
-
-def columns(rows: str) -> dict[str, Any]:
-    return {"names": whole_rows(rows)[0]}
 
 
 def start(settings: dict[str, str]) -> dict[str, Any]:
@@ -69,5 +64,9 @@ def derive(weight: str, point: int) -> dict[str, Any]:
     return {"text": derivation(current, weight, point)}
 
 
-def script() -> dict[str, Any]:
-    return {"text": script_of(current)}
+def answer(case: list[float]) -> dict[str, Any]:
+    return own_answer.answer(current, case)
+
+
+def script(case: list[float] | None = None) -> dict[str, Any]:
+    return {"text": script_of(current, case)}

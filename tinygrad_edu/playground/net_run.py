@@ -124,7 +124,7 @@ def _table(settings: dict[str, str], noise: float) -> Table:
         return dataset(settings["data"], noise)
     if settings["data"] == "drawn" and len({*re.findall(r"\t[A-Z]", settings["rows"])}) < 2:
         raise ValueError("Click or drag in the square, to draw points of two classes or more.")
-    return read_pasted(settings["rows"], settings["target"])
+    return read_pasted(settings["rows"], settings["target"], settings.get("answers", ""))
 
 
 def _scale(values: Array, is_wanted: bool) -> tuple[Array, Array]:

@@ -7,9 +7,10 @@ from typing import Any
 
 from .datasets import DATASETS, with_extras, with_noise
 from .net_run import Net
+from .own_answer import script_lines
 
 
-def script_of(net: Net) -> str:
+def script_of(net: Net, case: list[float] | None) -> str:
     history, table = net.loop.history, net.table
     lines = ["import numpy as np\n", "import tinygrad_edu as tg"]
     lines += [_quoted(with_extras)] * bool(net.extras)
@@ -23,8 +24,8 @@ def script_of(net: Net) -> str:
         lines += ["rows = [", *(f"    {row}," for row in rows), "]"]
         lines += ["X, y = map(np.array, zip(*rows))"]
     lines += [f"X = with_extras(X, {net.extras})"] * bool(net.extras)
-    lines += ["X = (X - X.mean(0)) / X.std(0)"] * net.scales_x
-    lines += ["y = (y - y.mean()) / y.std()"] * net.scales_y
+    lines += ["x_mean, x_spread = X.mean(0), X.std(0)\nX = (X - x_mean) / x_spread"] * net.scales_x
+    lines += ["y_mean, y_spread = y.mean(), y.std()\ny = (y - y_mean) / y_spread"] * net.scales_y
     options = "".join(f", {name}={value}" for name, value in net.options.items())
     terms = [f"{net.l1} * abs(layer.weight).sum()"] * bool(net.l1)
     terms += [f"{net.l2} * (layer.weight**2).sum()"] * bool(net.l2)
@@ -39,9 +40,10 @@ def script_of(net: Net) -> str:
         *[f"    penalty=lambda: sum({' + '.join(terms)} for layer in model),"] * bool(terms),
         ")",
         'print(f"Training loss {history.final_loss:.4g}")',
-        "print(tg.diagnose(history))\n",
+        "print(tg.diagnose(history))",
+        *(script_lines(net, case) if case else ()),
     ]
-    return "\n".join(lines)
+    return "\n".join(lines) + "\n"
 
 
 def _quoted(function: Callable[..., Any]) -> str:

@@ -39,12 +39,12 @@ function write(name, value) {
 }
 
 export function open(fields) {
-  const { rows, target, ...given } = Object.fromEntries(fields);
+  const { rows, target, answers, ...given } = Object.fromEntries(fields);
   for (const [name, usual] of DEFAULTS) {
     if (name in given && write(name, given[name])) delete given[name];
     else write(name, usual);
   }
-  own.open({ rows, target });
+  own.open({ rows, target, answers });
   restart();
   setPlaying(false);
   const unknown = Object.entries(given).map((field) => field.join("="));
@@ -249,7 +249,7 @@ step.addEventListener("click", () => {
 });
 on("[name=script]", "click", async () => {
   setPlaying(false);
-  const { text, error } = await python.ask("net", "script");
+  const { text, error } = await python.ask("net", "script", { case: own.newCase() });
   const remark = "Run this on your computer, or in the Code tab, and it trains the same net.";
   offer("As Python", remark, () => text ?? error, { rows: 24 });
 });

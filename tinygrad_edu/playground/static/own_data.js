@@ -1,38 +1,105 @@
-// The reader's own rows, drawn or pasted. After each drawing, #net gets the event "drawn".
+// The reader's own rows, drawn or pasted, and the answer that they give.
 
 import { showPoints } from "./pad.js";
 import { keep, recall, setOptions } from "./page.js";
-import { python } from "./python.js";
+import { latest, python } from "./python.js";
 
 export const KINDS = ["drawn", "pasted"];
-const form = document.querySelector("#net form").elements;
-let chosenTarget = ""; // unless the reader has chosen a column, it is the last
+const find = (selector) => document.querySelector(`#net ${selector}`);
+const form = find("form").elements;
+const make = (name, properties) => Object.assign(document.createElement(name), properties);
+// Each kind has a pile of tables, with the one in use on top. A link's goes on top, and spoils none.
+const NONE = { target: "", answers: "", rows: "" };
+const piles = JSON.parse(recall("sessionStorage", "tables")) ?? {
+  drawn: [{ ...NONE }],
+  pasted: [{ ...NONE }],
+};
+let shownBoxes = "";
 
-// An address has been opened. `given` has its fields.
-export function open(given) {
-  for (const name of KINDS) {
-    form[name].value =
-      (form.data.value === name && given.rows) || (recall("sessionStorage", name) ?? "");
-  }
-  chosenTarget = given.target ?? recall("sessionStorage", "target") ?? "";
+// An address has been opened, with these fields.
+export function open({ rows, target = "", answers = "" }) {
+  const pile = piles[form.data.value];
+  const others = pile?.filter((table) => table.rows && table.rows !== rows);
+  if (pile && rows) pile.splice(0, pile.length, { target, answers, rows }, ...others);
+  let remark = "This link has no data in it. Its sender can tick “Put my data in the link”.";
+  if (others?.length) remark = "This address has no data in it, so here are your last rows.";
+  if (rows) remark = others?.length ? "These rows came in the link. Yours are kept." : "";
+  fill(pile ? remark : "");
+}
+
+function fill(remark) {
+  for (const kind of KINDS) form[kind].value = piles[kind][0].rows;
   showPoints();
+  save(remark);
+}
+
+function save(remark) {
+  keep("sessionStorage", "tables", JSON.stringify(piles));
+  form.earlier.hidden = !piles[form.data.value]?.[1];
+  find(".whose").textContent = remark;
 }
 
 // What Python gets beside the other settings. It goes into a link only if the reader agrees.
-export const fields = () => [
-  ["target", form.data.value === "pasted" ? chosenTarget : ""],
-  ["rows", form[form.data.value].value],
-];
+export const fields = () => Object.entries(piles[form.data.value][0]);
 
 // Before each new run.
 export async function prepare() {
-  for (const name of KINDS) keep("sessionStorage", name, form[name].value);
-  keep("sessionStorage", "target", chosenTarget);
-  if (form.data.value !== "pasted") return;
-  const { names = [] } = await python.ask("net", "columns", { rows: form.pasted.value });
-  setOptions(form.target, names, names.includes(chosenTarget) ? chosenTarget : names.at(-1));
+  const isPasted = form.data.value === "pasted";
+  const reply = isPasted ? await python.ask("pasted", "controls", piles.pasted[0]) : {};
+  const { names = [], target, buttons = [], boxes = [] } = reply;
+  setOptions(form.target, names, target);
+  find(".choices").replaceChildren(...buttons.map(buttonFor));
+  find(".answer").hidden = !boxes.length;
+  if (shownBoxes !== JSON.stringify(boxes)) find(".case").replaceChildren(...boxes.map(boxFor));
+  shownBoxes = JSON.stringify(boxes);
 }
 
-form.target.addEventListener("input", () => {
-  chosenTarget = form.target.value;
+const restart = () => find("form").dispatchEvent(new Event("input"));
+
+function buttonFor([textContent, answers]) {
+  const onclick = () => {
+    piles.pasted[0].answers = answers;
+    form.target.focus(); // as this button is about to go
+    restart();
+  };
+  return make("button", { type: "button", textContent, onclick });
+}
+
+function boxFor({ label, levels, value }) {
+  const box = make("label", { textContent: label });
+  if (levels) setOptions(box.appendChild(make("select")), levels);
+  else box.append(make("input", { type: "number", step: "any", value, placeholder: value }));
+  return box;
+}
+
+// A number for each input. Each word of a menu but its first is an input of 0 or 1.
+export const newCase = () =>
+  [...find(".case").querySelectorAll("input, option + option")].map((part) =>
+    Number(part.selected ?? (part.value || part.placeholder)),
+  );
+
+const showAnswer = latest(async () => {
+  if (find(".answer").hidden) return;
+  const { fit, prediction } = await python.ask("net", "answer", { case: newCase() });
+  find(".formula").textContent = fit ?? "";
+  find(".prediction").textContent = prediction ?? "";
+});
+
+document.querySelector("#net").addEventListener("drawn", showAnswer);
+find(".case").addEventListener("input", (event) => {
+  event.stopPropagation(); // a new case is no new setting, and training goes on
+  showAnswer();
+});
+find("form").addEventListener("input", ({ target }) => {
+  if (target === form.target) piles.pasted[0].target = target.value;
+  // An answer was about certain cells, so it does not outlast them.
+  if (KINDS.includes(target.name)) {
+    Object.assign(piles[target.name][0], { rows: target.value, answers: "" });
+  }
+  save("");
+});
+form.earlier.addEventListener("click", () => {
+  piles[form.data.value].push(piles[form.data.value].shift());
+  fill("");
+  restart();
 });

@@ -51,7 +51,7 @@ export const LONGEST_LINK = 500_000; // Firefox opens none over a megabyte
 
 // `textFor` is told whether the reader has agreed to put their data in the text.
 export function offer(title, remark, textFor, { asksAboutData, isLink, rows = 4 } = {}) {
-  const dialog = document.querySelector("dialog");
+  const dialog = document.querySelector("body > dialog");
   const { data, text, copy, save, saved } = dialog.querySelector("form").elements;
   dialog.querySelector("h2").textContent = title;
   dialog.querySelector(".remark").textContent = remark;
