@@ -21,7 +21,7 @@ window.drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeou
 window.until = async (isSo) => { while (!isSo()) await drawn(); return performance.now(); };
 window.text = (selector) => document.querySelector(selector)?.textContent ?? "";
 """
-READABLE = """() => until(() => text(".canvas").includes("∂L/∂m"))"""
+READABLE = """() => until(() => text("[data-shows=w-gradient]"))"""
 CHANGE = """async (value) => {
     const [before, start] = [text(".canvas"), performance.now()];
     const input = document.querySelector(".variable [type=text]");
@@ -33,7 +33,7 @@ CHANGE = """async (value) => {
 }"""
 # The first frames are slow on purpose, so that there is something to watch.
 TRAIN = """async (seconds) => {
-    const epoch = () => Number(text(".epoch").match(/\\d+/)[0]);
+    const epoch = () => Number(text(".epoch").match(/\\d+/)?.[0]);
     const start = await until(() => epoch() >= 2000);
     let [first, now, longest, epochs] = [epoch(), start, 0, new Set()];
     while (now < start + 1000 * seconds) {
@@ -44,22 +44,19 @@ TRAIN = """async (seconds) => {
     }
     return [(epoch() - first) / seconds, epochs.size / seconds, longest];
 }"""
-DIAGNOSE = """async (settings) => {
-    const { python } = await import("./python.js");
-    await python.ask("net", "start", { settings });
-    for (let i = 0; i < 10; i++) await python.ask("net", "train", { epochs: 100 });
+ADVISE = """async (title) => {
+    const menu = document.querySelector("#net [name=example]");
+    const isAdvised = () => !document.querySelector(".diagnosis button").hidden;
     const start = performance.now();
-    const { error } = await python.ask("net", "examine");
-    if (error) throw new Error(error);
-    return performance.now() - start;
+    menu.value = [...menu.options].find((option) => option.text === title).value;
+    menu.dispatchEvent(new Event("change", { bubbles: true }));
+    await until(() => !isAdvised());
+    return (await until(isAdvised)) - start;
 }"""
-SOUND = {"activation": "tanh", "optimizer": "Adam", "seed": "0", "standardise": "yes"}
-FAILING = [
-    ("8,8", "moons", "2"),
-    ("", "xor", "0.03"),
-    ("2", "spirals", "0.03"),
-    ("32,32", "spirals", "1e-6"),
-]
+EXAMPLES = [
+    "A rate that is too large", "One neuron cannot do XOR", "Overfitting", "Fading gradients",
+    "Dead ReLUs",
+]  # fmt: skip
 
 
 def summary(milliseconds):
@@ -76,11 +73,12 @@ def measure(program, url):
             page.add_init_script(HELPERS)
             page.goto(url, wait_until="commit")
             readable.append(page.evaluate(READABLE))
+            page.goto(f"{url}#expression")
             page.wait_for_selector(".variable")
             live.append(page.evaluate(CHANGE, "9")[1])
             if visit < VISITS - 1:
                 browser.close()
-        print(f"The first graph can be read after {summary(readable)}")
+        print(f"The first screen can be read after {summary(readable)}")
         print(f"It has answered a changed value after {summary(live)}")
         changes = [page.evaluate(CHANGE, str(10 + i)) for i in range(CHANGES)]
         print(f"Each later change redraws in {summary(end - start for start, end in changes)}")
@@ -88,14 +86,13 @@ def measure(program, url):
         page.goto(f"{url}#net=8,8&data=moons")
         page.click("[name=play]")
         rate, frames, longest = page.evaluate(TRAIN, SECONDS)
-        print(f"2-8-8-1 on two moons: {rate:.0f} epochs and {frames:.1f} drawings a second")
+        print(f"2-8-8-1 with its maps: {rate:.0f} epochs and {frames:.1f} drawings a second")
         print(f"The longest wait for the page meanwhile was {longest / 1000:.2f} s")
 
-        page.click("[name=play]")
-        page.goto(f"{url}#expression")
-        page.wait_for_timeout(2000)  # for the diagnosis that a pause starts
-        runs = [SOUND | {"net": net, "data": data, "rate": rate} for net, data, rate in FAILING]
-        print(f"A failing run is diagnosed in {summary(page.evaluate(DIAGNOSE, x) for x in runs)}")
+        for title in EXAMPLES:
+            print(
+                f"{title}: the remedy is on show after {page.evaluate(ADVISE, title) / 1000:.1f} s"
+            )
 
 
 def main():

@@ -232,7 +232,7 @@ def example(title):
     [
         ("A rate that is too large", "rate_too_large", "0.035 is above", "Learning rate to 0.1"),
         ("One neuron cannot do XOR", "underfitting", "more to learn", "Hidden layers to 8, 8"),
-        ("Overfitting", "overfitting", "on the held-out rows", "L2 to"),
+        ("Overfitting", "overfitting", "on the held-out ones", "L2 to"),
         ("Fading gradients", "vanishing_gradients", "the output to layer 1", "Activation to tanh"),
         ("Dead ReLUs", "dead_relu", "8 of 8 in layer 2", "Learning rate to"),
     ],
@@ -257,7 +257,7 @@ def test_an_example_shows_its_lesson_by_epoch_100_and_from_then_on(
         net.current.advance(epoch - net.current.loop.history.kept_epoch)
         assert net.examine() == {}  # it has nothing new to say
 
-    promised, epoch = re.search(r"loss is (\S+) at epoch (\d+)\.$", advice["html"]).groups()
+    promised, epoch = re.search(r"loss is (\S+) at epoch (\d+):$", advice["html"]).groups()
     net.start(example(title) | advice["changes"])
     net.current.advance(int(epoch))
     run = net.current.loop.history

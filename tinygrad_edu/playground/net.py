@@ -7,7 +7,7 @@ import numpy as np
 from ..text import counted
 from . import net_plots, net_wiring, own_answer
 from .net_advice import Adviser
-from .net_run import Net
+from .net_run import FEWEST_TO_HOLD_OUT, Net
 from .net_script import script_of
 from .one_weight import derivation
 
@@ -23,7 +23,8 @@ def start(settings: dict[str, str]) -> dict[str, Any]:
     adviser, run, table = Adviser(current), current.loop.history, current.table
     unit = "row" if settings["data"] == "pasted" else "point"
     about = f"{counted(len(run.rows), unit)} to train on, "
-    about += f"and {len(run.validation_rows or ()) or 'none'} held out."
+    held_out = f"and {len(run.validation_rows or ()) or 'none'} held out."
+    about += held_out if len(table.x) >= FEWEST_TO_HOLD_OUT else "too few to hold any out."
     return {
         "wiring": net_wiring.wiring(current), "key": net_plots.key(current),
         "about": " ".join([about, *table.notes]), "shape": [len(run.rows), len(table.inputs)],

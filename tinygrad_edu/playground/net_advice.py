@@ -13,7 +13,7 @@ from ..training.trials import REFERENCE
 from ..viz.explorer.markup import join, tag
 from .net_run import Net
 
-FIRST_LOOK = 100  # an epoch
+FIRST_LOOK = 100  # an epoch. It comes sooner if an epoch has more than ten steps.
 LONGEST_TRIAL, TRIAL_SECONDS = 400, 2.0
 HELPS = 0.7  # a remedy must bring the loss below this share of the run's
 LABELS = {
@@ -28,21 +28,26 @@ CURES = [
     ("vanishing_gradients", {"activation": "tanh"}),
     ("dead_relu", {"activation": "leaky_relu"}),
 ]
-OWN_WORDS = {"validation rows": "held-out rows", " from X": "", "Units": "Neurons"}
+OWN_WORDS = {
+    "the training rows": "the training points", "the validation rows": "the held-out ones",
+    "every row": "every point", "nothing from X": "nothing", "Units are": "Neurons are",
+}  # fmt: skip
 
 
 class Adviser:
     """It speaks again only when the findings change, so that what it says stands still."""
 
     def __init__(self, net: Net) -> None:
-        self.net, self.next_look = net, FIRST_LOOK
+        self.net, self.next_look = (
+            net,
+            math.ceil(FIRST_LOOK / max(1, net.loop.steps_per_epoch / 10)),
+        )
         self.kinds: list[str] | None = None
 
     def look(self) -> dict[str, Any]:
         run = self.net.loop.history
         diagnosis = diagnose(run)
-        if run.kept_epoch >= self.next_look:  # a run with a fault takes far longer to examine
-            self.next_look *= 4 if diagnosis.findings else 2
+        self.next_look *= 4 if diagnosis.findings else 2  # a fault takes far longer to examine
         before, self.kinds = self.kinds, diagnosis.kinds
         if self.kinds == before and run.stopped != "diverged":
             return {}
@@ -80,7 +85,7 @@ class Adviser:
         if not score(trial) < HELPS * (start if run.stopped == "diverged" else score(self.net)):
             return ""
         loss = f"{'held-out ' * held_out}loss is {score(trial) / trial.y_spread**2:.3g}"
-        return f"With the change on the button, the {loss} at epoch {tried.kept_epoch:,}."
+        return f"With this change, the {loss} at epoch {tried.kept_epoch:,}:"
 
 
 def _remedies(diagnosis: Diagnosis, seed: int) -> Iterator[dict[str, str]]:

@@ -58,7 +58,8 @@ def fit(net: Net, point: int | None) -> tuple[Html, Array]:
         x, across = net.predict(table.x)[:, 0], _axis("predicted", y)
         traces.append(("dashes", NO_CLASS, up.in_view, up.in_view))
     chosen = np.isin(range(len(x)), [] if point is None else np.flatnonzero(net.is_trained)[point])
-    for kind, rows in {"halo": chosen, "dots": True, "hollow": ~net.is_trained}.items():
+    layers = ("dots", ~chosen), ("hollow", ~net.is_trained), ("halo", chosen), ("dots", chosen)
+    for kind, rows in layers:
         traces += _dots(kind, x[rows], y[rows], (table.y if classes else 0 * y + NO_CLASS)[rows])
     picture, (x_scale, y_scale) = _plot(across, up, traces)
     return picture, np.column_stack([x_scale.place(x), y_scale.place(y)])[net.is_trained] / 1000

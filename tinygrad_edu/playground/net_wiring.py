@@ -34,7 +34,8 @@ def wiring(net: Net) -> Html:
         return tag("div.square", picture, tag("small", label), tabindex=0, role="img", **more)
 
     neurons = [neuron(0, i, name, name) for i, name in enumerate(net.inputs[:MOST_DRAWN])]
-    heads, layers = [tag("div", "in")], []
+    is_deep = last > 6  # then a heading has room only for the number
+    heads, layers = [tag("div", "layer" if is_deep else "in")], []
     for k in range(last):
         lines, name = [], net.layer_name(k)
         for i, j in product(range(drawn[k]), range(drawn[k + 1])):
@@ -47,9 +48,8 @@ def wiring(net: Net) -> Html:
             neurons.append(neuron(k + 1, j, words, label, id=f"b{k}_{j}"))
         fewer = tag("button", "−", id=f"n{k}_-1", aria_label=f"Fewer neurons in {name}")
         more = tag("button", "+", id=f"n{k}_1", aria_label=f"More neurons in {name}")
-        heads.append(
-            tag("div", name, tag("div", fewer, more)) if k + 1 < last else tag("div", "out")
-        )
+        head = tag("div", str(k + 1) if is_deep else name, tag("div", fewer, more))
+        heads.append(head if k + 1 < last else tag("div", "out"))
     size = f"--columns: {len(drawn)}; --rows: {max(drawn)}"
     wires = tag("div.wires", tag("svg", *layers), *neurons, style=size)
     feet = tag("div.columns.feet", *[tag("div")] * len(drawn))

@@ -1,7 +1,7 @@
 // The Net tab. Python trains for a moment, says what has changed, and is asked again.
 
 import * as own from "./own_data.js";
-import { changed, offer, parse, setOptions } from "./page.js";
+import { changed, format, offer, parse, setOptions } from "./page.js";
 import { latest, python } from "./python.js";
 
 const DEFAULTS = parse(
@@ -16,7 +16,8 @@ const find = (selector) => section.querySelector(selector);
 const all = (selector) => [...section.querySelectorAll(selector)];
 const form = find("form").elements;
 const { play, step, reset } = find(".transport").elements;
-const wanted = { start: false, epochs: 0, diagnosis: false };
+const examples = find("[name=example]");
+const wanted = { start: false, epochs: 0 };
 let playing = false;
 let epoch = 0;
 let journey = null; // the timer that moves a point on
@@ -44,6 +45,7 @@ export function open(fields) {
     if (name in given && write(name, given[name])) delete given[name];
     else write(name, usual);
   }
+  if (examples.value !== format(fields)) examples.value = "";
   own.open({ rows, target, answers });
   restart();
   setPlaying(false);
@@ -74,7 +76,6 @@ function redraw() {
 }
 
 function setPlaying(now) {
-  wanted.diagnosis ||= playing && !now;
   playing = now;
   play.textContent = playing ? "Pause" : "Play";
   work();
@@ -99,8 +100,7 @@ const work = latest(async () => {
   show(reply);
   if (reply.diverged && playing && !wanted.start) setPlaying(false);
   if (!playing) await derive(point);
-  const isDue = (take("diagnosis") && epoch) || reply.due;
-  if (find(".epoch").classList.toggle("looking", !!isDue && !wanted.start)) {
+  if (find(".epoch").classList.toggle("looking", reply.due && !wanted.start)) {
     advise(await python.ask("net", "examine"));
     find(".epoch").classList.remove("looking");
   }
@@ -132,8 +132,8 @@ async function start() {
   const name = (part) => part.getAttribute("name") ?? `the bias of ${part.ariaLabel}`;
   const options = all(".wires [id]").map((part) => [part.id, name(part)]);
   setOptions(find("#weight"), options, find("#weight").value);
-  advise({ html: "Press Play. If training goes wrong, the cause and a remedy appear here." });
-  [epoch, wanted.diagnosis] = [0, false];
+  advise({ html: "If training goes wrong, the cause and a remedy appear here." });
+  epoch = 0;
 }
 
 function show(reply) {
@@ -190,7 +190,7 @@ function choose(id) {
 }
 
 function edited() {
-  find("[name=example]").value = "";
+  examples.value = "";
   restart();
 }
 
