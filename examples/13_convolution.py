@@ -5,9 +5,9 @@
 #
 # We use the handwritten digits of [lesson 9](09_softmax.py) (Alpaydin and Kaynak, 1998; CC BY 4.0).
 # To give them room to move, we put each 8 × 8 digit on a blank page of 12 × 12. A set of pages has
-# four axes: (rows, channels, height, width). A *row* is one example, as always, so here it is a
-# whole page. A *channel* is one grid of numbers. A colour photograph has three, for red, green and
-# blue, and our grey pages have one.
+# four axes: (rows, channels, height, width). A **row** is one example, as always, so here it is a
+# whole page. A **channel** is one grid of numbers. A colour photograph has three, for red, green
+# and blue, and our grey pages have one.
 
 # %%
 import numpy as np
@@ -72,7 +72,7 @@ tg.plot_images(sevens, ["middle", "by 1", "by 2"]).figure.savefig("13_moved.svg"
 #
 # ## One neuron that slides
 #
-# Start with a single line of pixels, which we call a *signal*: $x = [1, 3, 2, 6]$. Take a neuron
+# Start with a single line of pixels, which we call a **signal**: $x = [1, 3, 2, 6]$. Take a neuron
 # with only two weights, $k = [2, -1]$. Lay it on the first two pixels and take the weighted sum.
 # Then slide it along by one, and do the same again.
 #
@@ -84,8 +84,8 @@ tg.plot_images(sevens, ["middle", "by 1", "by 2"]).figure.savefig("13_moved.svg"
 # \end{aligned}
 # $$
 #
-# The weights are called a *kernel*, the pixels under it are a *window*, and the whole operation is
-# a *convolution*. For a kernel of any length,
+# The weights are called a **kernel**, the pixels under it are a **window**, and the whole operation
+# is a **convolution**. For a kernel of any length,
 #
 # $$
 # z_i = \sum_j k_j \, x_{i+j}
@@ -251,15 +251,15 @@ tg.plot_images(tiles, ["page", "across", "down"]).figure.savefig("13_edges.svg")
 # %% [markdown]
 # Blue is above 0, and orange is below. Going across, the first kernel gives blue where the ink
 # begins and orange where it ends, so it finds upright edges. The second finds level ones. Each
-# result is called a *feature map*, because it shows where on the page one feature is.
+# result is called a **feature map**, because it shows where on the page one feature is.
 #
 # ## Padding and stride
 #
 # Our four pixels gave only three results, because the kernel may not hang over the end. Each layer
 # would shrink the page a little, and a pixel at its edge would be in fewer windows than the rest.
-# The cure is *padding*: a border of zeros. That was the `padding=1` above.
+# The cure is **padding**: a border of zeros. That was the `padding=1` above.
 #
-# We may also want to shrink the page on purpose, to save work. The *stride* is how far the kernel
+# We may also want to shrink the page on purpose, to save work. The **stride** is how far the kernel
 # moves each time. With a padding of 1 our signal is $[0, 1, 3, 2, 6, 0]$. With a stride of 2 its
 # windows are $[0, 1]$, $[3, 2]$ and $[6, 0]$, which give $-1$, $4$ and $12$.
 #

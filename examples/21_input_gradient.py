@@ -61,7 +61,7 @@ print(f"Lowest with one pixel gone: {chances(rubbed)[:, 3].min():.4f}")
 # the sigmoid in [lesson 5](05_titanic.py), its slope is $p(1 - p)$, which at $p = 0.9999$ is only
 # $0.0001$. The logits may be moving a long way while the chance shows nothing. So we will watch the
 # logits, and ask a sharper question: why a 3 *and not an 8*? Call the difference of their two
-# logits the *lead*, $s = z_3 - z_8$. The net prefers the 3 for as long as $s$ is above 0.
+# logits the **lead**, $s = z_3 - z_8$. The net prefers the 3 for as long as $s$ is above 0.
 #
 # The second is the cost. We ran the net once for each pixel, and a photograph has millions. We had
 # this trouble with weights in [lesson 1](01_chain_rule.py), and the cure is the same.
@@ -138,7 +138,7 @@ with exercise("21a"):
 # ## A map of what matters
 #
 # The gradient of a picture has one number for each pixel, so it is a picture too. It is called a
-# *saliency map*. Here is the map of the lead of 3 over 8. To confirm it, we also nudge each pixel
+# **saliency map**. Here is the map of the lead of 3 over 8. To confirm it, we also nudge each pixel
 # in turn, in the slow way.
 
 
@@ -219,7 +219,7 @@ print(f"With random changes it reads {accuracy(net, noisy, y_test):.0%}")
 # | $[0.1, -0.1]$ | $0.4 + 0.5 = 0.9$ |
 #
 # The sum is largest when each of its terms is. So move each pixel by the whole of $\epsilon$: up if
-# its gradient is positive, and down if it is negative. The *sign* of a number is 1, 0 or $-1$, as
+# its gradient is positive, and down if it is negative. The **sign** of a number is 1, 0 or $-1$, as
 # the number is above, at or below 0.
 #
 # $$
@@ -260,7 +260,7 @@ tg.plot_images(shown.reshape(-1, 8, 8), read).figure.savefig("21_fooled.svg")
 # The changes are no larger than the random ones, and now the net is wrong on more than three digits
 # in four. The top row has four test digits, and the bottom row has the same four after the attack.
 # To you they are the same digits, a little smudged. Inputs that are made to fool a net are called
-# *adversarial examples*.
+# **adversarial examples**.
 #
 # So a good test score tells us that a net works on pictures like those of the test. It does not
 # tell us that the net sees them as we do.

@@ -10,10 +10,10 @@
 #
 # ## Through a narrow gap
 #
-# We join two nets. The *encoder* turns the 64 pixels $x$ into 8 numbers, called the *code*. In this
-# lesson $z$ always means the code. The *decoder* turns it back into 64 pixels $\hat x$, and ends in
-# a sigmoid to keep them between 0 and 1. The pair is an *autoencoder*. Its loss is the squared
-# error of the rebuilt picture, summed over the pixels:
+# We join two nets. The **encoder** turns the 64 pixels $x$ into 8 numbers, called the **code**. In
+# this lesson $z$ always means the code. The **decoder** turns it back into 64 pixels $\hat x$, and
+# ends in a sigmoid to keep them between 0 and 1. The pair is an **autoencoder**. Its loss is the
+# squared error of the rebuilt picture, summed over the pixels:
 #
 # $$
 # L = \sum_i (\hat x_i - x_i)^2
@@ -110,9 +110,9 @@ tg.plot_images(made[:24].reshape(-1, 8, 8)).figure.savefig("22_plain.svg")
 # We could try to chart where they lie. But it is easier to make the real codes fill the very region
 # that we draw from, with no gaps.
 #
-# The *variational autoencoder*, or VAE, makes two changes. The encoder gives a small cloud of codes
-# for each picture in place of one point, so that the gaps get filled. And the loss charges for a
-# cloud that is unlike the one that we draw from. Each change needs some thought.
+# The **variational autoencoder**, or VAE, makes two changes. The encoder gives a small cloud of
+# codes for each picture in place of one point, so that the gaps get filled. And the loss charges
+# for a cloud that is unlike the one that we draw from. Each change needs some thought.
 #
 # ## Backprop through a random draw
 #
@@ -121,7 +121,7 @@ tg.plot_images(made[:24].reshape(-1, 8, 8)).figure.savefig("22_plain.svg")
 # factor comes outside.
 #
 # Let $\epsilon$ be a draw from `rng.normal()`. Such draws pile up in a bell shape, which we call
-# the *standard bell*. Their mean is 0 and their variance is 1, so $E[\epsilon] = 0$ and
+# the **standard bell**. Their mean is 0 and their variance is 1, so $E[\epsilon] = 0$ and
 # $E[\epsilon^2] = 1$. A cloud with its centre at $\mu$ (mu) and a spread of $\sigma$ (sigma) is the
 # same bell, stretched and moved. NumPy will draw from it for us. Can we learn $\mu$ and $\sigma$
 # that way? Try the loss $L = z^2$.
@@ -142,8 +142,8 @@ print("gradients:", mu.grad, sigma.grad)
 # $$
 #
 # The draws of $z$ are just as before. But the randomness is now an input, like data, and the rest
-# is a product and a sum. This is called the *reparameterisation trick*. If the gradient $g$ arrives
-# at $z$, then
+# is a product and a sum. This is called the **reparameterisation trick**. If the gradient $g$
+# arrives at $z$, then
 #
 # $$
 # \frac{\partial L}{\partial \mu} = g
@@ -267,8 +267,8 @@ with exercise("22a"):
 # The left side is the loss that we want, and cannot work out. The right side is a ceiling on it
 # that we can work out, so we push the ceiling down. Its first term is the cost of *rebuilding* the
 # picture from the encoder's codes. The second is the charge that we were looking for. It is called
-# the *KL term*, after Kullback and Leibler, and it is 0 when $q$ is the same as $p$. Here are both,
-# for three encoders in our world of two codes.
+# the **KL term**, after Kullback and Leibler, and it is 0 when $q$ is the same as $p$. Here are
+# both, for three encoders in our world of two codes.
 
 # %%
 p_code, p_picture = np.array([0.5, 0.5]), np.array([0.6, 0.2])

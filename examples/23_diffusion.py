@@ -118,7 +118,7 @@ show({"real": ring[:400], "made": jumped}, "23_jump.svg")
 # x_t = (1 - t) \, x + t \, \epsilon
 # $$
 #
-# Its *velocity* is the slope of that with respect to time:
+# Its **velocity** is the slope of that with respect to time:
 #
 # $$
 # v = \epsilon - x
@@ -136,8 +136,8 @@ for place, t in enumerate([0.1, 0.4, 1]):
 show(crowds, "23_crowd.svg")
 
 # %% [markdown]
-# The ring spreads out like a drop of ink in water, which is where the name *diffusion* comes from.
-# If we could play this film backwards, we would turn noise into a ring.
+# The ring spreads out like a drop of ink in water, which is where the name **diffusion** comes
+# from. If we could play this film backwards, we would turn noise into a ring.
 #
 # **23a. Both ends of the journey.** You are told a walker's place `x_t`, the time `t` and its
 # velocity `v`. Return the pair `x, epsilon`: the real point that it left, and the noise that it
@@ -316,9 +316,9 @@ show(parts, "23_routes.svg")
 # a known target. That is much of why these models train so steadily.
 #
 # Large picture makers work in this way, with a far larger net, and with many thousands of numbers
-# in place of our two. The form that we built, with straight journeys, is also called *flow
-# matching*. Other forms ask the net for the noise or for the real point, and exercise 23a shows how
-# the velocity gives both. Some also add a little new noise at each step back.
+# in place of our two. The form that we built, with straight journeys, is also called **flow
+# matching**. Other forms ask the net for the noise or for the real point, and exercise 23a shows
+# how the velocity gives both. Some also add a little new noise at each step back.
 #
 # ## Exercises
 #

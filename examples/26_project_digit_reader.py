@@ -65,7 +65,7 @@ tg.plot_images(before_and_after).figure.savefig("26_scans.svg")
 # ## A baseline
 #
 # A score means little until you know what a very plain method gets. That method is called the
-# *baseline*. It also tests your data and your scoring before there is a net to blame.
+# **baseline**. It also tests your data and your scoring before there is a net to blame.
 #
 # **26a. The nearest average.** Work out the average page of each of the ten digits in `X`, whose
 # labels are `y`. Read each of `pages` as the digit whose average is nearest, by the sum of the
@@ -101,8 +101,8 @@ with exercise("26a"):
 # of the scans. A score on neat pages would have badly misled the office. Always measure on the kind
 # of data that the model will meet.
 #
-# **26b. Which digits get mixed up?** One score hides what goes wrong. A *confusion table* has a row
-# for each true digit, and a column for each digit that was read. So `table[3, 8]` counts the 3s
+# **26b. Which digits get mixed up?** One score hides what goes wrong. A **confusion table** has a
+# row for each true digit, and a column for each digit that was read. So `table[3, 8]` counts the 3s
 # that were read as 8s, and the right answers lie on the diagonal. Return that table as a 10 × 10
 # array, from two arrays of digits that have the same length.
 
@@ -127,7 +127,7 @@ with exercise("26b"):
 #
 # A net that has seen only neat pages will also stumble on scans. We have no labelled scans, but we
 # can make as many as we like, since scanning a digit does not change its label. Making new training
-# rows by changing old ones is called *augmentation*. Here are twelve from one digit.
+# rows by changing old ones is called **augmentation**. Here are twelve from one digit.
 
 # %%
 twelve = scan(X_train[[5] * 12])
@@ -301,7 +301,7 @@ with exercise("26f"):
 # \frac{\sqrt{n} \, \sigma}{n} = \frac{\sigma}{\sqrt{n}}
 # $$
 #
-# This is called the *standard error*. As a rule of thumb, which we take on trust, the mean of a
+# This is called the **standard error**. As a rule of thumb, which we take on trust, the mean of a
 # test is within two standard errors of the long-run cost about 19 times in 20. Our digits come from
 # only a few writers, so for new handwriting the doubt is larger than that.
 #
