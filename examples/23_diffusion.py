@@ -40,6 +40,8 @@ def report(name, points):
 
 def show(groups, file):
     plot = tg.plot_points(groups)
+    plot.set_xlabel("first pixel")
+    plot.set_ylabel("second pixel")
     plot.set_aspect("equal")  # so that a circle looks round
     plot.figure.savefig(file)
 
@@ -126,7 +128,7 @@ show({"real": ring[:400], "made": jumped}, "23_jump.svg")
 #
 # With one pixel, $x = 2$ and $\epsilon = -1$, the velocity is $-3$, and at $t = 0.5$ the walker is
 # at 0.5. Now picture a whole crowd of walkers, each with its own real point and its own noise. Here
-# it is at three times, drawn side by side.
+# it is at three times, moved apart so that they lie side by side.
 
 # %%
 crowds = {}
