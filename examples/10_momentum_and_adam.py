@@ -28,12 +28,11 @@
 # \end{aligned}
 # $$
 #
-# The arrow means "becomes". If $\eta$ is over $2/50 = 0.04$, the second factor is below $-1$, and
-# $c$ grows at every step. Let us go as close to that as we dare, with $\eta = 0.037$. The factors
-# are then $0.963$ and $-0.85$.
+# If $\eta$ is over $2/50 = 0.04$, the second factor is below $-1$, and $c$ grows at every step. Let
+# us go as close to that as we dare, with $\eta = 0.037$. The factors are then $0.963$ and $-0.85$.
 #
-# The first cell sets up the valley. Its function `show` draws a path with `tg.plot_points`, which
-# takes a dict of named sets of points and gives each set a colour.
+# The first cell sets up the valley. Its function `show` prints the loss at the end of a path, and
+# draws the path.
 
 # %%
 import numpy as np

@@ -5,7 +5,8 @@
 #
 # To find out, we need data whose truth we know, so we will make it ourselves. The truth is the
 # smooth wave $\sin 2x$. Real measurements are never exact, so to each point we add a random error,
-# called **noise**, with a typical size of 0.3. The net sees only 16 such points.
+# called **noise**, with a spread of 0.3. That is what `rng.normal(0, 0.3, count)` draws. The net
+# sees only 16 such points.
 
 # %%
 import numpy as np
@@ -34,8 +35,9 @@ test = noisy_wave(1000, rng)
 # Now the net. `nn.Sequential` takes any number of layers, and passes its input through them in
 # turn. Here are two layers of 32 tanh neurons, and then an `nn.Neuron`, which gives one weighted
 # sum for each row. That is what `nn.MLP([1, 32, 32, 1], "tanh")` would build, but this way we can
-# slip in other layers later. The loss is `nn.mse`, the mean of the squared errors. The optimiser is
-# Adam, with the falling rate of [lesson 10](10_momentum_and_adam.py).
+# slip in other layers later. (In a `def`, a star collects any number of arguments. In a call, it
+# hands them out again, one by one.) The loss is `nn.mse`, the mean of the squared errors. The
+# optimiser is Adam, with the falling rate of [lesson 10](10_momentum_and_adam.py).
 
 
 # %%

@@ -119,8 +119,9 @@ print(f"With a spread of 1, the first loss is {loss_of(ten_layers(1)):.0f}")
 # The mean says nothing about how large the draws are. For that we have the **variance**: the mean
 # of the squared distance from the mean. When the mean is 0, as it is for all our weights, the
 # variance is $E[w^2]$. For the coin it is 1. The root of the variance is the **spread**, or
-# standard deviation, $\sigma$ (sigma). These are the mean and the spread of
-# [lesson 3](03_learning_rate.py), taken over an endless column of draws.
+# standard deviation, written $\sigma$. (The letter has nothing to do with the sigmoid here.) These
+# are the mean and the spread of [lesson 3](03_learning_rate.py), taken over an endless column of
+# draws.
 #
 # Now make a neuron, with the inputs 3 and 4, and toss a coin for each of its weights. The tosses
 # are **independent**: neither tells us anything about the other. So there are four outcomes, all

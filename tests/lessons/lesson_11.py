@@ -29,6 +29,19 @@ MISTAKES = {
     ],
 }
 OTHER_WAYS = {
+    "11f": [
+        """
+def train(X, y):
+    net = nn.Sequential(nn.Linear(64, 64, "relu"), nn.Dropout(0.5), nn.Linear(64, 10))
+    optimizer = tg.optim.Adam(net.parameters(), tg.optim.cosine_decay(0.01, 320))
+    for _ in range(40):
+        for x, target in tg.batches(X, y, size=100):
+            optimizer.zero_grad()
+            nn.cross_entropy(net(x), target).backward()
+            optimizer.step()
+    return net
+"""
+    ],
     "11b": [
         """
 def dropout(h, p):
