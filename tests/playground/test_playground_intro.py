@@ -89,7 +89,7 @@ def test_the_line_the_button_and_the_neuron_are_in_view_together(play, size):
 
 def test_the_ways_on_and_the_way_back(play):
     page = play("")
-    for way, tab in [("Your own expression", "expression"), ("A whole net", "net")]:
+    for way, tab in [("Your own expression", "expression"), ("A whole net", "net"), ("The course", "code")]:
         page.get_by_role("link", name=way).click()
         expect(page.locator(f"section#{tab}")).to_be_visible()
         page.go_back()
@@ -118,7 +118,7 @@ OLD_LINKS = {
     "net=&data=pasted&target=a&rows=a%09b%0A1%092%0A2%095%0A4%096": {"[name=target]": "a"},
     "lesson=01_chain_rule": {"#code h1": "1. "},
     "lesson=01_chain_rule&answer-1a=mine = 41": {"#code": "mine = 41"},
-    "lesson=01_chain_rule&3=third = 3": {"#code .CodeMirror >> nth=2": "third = 3"},
+    "lesson=01_chain_rule&3=third = 3": {"#code": "third = 3"},
     "code=print(1+1)": {"#code .CodeMirror": "print(1+1)"},
     "mark": {"#mark": "Mark them"},
 }  # fmt: skip

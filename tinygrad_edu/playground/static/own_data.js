@@ -49,6 +49,7 @@ export async function prepare() {
   const { names = [], target, buttons = [], boxes = [] } = reply;
   setOptions(form.target, names, target);
   find(".choices").replaceChildren(...buttons.map(buttonFor));
+  find(".choices").hidden = !buttons.length;
   find(".answer").hidden = !boxes.length;
   if (shownBoxes !== JSON.stringify(boxes)) find(".case").replaceChildren(...boxes.map(boxFor));
   shownBoxes = JSON.stringify(boxes);
