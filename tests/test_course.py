@@ -1,10 +1,12 @@
 """`tinygrad-edu course`, the marking of exercises, and the data that the lessons use."""
 
 import ast
+import builtins
 import io
 import re
 import runpy
 from pathlib import Path
+from symtable import symtable
 
 import nbformat
 import numpy as np
@@ -14,21 +16,44 @@ from sklearn.datasets import load_digits
 
 import tinygrad_edu as tg
 from tinygrad_edu.cli import main
-from tinygrad_edu.teaching import course
+from tinygrad_edu.teaching import course, exercises
 from tinygrad_edu.teaching.exercises import exercise, expect_close, no_autodiff, verdicts
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-LESSONS = course.lessons()
+LESSONS = sorted(course.lessons(), key=lambda lesson: lesson.name)
 
 
-def test_lessons_are_numbered_in_order_and_listed():
-    table = re.findall(
-        r"^\| \[(\d+)\]\((\w+)\.py\)", (EXAMPLES / "README.md").read_text("utf-8"), re.M
-    )
-    assert table == [(str(number), each.name) for number, each in enumerate(LESSONS, 1)]
+def test_lessons_are_numbered_and_each_is_once_in_the_plan():
+    plan = re.findall(r"\[([^\]]+)\]\((\w+)\.py\)", (EXAMPLES / "README.md").read_text("utf-8"))
+    assert sorted(plan) == sorted((each.title, each.name) for each in LESSONS)
     for number, lesson in enumerate(LESSONS, 1):
         assert lesson.name.startswith(f"{number:02}_") and lesson.title.startswith(f"{number}. ")
-        assert lesson.exercises == [f"{number}{x}" for x in "abcdef"[: len(lesson.exercises)]]
+        assert lesson.exercises == [f"{number}{x}" for x in "abcdefgh"[: len(lesson.exercises)]]
+        assert len(lesson.exercises) >= 4
+
+
+def test_fit_comes_in_only_after_the_student_has_written_its_parts():
+    plan = re.findall(r"\((\w+)\.py\)", (EXAMPLES / "README.md").read_text("utf-8"))
+    by_name = {each.name: each for each in LESSONS}
+    first = by_name[next(name for name in plan if "tg.fit" in by_name[name].source)]
+    cells = first.shown()
+    last_answer = max(at for at, cell in enumerate(cells) if cell.kind == "answer")
+    assert first.name == "11_overfitting"
+    assert not any("tg.fit" in cell.source for cell in cells[:last_answer])
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.name)
+def test_a_lessons_own_cells_need_no_answer_and_its_links_lead_to_lessons(lesson):
+    def used(table):
+        own = {x.get_name() for x in table.get_symbols() if x.is_global() and x.is_referenced()}
+        return own.union(*map(used, table.get_children()))
+
+    table = symtable("\n".join(x.source for x in lesson.cells if x.kind == "code"), "", "exec")
+    made = {x.get_name() for x in table.get_symbols() if x.is_assigned() or x.is_imported()}
+    assert used(table) - made - set(dir(builtins)) == set()
+    text = "\n".join(x.source for x in lesson.cells if x.kind == "markdown")
+    for number, name in re.findall(r"(?i)\[(?:lesson|project)\s+(\d+)\]\((.*?)\)", text):
+        assert name == f"{LESSONS[int(number) - 1].name}.py"
 
 
 def test_a_lesson_runs_as_a_script_and_draws_into_the_current_folder(tmp_path, monkeypatch, capsys):
@@ -195,13 +220,16 @@ DROP = "dropout = lambda h, p: "
 def test_a_check_takes_any_right_method_and_no_short_cut(name, answer, verdict):
     cells = LESSONS[int(name[:-1]) - 1].cells
     (check,) = [x.source for x in cells if (x.kind, x.exercise) == ("check", name)]
-    exec(f"{answer}\n{check}", globals() | {"rng": np.random.default_rng(0)})
+    exec(f"{answer}\n{check}", globals() | vars(exercises) | {"rng": np.random.default_rng(0)})
     assert verdicts[name] == verdict
 
 
 def test_each_exercise_on_working_out_a_gradient_forbids_the_engines():
     forbidding = set().union(*(lesson.by_hand for lesson in LESSONS))
-    assert forbidding == {"1a", "1b", "2a", "7a", "7b", "9b", "13b", "14b", "17a"}
+    assert " ".join(sorted(forbidding, key=lambda name: (int(name[:-1]), name))) == (
+        "1a 1b 1d 2a 2e 3d 4d 5d 5f 7a 7b 7d 7e 7f 8e 9b 9c 13b 13c 13e 14b 15c 16d 17a 17d 18d "
+        "19e 20a 21a 22b 24a 25a 25b 25f 25g 27f"
+    )
 
 
 def own_course(folder, content, *flags):

@@ -76,8 +76,8 @@ class Optimizer:
                 grads.append(_gradient_of(parameter))
         if not grads:
             raise RuntimeError(
-                "No parameter has a gradient. Call loss.backward() before step(), and check that "
-                "the loss was computed from this optimiser's parameters, and they are not frozen."
+                "No parameter has a gradient. Call zero_grad(), loss.backward() and step(), in "
+                "that order. The loss must use this optimiser's parameters, and not frozen ones."
             )
         lr, grads = self.rate(), self.clipped(grads)
         for k, i in enumerate(positions):
