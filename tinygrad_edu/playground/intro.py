@@ -47,15 +47,16 @@ def chart() -> Html:
     """What stays still, in percentages so that it fits any screen. intro.js does the rest."""
     marks = []
     for feet in (5, 5.5, 6):
-        marks.append(tag("text.across", f"{feet} ft", x=_share(feet, *ACROSS), y="100%", dy=20))
+        x = _share(feet, *ACROSS)
+        marks.append(tag("text.across", f"{feet} ft", x=x, y="100%", dy="1.5em"))
     for kilograms in range(UP[0], UP[1] + 1, 10):
         y = _share(kilograms, *UP[::-1])
         marks.append(tag("line", x2="100%", y1=y, y2=y))
-        marks.append(tag("text.up", f"{kilograms} kg", x=-18, y=y))
+        marks.append(tag("text.up", f"{kilograms} kg", x="-1.3em", y=y))
     for feet, kilograms in zip(HEIGHT, WEIGHT, strict=True):
         x, y = _share(feet, *ACROSS), _share(kilograms, *UP[::-1])
         marks.append(tag("line.miss.colour5", x1=x, x2=x, y1=y, stroke_width=2.5))
-        marks.append(tag("circle", cx=x, cy=y, r=6))
+        marks.append(tag("circle", cx=x, cy=y, r="0.45em"))
     return join(marks)
 
 
