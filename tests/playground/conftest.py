@@ -3,24 +3,30 @@ import threading
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from tinygrad_edu.cli import main
+from tinygrad_edu.playground.rehearsal import write_output
+from tinygrad_edu.playground.site import write_site
+from tinygrad_edu.teaching.course import Lesson, lessons
 
 PATIENCE = 60_000  # milliseconds
 
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
-    """Built by the command, from nothing, into a folder some way down a host."""
+    """Built from nothing, some way down a host. It has the course, and after that the lesson in
+    sample.txt. Only the sample is run for its output, since the course would take minutes."""
     if not shutil.which("npm"):
         pytest.skip("building the playground needs npm on the PATH")
     folder = tmp_path_factory.mktemp("host") / "~teacher" / "week 1"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        assert main(["playground", "--out", str(folder)]) == 0
+        sample = Lesson("sample", Path(__file__).with_name("sample.txt").read_text("utf-8"))
+        write_site(folder, [*lessons(), sample])
+        write_output(folder / "course", sample)
     return folder
 
 

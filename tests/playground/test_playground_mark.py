@@ -1,12 +1,11 @@
 """Handing in and marking, in a browser."""
 
+import shutil
 import zipfile
 from pathlib import Path
 
 from a_class import AWKWARD, FORMULA, SOURCE, mark, mismarked
 from playwright.sync_api import expect
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_each_awkward_hand_in_gets_its_mark_or_a_reason(play, tmp_path):
@@ -34,7 +33,7 @@ def test_nothing_is_marked_if_the_teachers_own_solution_fails(play, tmp_path):
 
 
 def test_what_a_student_hands_in_is_marked(play, tmp_path):
-    page = play("lesson=01_chain_rule&answer-1b=u_gradient, v_gradient = 36, -24")
+    page = play("lesson=sample&answer-a=slope = 36")
     page.get_by_role("button", name="Hand in").click()
     page.get_by_label("Your name").fill("Zoë 李")
     with page.expect_download() as download:
@@ -42,7 +41,8 @@ def test_what_a_student_hands_in_is_marked(play, tmp_path):
     download.value.save_as(tmp_path / "work.json")
 
     play("mark")
-    page.set_input_files("[name=source]", EXAMPLES / "01_chain_rule.py")
+    shutil.copyfile(Path(__file__).with_name("sample.txt"), tmp_path / "sample.py")
+    page.set_input_files("[name=source]", tmp_path / "sample.py")
     page.set_input_files("[name=files]", tmp_path / "work.json")
     page.get_by_role("button", name="Mark them").click()
-    expect(page.locator(".marks summary")).to_have_text("Zoë 李 1 out of 2", timeout=180_000)
+    expect(page.locator(".marks summary")).to_have_text("Zoë 李 1 out of 3", timeout=180_000)

@@ -3,15 +3,19 @@
 import os
 import re
 import shutil
+import socket
 import sys
+import threading
 import zipfile
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 from a_class import SOURCE
 
 from tinygrad_edu.cli import main
 from tinygrad_edu.playground import site as building
+from tinygrad_edu.teaching.course import Lesson
 
 
 @pytest.fixture
@@ -78,19 +82,25 @@ def test_no_solution_or_hidden_check_is_anywhere_in_the_site_or_the_notebooks(ba
     assert "01_chain_rule" not in (bare / "out/site/index.html").read_text("utf-8")
 
 
-def test_a_site_is_brought_up_to_date_with_no_second_download(site, bare, fetched):
+def test_a_site_is_brought_up_to_date_with_no_second_download(bare, fetched):
     out = bare / "site"
     (out / ".git").mkdir(parents=True)
-    assert main(["playground", "--out", str(out)]) == 0
+    for name in ("week1", "withdrawn"):
+        (bare / f"{name}.py").write_text(SOURCE)
+    command = ["playground", "--out", str(out), "--lessons", str(bare)]
+    assert main(command) == 0
+    (bare / "withdrawn.py").unlink()
     (out / "index.html").write_text("old")
     (out / "CNAME").write_text("mine")
-    assert main(["playground", "--out", str(out)]) == 0
-    assert (out / "index.html").read_bytes() == (site / "index.html").read_bytes()
+    assert main(command) == 0
+    page = (out / "index.html").read_text("utf-8")
+    assert "#lesson=week1" in page and "withdrawn" not in page
+    assert sorted(os.listdir(out / "course")) == ["week1.json", "week1.output.json"]
     assert (out / "CNAME").read_text() == "mine" and (out / ".git").is_dir()
 
 
 def test_the_site_names_no_folder_of_this_computer_and_has_no_solutions(site):
-    page = (site / "index.html").read_text("utf-8")
+    page = "".join(x.read_text("utf-8") for x in [site / "index.html", *site.glob("course/*")])
     assert not any(str(folder) in page for folder in (site, building.PACKAGE, sys.prefix + "/lib"))
     with zipfile.ZipFile(site / "tinygrad_edu.zip") as archive:
         assert [name for name in archive.namelist() if "/solutions/" in name] == []
@@ -109,3 +119,42 @@ def test_it_serves_this_computer_only_and_says_when_the_port_is_taken(tmp_path, 
         assert server.server_address[0] == "127.0.0.1"
         assert main(["playground", "--port", str(server.server_port)]) == 1
     assert "Choose another --port" in capsys.readouterr().err
+
+
+def test_the_page_holds_no_lesson_and_the_credits_hold_each_licence(site):
+    assert "Follow every path" not in (site / "index.html").read_text("utf-8")
+    credits = (site / "credits.html").read_text("utf-8")
+    for words in [
+        "Mozilla Public License Version 2.0",
+        "PYTHON SOFTWARE FOUNDATION LICENSE",
+        "Eclipse Public License",
+        "Michael Daines",
+        "Marijn Haverbeke",
+        "Khan Academy",
+        "NumPy Developers",
+        "Sebastian Bank",
+        "tqdm",
+        "CC BY 4.0",
+    ]:
+        assert words in credits
+    ours = (building.STATIC / "licence-tinygrad_edu.txt").read_text("utf-8")
+    assert ours == (Path(__file__).parents[2] / "LICENSE").read_text("utf-8")
+
+
+def test_a_lesson_is_run_when_it_is_first_asked_for_and_a_reload_is_no_error(bare, capfd):
+    (bare / "course").mkdir()
+    (bare / "cache" / "tinygrad_edu").mkdir(parents=True)
+    (bare / "large").write_bytes(bytes(30_000_000))
+    lesson = Lesson("week 1", f"{SOURCE}\n# %%\n6 * 7")
+    with building.server_for(bare, 0, [lesson]) as server:
+        server.daemon_threads = False  # so that closing it waits for each request
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            with socket.create_connection(server.server_address) as reader:
+                reader.sendall(b"GET /large HTTP/1.0\r\n\r\n")
+                reader.recv(10)
+            with urlopen(f"http://127.0.0.1:{server.server_port}/course/week%201.output.json") as x:
+                assert b'"42"' in x.read()
+        finally:
+            server.shutdown()
+    assert capfd.readouterr().err == "Running week 1, once, to show its output\n"

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..playground.site import server_for, write_site
+from ..teaching.course import lessons
 from .course import add_lessons, own_lessons
 
 PORT = 8642  # always the same, because a browser keeps a student's work for each address
@@ -20,12 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    course = own_lessons(arguments.lessons, arguments.out) if arguments.lessons else None
+    course = own_lessons(arguments.lessons, arguments.out) if arguments.lessons else lessons()
     if arguments.out:
-        write_site(arguments.out, course)
+        write_site(arguments.out, course, run=True)
         print(f"The playground is in {arguments.out}. Copy that folder to any web host.")
         return
-    with TemporaryDirectory() as folder, server_for(Path(folder), arguments.port) as server:
+    with TemporaryDirectory() as folder, server_for(Path(folder), arguments.port, course) as server:
         write_site(Path(folder), course)
         print(f"Open http://127.0.0.1:{server.server_port}/ in a browser.", flush=True)
         print("Only this computer can reach it. Ctrl-C stops it.", flush=True)

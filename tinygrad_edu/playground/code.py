@@ -1,4 +1,4 @@
-"""The Code tab: running a student's cells, as a notebook would."""
+"""The Course tab: running a student's cells, as a notebook would."""
 
 import ast
 import io
@@ -89,7 +89,7 @@ def _described(error: BaseException) -> str:
     cause = error.__cause__ or error
     if isinstance(cause, ModuleNotFoundError) and cause.name:
         package = cause.name.partition(".")[0]
-        if package not in sys.modules:
+        if not sys.modules.get(package):
             return "".join(own) + (
                 f"This needs {package}, which is not in the browser: only NumPy and tinygrad_edu "
                 "are. Check the name, or run this in Python on your computer."

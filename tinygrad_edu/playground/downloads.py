@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from ..files import whole_folder
 
-NPM = ("pyodide@314.0.8", "@viz-js/viz@3.31.0", "codemirror@5.65.21")
+NPM = ("pyodide@314.0.8", "@viz-js/viz@3.31.0", "codemirror@5.65.21", "katex@0.19.6")
 WHEELS = ("numpy==2.6.0", "graphviz==0.21", "tqdm==4.70.2")
 PYODIDES_PYTHON = ("--python-version", "3.14", "--platform", "pyemscripten_2026_0_wasm32")
 # Many hosts do not know that .mjs is JavaScript, and a browser then refuses to run it.
@@ -26,7 +26,11 @@ FILES = {
     "codemirror/lib/codemirror.js": "codemirror.js",
     "codemirror/lib/codemirror.css": "codemirror.css",
     "codemirror/mode/python/python.js": "codemirror-python.js",
-    "codemirror/LICENSE": "codemirror-licence.txt",
+    "codemirror/addon/runmode/runmode.js": "codemirror-runmode.js",
+    "codemirror/LICENSE": "licence-CodeMirror.txt",
+    "katex/dist/katex.min.js": "katex.js",
+    "katex/dist/katex.min.css": "katex.css",
+    "katex/LICENSE": "licence-KaTeX.txt",
 }
 _PRECOMPILE = """
 import { loadPyodide } from "pyodide";
@@ -45,11 +49,15 @@ add_bytecode("/site")`);
 """
 
 
+def cache() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(home, "tinygrad_edu").absolute()
+
+
 def downloads() -> Path:
     """Their folder, which is made on first use. Its name changes whenever its content would."""
     version = hashlib.sha256(repr((NPM, WHEELS, FILES, _PRECOMPILE)).encode()).hexdigest()[:8]
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    folder = Path(home, "tinygrad_edu", f"vendor-{version}").absolute()
+    folder = cache() / f"vendor-{version}"
     if not folder.is_dir():
         print(f"Fetching Python for the browser, once, into {folder}", file=sys.stderr)
         with whole_folder(folder) as draft, TemporaryDirectory() as work:
@@ -78,6 +86,8 @@ def _from_npm(work: Path, folder: Path) -> None:
     _run(install, "npm could not fetch Pyodide. Check the network and npm's settings")
     for source, name in FILES.items():
         shutil.copyfile(work / "node_modules" / source, folder / name)
+    fonts = work / "node_modules/katex/dist/fonts"
+    shutil.copytree(fonts, folder / "fonts", ignore=shutil.ignore_patterns("*.ttf", "*.woff"))
 
 
 def _merge(wheels: Iterable[Path], path: Path) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from ..files import write_whole
 from ..text import counted, quoted
@@ -23,7 +24,8 @@ HEADING = re.compile(
 JUPYTEXT_HEADER = re.compile(r"\A# ---\n.*?# ---\n", re.DOTALL)
 CHECK = re.compile(r"""^ *with exercise\(\s*["'](\w+)["']""", re.MULTILINE)
 BY_HAND = re.compile(r"^ *with .*\bno_autodiff\(\)", re.MULTILINE)
-BEYOND_NUMPY = re.compile(r"\b(pandas|matplotlib|tg\.\w+Regression\(\))")
+LINK = re.compile(r"\]\((?:\./)?([^/:()]+)\.py\)")  # in Markdown, to a lesson in the same folder
+FOLDED = {"jupyter": {"source_hidden": True}}
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -41,8 +43,8 @@ class Lesson:
     An answer is known by the name of its exercise, whatever its place or the text round it.
     """
 
-    def __init__(self, name: str, source: str) -> None:
-        self.name = name  # such as 01_chain_rule
+    def __init__(self, name: str, source: str, week: str = "") -> None:
+        self.name, self.week = name, week  # such as 01_chain_rule, and "Week 1: Gradients"
         self.source = JUPYTEXT_HEADER.sub("", source.replace("\r\n", "\n"))
         self.cells = [self._cell(part) for part in CELL_START.split(self.source) if part.strip()]
         self.points = {x.exercise: x.points for x in self.cells if x.kind == "answer"}
@@ -81,11 +83,6 @@ class Lesson:
         check = CHECK.search(source)
         return Cell("check", source, check[1]) if check else Cell("code", source)
 
-    @property
-    def needs_only_numpy(self) -> bool:
-        """Whether one of ours needs neither pandas nor Matplotlib, which a browser lacks."""
-        return not BEYOND_NUMPY.search(self.source)
-
     def summary(self) -> str:
         """So that its writer can see that each cell was taken as they meant it."""
         hidden = sum(cell.kind == "hidden" for cell in self.cells)
@@ -109,25 +106,44 @@ class Lesson:
         v4: Any = import_module("nbformat.v4")  # which has no types, and is not in the browser
         notebook = v4.new_notebook(metadata={"kernelspec": KERNEL, "lesson": self.name})
         for cell in self.shown(solved):
-            new = v4.new_markdown_cell if cell.kind == "markdown" else v4.new_code_cell
-            title = {"title": f"Answer {cell.exercise}"} if cell.kind == "answer" else {}
-            notebook.cells.append(new(cell.source, metadata=title))
+            if cell.kind == "markdown":
+                notebook.cells.append(v4.new_markdown_cell(LINK.sub(r"](\1.ipynb)", cell.source)))
+            else:
+                notes = {"answer": {"title": f"Answer {cell.exercise}"}, "check": FOLDED}
+                notebook.cells.append(
+                    v4.new_code_cell(cell.source, metadata=notes.get(cell.kind, {}))
+                )
         return str(v4.writes(notebook))
 
 
 def lessons(folder: Path = FOLDER) -> list[Lesson]:
-    """Every lesson in `folder`, in the order of their names."""
-    found = []
-    for path in sorted(folder.glob("[!._]*.py")):
+    """Every lesson in `folder`: those in its plan, and then the rest by name."""
+    paths = {path.stem: path for path in sorted(folder.glob("[!._]*.py"))}
+    weeks, found = _plan(folder / "README.md"), []
+    for path in filter(None, map(paths.get, weeks | paths)):
         # Our own solutions are kept apart, so that a lesson can be read and run as a script.
         files = filter(Path.exists, [path, folder / "solutions" / path.name])
-        try:
-            found.append(Lesson(path.stem, "\n".join(x.read_text("utf-8-sig") for x in files)))
-        except UnicodeError:
-            raise ValueError(f"{path} is not in UTF-8. Save it again, as UTF-8.") from None
+        found.append(Lesson(path.stem, "\n".join(map(_read, files)), weeks.get(path.stem, "")))
     if not found:
         raise FileNotFoundError(f"{folder} is not a folder of lessons. Each is a .py file.")
     return found
+
+
+def _plan(path: Path) -> dict[str, str]:
+    """The week of each lesson that a table links to. The row's other cells name the week."""
+    weeks = {}
+    for row in re.findall(r"(?m)^\|(.+)\|", _read(path) if path.exists() else ""):
+        week = ": ".join(x.strip() for x in row.split("|") if not LINK.search(x))
+        for name in LINK.findall(row):
+            weeks[unquote(name)] = f"Week {week}" if week[:1].isdigit() else week
+    return weeks
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeError:
+        raise ValueError(f"{path} is not in UTF-8. Save it again, as UTF-8.") from None
 
 
 def write_if_absent(notebook: str, path: Path) -> bool:

@@ -9,7 +9,7 @@ import { changed, format, LONGEST_LINK, offer, parse } from "./page.js";
 import { python } from "./python.js";
 
 const tabs = [intro, expression, net, code, mark];
-const TAB_OF = { expression, net, code, lesson: code, mark };
+const TAB_OF = { expression, net, code, course: code, lesson: code, mark };
 const buttons = [...document.querySelectorAll("nav button")];
 const opened = new Set();
 let shown = null;
