@@ -26,9 +26,9 @@
 #
 # Our first try is 2 metres a second, for 3 seconds, from 1 metre behind the line.
 #
-# The box below is a **cell** of Python. To run it, click in it and press Shift and Enter. What it
-# prints appears under it. Cells share their variables, so take them from the top down. You can
-# change any of them and run it again, and that is a good way to learn.
+# The box below is a **cell** of Python. On the site or in a notebook, click in it and press Shift
+# and Enter to run it. What it prints appears under it. Cells share their variables, so take them
+# from the top down. You can change any of them and run it again, and that is a good way to learn.
 #
 # This one fetches `tg`, the library that we use throughout, and the tools that will mark your
 # exercises. Then it tries the car.
@@ -79,9 +79,9 @@ for nudge in [1, 0.1, 0.01, 0.000001]:
 # word for one of them, and so shall we: "the gradient of $w$" is short for
 # $\frac{\partial L}{\partial w}$.
 #
-# Here is your first exercise. Write your answer in its cell, and run it. Then run the check below
-# it, which says "passed", or "not yet" with a hint. Try as often as you like. The rest of the
-# lesson works even if you skip it.
+# Here is your first exercise. Write your answer in its cell, and run it. A check then says
+# "passed", or "not yet" with a hint. (In a notebook the check is the next cell, so run that too.)
+# Try as often as you like. The rest of the lesson works even if you skip it.
 #
 # **1a. A slope by nudging.** Write `slope(f, x)`. It is given a function `f` of one number, and
 # returns the slope of `f` at `x`, to within 1%. Put your code in place of the line
@@ -286,8 +286,8 @@ f = (a**2 + tg.sin(a)).named("f")
 print(tg.explain(f, a))
 
 # %% [markdown]
-# Look at step 3, where the two paths meet. You now have the whole method: **multiply along a path,
-# and add across paths**.
+# Look at step 3, where the two paths meet. (The last line uses NumPy, which comes in the next
+# lesson.) You now have the whole method: **multiply along a path, and add across paths**.
 #
 # `tg.explore` lets you watch it, one step at a time. Step forwards until the values are filled in,
 # and carry on to see the gradients flow back. Notice that `h` waits for both of its shares before
