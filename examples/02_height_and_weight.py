@@ -80,7 +80,7 @@ print("their weights:", weights[is_tall])
 # **weight**, which has nothing to do with kilograms, and $c$ is called the **bias**.
 #
 # Let us guess $m = 10$ and $c = 1$. `tg.plot_fit` takes a function, the inputs and the targets, and
-# draws the function over the data. In the ending `.figure.savefig(...)` we save the picture.
+# draws the function over the data. We then name the picture's axes, and save it.
 
 
 # %%
@@ -88,7 +88,10 @@ def first_guess(x):
     return 10 * x + 1
 
 
-tg.plot_fit(first_guess, heights, weights).figure.savefig("02_guess.svg")
+picture = tg.plot_fit(first_guess, heights, weights)
+picture.set_xlabel("height in feet")
+picture.set_ylabel("weight in kilograms")
+picture.figure.savefig("02_guess.svg")
 
 # %% [markdown]
 # The line runs below all seven people. To improve it with a gradient, we need one number that says
@@ -186,8 +189,9 @@ print("Its formula for m:", tg.explain(loss, m).formula)
 tg.draw(loss, "02_graph.svg")
 
 # %% [markdown]
-# Most nodes now hold seven values and seven gradients, one for each row. On the arrows from `m` and
-# `c`, look for the sign Σ. That is where the seven shares are added up.
+# Most nodes now hold seven values and seven gradients, one for each row, which is what "shape (7,)"
+# means. On the arrows from `m` and `c`, look for the sign Σ. That is where the seven shares are
+# added up.
 #
 # **2a. Another loss.** Swap the square for an absolute value, so that the loss is the mean of
 # $|e|$. Work out its two gradients on paper. Then write `gradients_of_abs_loss(m, c)`, which
@@ -246,17 +250,23 @@ for _ in range(1000):
 print(f"By hand: m = {m:.12f}, c = {c:.12f}")
 print(f"The loss fell from {losses[0]:.0f} to {losses[-1]:.1f}")
 print(f"At 5.6 feet we predict {m * 5.6 + c:.0f} kg")
-tg.plot_loss(losses).figure.savefig("02_loss.svg")
+picture = tg.plot_loss(losses)
+picture.set_xlabel("step")
+picture.figure.savefig("02_loss.svg")
 
 # %% [markdown]
-# The loss falls from over 4,000 to about 8, and levels off. Look at the upright axis: each labelled
-# mark is a multiple of the one below. This is a **log scale**, which the plot uses when the losses
-# differ hugely.
+# The loss falls from over 4,000 to about 8, and levels off. Look at the upright axis: 10, 100 and
+# 1,000 are evenly spaced. This is a **log scale**, which the plot uses when the losses differ
+# hugely.
 #
-# We have our answer, about 64 kilograms. Here is the line that gave it.
+# We have our answer, about 64 kilograms. Here is the line that gave it. `lambda x: ...` is Python's
+# short way to write a function of `x`.
 
 # %%
-tg.plot_fit(lambda x: m * x + c, heights, weights).figure.savefig("02_fit.svg")
+picture = tg.plot_fit(lambda x: m * x + c, heights, weights)
+picture.set_xlabel("height in feet")
+picture.set_ylabel("weight in kilograms")
+picture.figure.savefig("02_fit.svg")
 
 # %% [markdown]
 # It now runs through the middle of the people. If you think that it could be steeper, hold on to
