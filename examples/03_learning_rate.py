@@ -104,7 +104,9 @@ for rate in [0.025, 0.125, 0.45, 0.55]:
         if step == 1:
             print(f"At rate {rate}, two steps take w to {w:.1f}")
     curves[f"rate {rate}"] = curve
-tg.plot_loss(curves).figure.savefig("03_rates.svg")
+picture = tg.plot_loss(curves)
+picture.set_xlabel("step")
+picture.figure.savefig("03_rates.svg")
 
 # %% [markdown]
 # The numbers match the table. On a log scale, a steady factor makes a straight line, and three of
@@ -133,15 +135,24 @@ tg.plot_loss(curves).figure.savefig("03_rates.svg")
 # e^2 + 2e(ux + v) + (ux + v)^2
 # $$
 #
-# Take the mean over the rows. The first term gives the lowest loss. The second gives $u$ times the
-# gradient of $m$, plus $v$ times the gradient of $c$, and at the bottom both gradients are 0. So
-# the loss rises by the third term alone:
+# Take the mean over the rows. The first term gives the lowest loss. The second holds the two
+# gradients of lesson 2:
+#
+# $$
+# \begin{aligned}
+# & u \cdot \frac{2}{n} \sum_i e_i x_i + v \cdot \frac{2}{n} \sum_i e_i \\[6pt]
+# &= u \, \frac{\partial L}{\partial m} + v \, \frac{\partial L}{\partial c}
+# \end{aligned}
+# $$
+#
+# At the bottom both gradients are 0. So the loss rises by the third term alone:
 #
 # $$
 # \text{rise} = \text{mean of } (ux + v)^2
 # $$
 #
-# Now try two moves of about the same length. Our heights are all close to 5.6.
+# By Pythagoras, the move has the length $\sqrt{u^2 + v^2}$. Our heights are all close to 5.6, so
+# try two moves of about length 1, in which one part is about 5.6 times the other.
 #
 # - With $u = 0.98$ and $v = 0.18$, every prediction goes up by about 5.7. The loss rises by
 #   about 32.
@@ -186,7 +197,9 @@ def map_of(x, path):
         v = np.sqrt(rise) * np.sin(angle) - u * x.mean()
         dots[f"lowest loss + {rise}"] = list(zip(m + u, c + v, strict=True))
     picture = tg.plot_points(dots | {"path": path, "bottom": [(m, c)]})
-    picture.set_title("The loss, with m across and c upwards")
+    picture.set_title("Contours of the loss")
+    picture.set_xlabel("m")
+    picture.set_ylabel("c")
     return picture
 
 
@@ -338,7 +351,7 @@ with exercise("3c", guess):
     expect(guess in ("faster", "slower", "explodes"), "Choose one of the three words, in quotes.")
     expect(guess == seen, "The rise has x² in it. What happens to the curvature, and so the limit?")
     print(f"Ten steps end at {in_feet[-1]:.3g} in feet, and {in_inches[-1]:.3g} in inches.")
-    print("The steep curvature is about 144 times as large, so the limit is")
+    print("The steep curvature is nearly 144 times as large, so the limit is")
     print("near 0.0002. A rate means nothing until you know the inputs' scale.")
 
 # %% [markdown]
@@ -399,6 +412,7 @@ def train(x, y):
 with exercise("3f"):
     driven = fresh.uniform(20_000, 200_000, 600)
     worth = fresh.uniform(28, 35) - driven * fresh.uniform(1e-4, 1.3e-4) + fresh.normal(0, 1, 600)
+    expect("polyfit" not in train.__code__.co_names, "Find the line by descent, without polyfit.")
     with np.errstate(all="ignore"):
         try:
             given = train(driven[:200].copy(), worth[:200].copy())
@@ -411,7 +425,8 @@ with exercise("3f"):
     expect(
         score < 2,
         f"The held-out loss is {score:.3g}. Train on standardised distances until the loss "
-        "settles, and then turn m and c back into kilometres.",
+        "settles, and then turn m and c back into kilometres. Both change: c must make up for "
+        "the mean that you took away.",
     )
     print(f"The held-out loss is {score:.2f}")
 

@@ -14,6 +14,7 @@ CLAIMS = [
     (r"After 30 steps the loss is (\S+)", 1.9, 2),
     "m = 17.0113636 and c = -31.2488636",
     (r"in feet, and (\S+) in inches", 1e10, 1e40),
+    (r"The held-out loss is (\S+)", 0.6, 1.5),
 ]
 MISTAKES = {
     "3a": [("0.5", "0.45", "curvature"), ("0.5", "1", "curvature")],
@@ -24,6 +25,8 @@ MISTAKES = {
     "3f": [
         ("(x - x.mean()) / x.std()", "x", "diverged"),
         ("m.item() / x.std()", "m.item()", "back into kilometres"),
+        (" - per_kilometre * x.mean()", "", "c must make up for the mean"),
+        ("per_kilometre, c.item() - per_kilometre * x.mean()", "np.polyfit(x, y, 1)", "by descent"),
     ],
 }
 OTHER_WAYS = {
