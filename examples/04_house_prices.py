@@ -16,8 +16,6 @@
 # the spread `s`. The **seed** fixes which numbers come out, so that every run gives the same town.
 
 # %%
-from types import SimpleNamespace
-
 import numpy as np
 
 import tinygrad_edu as tg
@@ -48,7 +46,10 @@ def typical_miss(pred):
 
 m, c = np.polyfit(area, price, 1)
 print(f"Area alone misses by {typical_miss(m * area + c):.0f}")
-tg.plot_fit(lambda x: m * x + c, area, price).figure.savefig("04_area.svg")
+picture = tg.plot_fit(lambda x: m * x + c, area, price)
+picture.set_xlabel("area in square metres")
+picture.set_ylabel("price")
+picture.figure.savefig("04_area.svg")
 
 # %% [markdown]
 # It misses by about twice as much as the noise can explain. Houses of one size have very different
@@ -185,8 +186,8 @@ tg.draw(loss, "04_graph.svg")
 # %% [markdown]
 # Find the arrow from `w`, which has the transpose on it. **Going forward, $X$ turns weights into
 # predictions. Going back, $X^\top$ turns the predictions' gradients into the weights' gradients.**
-# If you forget where the transpose goes, the shapes will tell you: only `(2, 3) @ (3,)` gives one
-# number for each weight.
+# If you forget where the transpose goes, the shapes will tell you: `(2, 3) @ (3,)` gives one number
+# for each weight, and `(3, 2) @ (3,)` is an error.
 #
 # ## Shapes and broadcasting
 #
@@ -221,10 +222,27 @@ print(column - y)
 #
 # ## Back to the town
 #
-# We can now train on any number of features. As in [lesson 3](03_learning_rate.py), we standardise
-# each one, and afterwards turn the parameters back into the original units. The function takes a
-# list of columns and the targets. Its weights start as `np.zeros(k)`, a vector of `k` zeros, and
-# take 600 steps at a rate of 0.3.
+# We can now train on any number of features, and we shall compare several models. So we keep each
+# one's weights and bias together, in an object that can `predict`. Statisticians call the weights
+# **coefficients** and the bias the **intercept**. We spell them as the popular library scikit-learn
+# does, where a final `_` marks what was learned from data.
+
+
+# %%
+class Model:
+    def __init__(self, weights, bias):
+        self.coef_ = weights
+        self.intercept_ = bias
+
+    def predict(self, X):
+        return X @ self.coef_ + self.intercept_
+
+
+# %% [markdown]
+# As in [lesson 3](03_learning_rate.py), we standardise each feature, and afterwards turn the
+# parameters back into the original units. `train` takes a list of columns and the targets, and
+# returns a `Model`. Its weights start as `np.zeros(k)`, a vector of `k` zeros, and take 600 steps
+# at a rate of 0.3.
 
 
 # %%
@@ -237,8 +255,8 @@ def train(columns, y):
         error = X @ w + b - y
         w -= 0.3 * 2 / len(y) * (X.T @ error)
         b -= 0.3 * 2 * error.mean()
-    w = w / spreads
-    return w, b - means @ w
+    w = w / spreads  # as in lesson 3, but for every feature at once
+    return Model(w, b - means @ w)
 
 
 # %% [markdown]
@@ -254,8 +272,8 @@ choices = {
     "0/1 columns": [area, age, harbour, suburbs],
 }
 for name, columns in choices.items():
-    weights, bias = train(columns, price)
-    miss = typical_miss(np.column_stack(columns) @ weights + bias)
+    model = train(columns, price)
+    miss = typical_miss(model.predict(np.column_stack(columns)))
     print(f"{name} misses by {miss:.0f}")
 
 # %% [markdown]
@@ -267,19 +285,18 @@ for name, columns in choices.items():
 # The centre needs no column. It is the row with two zeros, and the bias takes care of it. So each
 # district's weight compares it with the centre.
 #
-# We keep this last model. Statisticians call the weights coefficients and the bias the intercept,
-# so we store them as `model.coef_` and `model.intercept_`. A `SimpleNamespace` is only a holder for
-# names.
+# Let us see what this last model has learned.
 
 # %%
-weights, bias = train([area, age, harbour, suburbs], price)
-model = SimpleNamespace(coef_=weights, intercept_=bias)
+model = train([area, age, harbour, suburbs], price)
 print(f"bias: {model.intercept_:.0f}")
 for j, name in enumerate(["area", "age", "harbour", "suburbs"]):
     print(f"weight of {name}: {model.coef_[j]:.0f}")
 
 houses = np.column_stack([area, age, harbour, suburbs])
-picture = tg.plot_fit(lambda X: X @ weights + bias, houses, price)
+picture = tg.plot_fit(model.predict, houses, price)
+picture.set_xlabel("predicted price")
+picture.set_ylabel("price")
 picture.figure.savefig("04_fit.svg")
 
 # %% [markdown]
@@ -288,8 +305,8 @@ picture.figure.savefig("04_fit.svg")
 # picture sets each prediction against its target. A perfect model would put every dot on the
 # diagonal.
 #
-# **4a. Price a house.** Use the weights and the bias above to price a house of 100 square metres
-# that is 20 years old and stands by the harbour. Three significant figures are enough.
+# **4a. Price a house.** Use `model.coef_` and `model.intercept_` to price a house of 100 square
+# metres that is 20 years old and stands by the harbour. Three significant figures are enough.
 
 # %% Answer 4a
 harbour_price = ...
@@ -319,6 +336,11 @@ with exercise("4b"):
         kinds = fresh.permutation(["bike", "bus", "car", "tram"])[:count]
         picks = fresh.permutation(np.arange(7) % count)
         given = columns_for(kinds[picks].tolist(), kinds.tolist())
+        expect(
+            np.shape(given) not in [(1, count - 1), (count - 1,)],
+            "There is only one row. Did you compare the whole list with a word? Only an array, "
+            "such as np.array(words), is compared elementwise.",
+        )
         expect_close("table", given, np.eye(count)[picks, 1:], hint)
 
 # %% [markdown]
@@ -335,15 +357,16 @@ with exercise("4b"):
 without, with_rooms = [], []
 for _ in range(50):
     sold = fair + rng.normal(0, 20_000, 300)
-    without.append(train([area, age, harbour, suburbs], sold)[0])
-    with_rooms.append(train([area, rooms, age, harbour, suburbs], sold)[0])
+    without.append(train([area, age, harbour, suburbs], sold).coef_)
+    with_rooms.append(train([area, rooms, age, harbour, suburbs], sold).coef_)
 without, with_rooms = np.array(without), np.array(with_rooms)
 
 print(f"Without rooms, the area's weight varies by {without[:, 0].std():.0f}")
 print(f"With rooms, the area's weight varies by {with_rooms[:, 0].std():.0f}")
 
 picture = tg.plot_points(with_rooms[:, :2])
-picture.set_title("The area's weight (across) and the rooms' (upwards)")
+picture.set_xlabel("weight of area")
+picture.set_ylabel("weight of rooms")
 picture.figure.savefig("04_correlated.svg")
 
 # %% [markdown]
@@ -370,6 +393,7 @@ def times(X, w):
 
 # %%
 with exercise("4c"):
+    expect("np" not in times.__code__.co_names, "Leave NumPy out of it, and use loops.")
     hint = "Each row gives one number, its dot product with w. Start each row's total from 0."
     for shape in [(4, 3), (2, 5)]:
         matrix, vector = fresh.normal(size=shape), fresh.normal(size=shape[1])
@@ -430,7 +454,7 @@ guess = ...  # "same", "half" or "zero"
 
 # %%
 with exercise("4f", guess):
-    twice = train([area, area, age, harbour, suburbs], price)[0]
+    twice = train([area, area, age, harbour, suburbs], price).coef_
     seen = {0: "zero", 1: "half", 2: "same"}[round(2 * twice[0] / model.coef_[0])]
     expect(guess in ("same", "half", "zero"), "Choose one of the three words, in quotes.")
     expect(guess == seen, "Can the two copies' gradients ever differ? What must they add up to?")

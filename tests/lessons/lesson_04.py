@@ -19,8 +19,14 @@ CLAIMS = [
 ]
 MISTAKES = {
     "4a": [(" + model.intercept_", "", "Start from the bias"), ("1, 0]", "0, 1]", "district")],
-    "4b": [("levels[1:]", "levels[:-1]", "first level has no column")],
-    "4c": [("total +=", "total =", "dot product")],
+    "4b": [
+        ("levels[1:]", "levels[:-1]", "first level has no column"),
+        ("return ", "return np.column_stack([words == x for x in levels[1:]])  # ", "np.array("),
+    ],
+    "4c": [
+        ("total +=", "total =", "dot product"),
+        ("return result", "return np.array(X) @ w", "Leave NumPy out"),
+    ],
     "4d": [
         ("[1 * 2 + 2 * -1, 3 * 2 + 0 * -1]", "[1 * 2 + 3 * -1, 2 * 2]", "each column"),
         ("[1 * 1 + 3 * 2, 2 * 1 + 0 * 2]", "[5, 3]", "each row"),
@@ -29,7 +35,10 @@ MISTAKES = {
     "4f": [('"half"', '"same"', "What must they add up to?")],
 }
 OTHER_WAYS = {
-    "4a": ["harbour_price = 302_000"],  # typed in, so the town must stay as it is
+    "4a": [
+        "harbour_price = 302_000",  # typed in, so the town must stay as it is
+        "harbour_price = model.predict([100, 20, 1, 0])",
+    ],
     "4b": [
         "def columns_for(words, levels):\n"
         "    return np.column_stack([np.array(words) == level for level in levels[1:]])"
