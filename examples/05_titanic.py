@@ -106,7 +106,9 @@ picture = tg.plot_points(
         "its slope, p(1 - p)": np.column_stack([z, p * (1 - p)]),
     }
 )
-picture.set_title("The sigmoid and its slope, with z across")
+picture.set_title("The sigmoid and its slope")
+picture.set_xlabel("logit z")
+picture.set_ylabel("chance, or slope")
 picture.figure.savefig("05_sigmoid.svg")
 
 # %% [markdown]
@@ -156,7 +158,7 @@ def cross_entropy(chance, survived):
 
 # %%
 with exercise("5a"):
-    forecast, fate = fresh.uniform(0.2, 0.95, 12), fresh.permutation(np.arange(12.0) % 2)
+    forecast, fate = fresh.uniform(0.2, 0.95, len(people)), fresh.permutation(survived)
     right = tg.nn.binary_cross_entropy(tg.Tensor(forecast), fate)
     hint = "Take the mean of minus the logs. For someone who died, what chance did we give to that?"
     expect_close("loss", cross_entropy(forecast, fate), right, hint)
@@ -200,7 +202,9 @@ with exercise("5a"):
 # $$
 #
 # The library has this loss as `tg.nn.binary_cross_entropy`, where "binary" means that there are two
-# classes. Here is its graph for the three people in the table.
+# classes. Here is its graph for the three people in the table. The box `log_loss` holds each
+# person's loss. Put $y = 1$ or $y = 0$ in the rule above that box, and you get our two slopes,
+# $-1/p$ and $1/(1 - p)$.
 
 # %%
 z = tg.Parameter(np.log([0.8 / 0.2, 0.3 / 0.7, 0.1 / 0.9]), name="z")
@@ -272,7 +276,9 @@ for _ in range(1500):
 
 print(f"The loss fell from {losses[0]:.4f} to {losses[-1]:.4f}")
 print("The gradient of w:", tg.explain(loss, w).formula)
-tg.plot_loss(losses[:100]).figure.savefig("05_loss.svg")
+picture = tg.plot_loss(losses[:100])
+picture.set_xlabel("step")
+picture.figure.savefig("05_loss.svg")
 
 # %% [markdown]
 # The loss starts at 0.69, since zeros give everyone 50%. The picture shows the first 100 steps,
@@ -296,7 +302,8 @@ print(f"A girl in first class: {tg.sigmoid(girl @ w.data + b.data):.0%}")
 # 60%, but only 46% of them survived. It can only add up the effects of class and of sex, and cannot
 # say that the two together were special. Help it: make `new_column`, an array that is 1 for the
 # women and girls in third class, and 0 for everyone else. The first line unpacks the five columns,
-# which are the rows of the transpose.
+# which are the rows of the transpose. Python's `and` does not work on arrays, but arithmetic on 0s
+# and 1s can do its job.
 
 # %% Answer 5b
 second, third, crew, male, child = people.T

@@ -35,7 +35,11 @@ MISTAKES = {
     ],
 }
 OTHER_WAYS = {
-    "5a": ["def cross_entropy(p, y):\n    return -np.mean(y*np.log(p) + (1 - y)*np.log(1 - p))"],
+    "5a": [
+        "def cross_entropy(p, y):\n    return -np.mean(y*np.log(p) + (1 - y)*np.log(1 - p))",
+        # Release 0.2.0 asked for the mean over "the people", and passed this.
+        "def cross_entropy(p, y):\n    return -np.log(abs(1 - y - p)).sum() / len(people)",
+    ],
     "5b": ["new_column = (people[:, 1] == 1) & (people[:, 3] == 0)"],
     "5d": ["their_chance, w_gradient = 0.818, [2.45, 0.818]"],
     "5e": ["def will_survive(X, w, b):\n    return tg.sigmoid(X @ w + b) > 0.5"],
