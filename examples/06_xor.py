@@ -28,7 +28,10 @@ rng = np.random.default_rng(SEED)
 
 X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 y = np.array([0, 1, 1, 0])
-tg.plot_points(X, y).figure.savefig("06_xor.svg")
+picture = tg.plot_points(X, y)
+picture.set_xlabel("switch x0")
+picture.set_ylabel("switch x1")
+picture.figure.savefig("06_xor.svg")
 
 # %% [markdown]
 # ## One neuron fails
@@ -124,15 +127,16 @@ print(X.shape, "@", W.shape, "gives", (X @ W).shape)
 # another are a **net**. The layer in the middle is called **hidden**, because the data does not say
 # what its outputs should be.
 #
-# The next function trains such a net, with eight hidden neurons. We give it the first weights of
-# both layers, and a function to apply between the layers. For now that function does nothing.
-# `rng.normal(size=...)` fills an array of that shape with random numbers, which have a spread of 1.
+# The next function trains such a net, with eight hidden neurons. We give it a function to apply
+# between the layers, which for now does nothing. We also give it the values from which each layer's
+# weights start, called the **first weights**. `rng.normal(size=...)` fills an array of that shape
+# with random numbers, which have a spread of 1.
 
 
 # %%
-def two_layers(between, first_W1, first_w2):
-    W1, b1 = tg.Parameter(first_W1), tg.Parameter(np.zeros(8))
-    w2, b2 = tg.Parameter(first_w2), tg.Parameter(0)
+def two_layers(between, start_W1, start_w2):
+    W1, b1 = tg.Parameter(start_W1), tg.Parameter(np.zeros(8))
+    w2, b2 = tg.Parameter(start_w2), tg.Parameter(0)
 
     def model(X):
         H = between(X @ W1 + b1)  # (4, 2) @ (2, 8) gives (4, 8)
@@ -188,8 +192,7 @@ print("Two plain layers give the chances", chances.round(2))
 # \end{aligned}
 # $$
 #
-# `tg.relu` and `tg.tanh` apply these to each number of an array. In the picture, $z$ runs across
-# and $h$ runs up.
+# `tg.relu` and `tg.tanh` apply these to each number of an array.
 
 # %%
 z = np.linspace(-3, 3, 121)
@@ -197,9 +200,11 @@ curves = {
     "tanh": np.column_stack([z, tg.tanh(z)]),
     "ReLU": np.column_stack([z, tg.relu(z)]),
 }
-plot = tg.plot_points(curves)
-plot.set_title("Two activations")
-plot.figure.savefig("06_activations.svg")
+picture = tg.plot_points(curves)
+picture.set_title("Two activations")
+picture.set_xlabel("pre-activation z")
+picture.set_ylabel("activation h")
+picture.figure.savefig("06_activations.svg")
 
 # %% [markdown]
 # A ReLU has only one bend, but bends add up. For example,
@@ -238,14 +243,17 @@ def as_one_layer(W1, b1, W2, b2):
 
 # %%
 with exercise("6b"):
-    four = [fresh.normal(size=shape) for shape in [(2, 5), 5, (5, 3), 3]]
-    pair = as_one_layer(*(each.copy() for each in four))
-    expect(isinstance(pair, tuple | list) and len(pair) == 2, "Return two things: W and b.")
-    at_zero, at_ones = (
-        (rows @ four[0] + four[1]) @ four[2] + four[3] for rows in (np.zeros(2), np.eye(2))
-    )
-    expect_close("W", pair[0], at_ones - at_zero, "Multiply out the brackets. What multiplies X?")
-    expect_close("b", np.ravel(pair[1]), at_zero, "What do the two layers give when X is 0?")
+    for hidden in (3, 5):  # with 3, a wrong sum of biases gets a hint and not an error
+        four = [fresh.normal(size=shape) for shape in [(2, hidden), hidden, (hidden, 3), 3]]
+        pair = as_one_layer(*(each.copy() for each in four))
+        expect(isinstance(pair, tuple | list) and len(pair) == 2, "Return two things: W and b.")
+        at_zero, at_ones = (
+            (rows @ four[0] + four[1]) @ four[2] + four[3] for rows in (np.zeros(2), np.eye(2))
+        )
+        hint = "Multiply out the brackets. What multiplies X?"
+        expect_close("W", pair[0], at_ones - at_zero, hint)
+        hint = "What do the two layers give when X is 0? b1 goes through the second layer too."
+        expect_close("b", np.ravel(pair[1]), at_zero, hint)
 
 # %% [markdown]
 # ## A net that learns
@@ -259,7 +267,7 @@ print("With tanh, the chances are", chances.round(2))
 print(f"The worst is out by {abs(chances - y).max():.3f}")
 
 # %% [markdown]
-# Every chance is within 0.1 of its target. Nobody told the hidden neurons which columns to make.
+# Every chance is now close to its target. Nobody told the hidden neurons which columns to make.
 # Each one moved in whatever way lowered the loss.
 #
 # ## Why the first weights are random
@@ -376,9 +384,9 @@ net = nn.MLP([2, 16, 16, 1], "relu")
 try_on_moons("net", net).figure.savefig("06_moons_net.svg")
 
 # %% [markdown]
-# The net gets at least 97% right. Its boundary winds between the moons, yet it is made of straight
-# pieces. At each corner, one ReLU switches on or off. With enough hidden neurons, such pieces can
-# follow any curve as closely as you like.
+# The net gets few of them wrong, if any. Its boundary winds between the moons, yet it is made of
+# straight pieces. At each corner, one ReLU switches on or off. With enough hidden neurons, such
+# pieces can follow any curve as closely as you like.
 #
 # ## Exercises
 #
@@ -398,6 +406,7 @@ def product(A, B):
 
 # %%
 with exercise("6d"):
+    expect("range" in product.__code__.co_names, "Keep the loops, and mend the line inside them.")
     left, top = fresh.normal(size=(2, 3, 3))
     yours = product(left, top)
     last_term_only = [np.outer(left[:, -1], each[-1]) for each in (top, top.T)]

@@ -11,9 +11,16 @@ CLAIMS = [
 ]
 MISTAKES = {
     "6a": [("[1, -2]", "[1, -1]", "for (1, 1) alone")],
-    "6b": [("return W1 @ W2, b1 @ W2 + b2", "return W1 @ W2, b2", "when X is 0")],
+    "6b": [
+        ("return W1 @ W2, b1 @ W2 + b2", "return W1 @ W2, b2", "when X is 0"),
+        ("return W1 @ W2, b1 @ W2 + b2", "return W1 @ W2, b1 + b2", "through the second layer"),
+    ],
     "6c": [('"learns"', '"frozen"', "stay at 0"), ('"learns"', '"twins"', "the same gradient")],
-    "6d": [("+=", "=", "several terms"), ("B[k, j]", "B[j, k]", "down a column")],
+    "6d": [
+        ("+=", "=", "several terms"),
+        ("B[k, j]", "B[j, k]", "down a column"),
+        ("def product(A, B):", "product = lambda A, B: A @ B\ndef unused(A, B):", "Keep the loops"),
+    ],
     "6e": [("[2, 16, 1]", "[2, 1]", "hidden neurons"), ("    return net\n", "", "Return the net")],
 }
 OTHER_WAYS = {
