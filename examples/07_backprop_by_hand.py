@@ -285,7 +285,7 @@ tg.draw(((Z - Y) ** 2).sum(), "07_layer.svg", direction="down")
 
 # %% [markdown]
 # Find $G$ in the box of `Z`, and then compare the gradients in the boxes of `W`, `X` and `b` with
-# ours. The rules are written on the edges, with ↑ in place of $G$.
+# ours. The rules are written on the arrows, or **edges**, with ↑ in place of $G$.
 #
 # Shapes give you a quick test. Say that there are 5 examples, 2 inputs and 3 neurons, so that $G$
 # is `(5, 3)`.
@@ -353,7 +353,7 @@ print("The engine passes:", tg.gradcheck(layer_loss, X, W, b))
 # It returns `True`, or raises an error that names the element at fault.
 #
 # One warning: a nudge that crosses the corner of a ReLU measures a mix of two slopes. If a check
-# fails at just one element, see whether a pre-activation is 0.
+# fails for just one neuron, see whether its pre-activation is 0 on some row.
 #
 # ## Exercises
 #
