@@ -71,8 +71,10 @@ class Node:
 
 
 # %% [markdown]
-# The first line of each op wraps a plain number in a leaf, so that `a + 1` works. The last method
-# is the whole of the chain rule. For each input $a$ of a node $h$, it does
+# The first line of each op wraps `other` in a leaf if it is not a node already, so that `a + 1`
+# works. Ops make their results with `self.new`, and not with `Node`, because we shall build other
+# classes on this one, and a result must keep their methods. The last method is the whole of the
+# chain rule. For each input $a$ of a node $h$, it does
 #
 # $$
 # \frac{\partial L}{\partial a} \mathrel{+}= \frac{\partial L}{\partial h} \, \frac{\partial
@@ -130,8 +132,8 @@ graph = (s * h).named("L")
 tg.draw(graph, "08_graph.svg", direction="down")
 
 # %% [markdown]
-# It agrees with our 13 and our 39. See the two edges that leave `h`. They are about to cause
-# trouble.
+# It agrees with our 13 and our 39. See the two edges, or arrows, that leave `h`. They are about to
+# cause trouble.
 #
 # ## First try: follow every edge
 #
@@ -173,7 +175,8 @@ print(f"In our example, Hasty says that a gets {a.grad}")
 # | $s$ | 6 | $h$ gets 6 more |
 # | $h$ | 13 | $a$ gets $13 \cdot 3 = 39$ more |
 #
-# Two edges lead to $h$, so it passed back twice. Its first share, the 7, was sent on both times.
+# We came back to $h$ along both of its edges, so it passed back twice. Its first share, the 7, was
+# sent on both times.
 #
 # ## Second try: each node once
 #
@@ -252,9 +255,9 @@ tg.explore(graph, "08_explorer.html")
 
 # %% [markdown]
 # **8a. The backward pass.** Write `backward`, so that it gives every node its gradient. Inside it,
-# define a function `visit(node)` that follows the three steps, and calls itself for step 2. Build
-# the list, set the result's gradient to 1, and then pass back. `reversed(a_list)` goes through a
-# list from its end.
+# define a function `visit(node)` that follows the three steps, and calls itself for step 2.
+# Remember that `inputs` holds pairs. Build the list, set the result's gradient to 1, and then pass
+# back. `reversed(a_list)` goes through a list from its end.
 
 
 # %% Answer 8a
@@ -265,7 +268,12 @@ class Patient(Node):
 
 # %%
 with exercise("8a"):
-    (Patient(1.0) + 1).backward()
+    try:
+        (Patient(1.0) + 1).backward()
+    except AttributeError as error:
+        hint = "Each item of inputs is a pair of a node and a slope. Visit only the node."
+        expect(not isinstance(error.obj, tuple), hint)
+        raise
     report = tg.check_engine(Patient)
     expect(report.passed, f"\n{report}")
 
@@ -308,8 +316,9 @@ tg.draw(value, "08_paths.svg", direction="right")
 #
 # **8b. Powers and tanh.** Add a power, such as `a ** 2`, whose exponent is a plain number and not a
 # node. Add `tanh` too. `math.tanh` gives its value, and you found its slope in
-# [lesson 6](06_xor.py). If both pass, the check goes on to train a net for XOR on your engine.
-# `Value` builds on `Patient`, so run this cell again whenever you change 8a.
+# [lesson 6](06_xor.py). Make each result with `self.new`. If both pass, the check goes on to train
+# a net for XOR on your engine. `Value` builds on `Patient`, so run this cell again whenever you
+# change 8a.
 
 
 # %% Answer 8b
@@ -379,7 +388,7 @@ with exercise("8c", guess):
 
 # %% [markdown]
 # **8d. Find the bugs.** Here are three more ops. Every value is right, but two of the slopes are
-# wrong. Mend them. `print(tg.check_engine(Fuller))` will show you a formula that fails.
+# wrong. Mend them. To see a formula that fails, end the cell with `print(tg.check_engine(Fuller))`.
 
 
 # %% Answer 8d

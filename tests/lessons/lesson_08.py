@@ -11,6 +11,7 @@ MISTAKES = {
         ("reversed(order)", "order", "The order of the pass"),
         ("seen.add(node)", "pass", "exactly once"),
         ("self.grad = 1", "pass", "set L.grad to 1"),
+        ("each, _slope in", "each in", "a pair of a node and a slope"),
     ],
     "8b": [("1 - t**2", "1 - self.data**2", "What is its local slope")],
     "8c": [("6 + 4 * 3", "12", "What does h.grad hold")],
