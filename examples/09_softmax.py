@@ -24,8 +24,9 @@ pictures, labels = data.digits()
 tg.plot_images(pictures[:20], labels[:20]).figure.savefig("09_digits.svg")
 
 # %% [markdown]
-# To a net, a picture is a row of 64 features. `reshape(-1, 64)` lays each picture out in such a
-# row. The −1 means "as many rows as it takes".
+# `pictures` is a stack of tables, so it has three axes: its shape is `(1797, 8, 8)`. But to a net,
+# a picture is a row of 64 features. `reshape(-1, 64)` lays each picture out in such a row. The −1
+# means "as many rows as it takes".
 #
 # We want a net that reads new handwriting, and a net can do well on its own rows just by memorising
 # them. So we train on a **training set**, and lock the last 500 pictures away as a **test set**. No
@@ -195,9 +196,11 @@ print("   p - y =", (p.data - y).round(3))
 tg.draw(loss, "09_graph.svg", direction="down")
 
 # %% [markdown]
-# The two agree, and you can find our two terms in the picture. Two paths lead back from `p` to
-# `powers`. The one through `S` reaches every class, and ends up as $p$. The direct one carries a
-# gradient for the right class alone, and ends up as $-y$.
+# The two agree, and you can find our two terms in the picture. Picking `p[1]` sends the gradient
+# back to that place, and 0 to the others, which the label calls `scatter`. Then two paths lead back
+# from `p` to `powers`. The one through `S` is summed over the three classes (the label says rows),
+# reaches every class, and ends up as $p$. The direct one carries a gradient for the right class
+# alone, and ends up as $-y$.
 #
 # Think what a step against $p - y$ does. It raises the right class's logit, by the chance that it
 # missed. It lowers each of the others, by the chance that it took. These add up to 0, because $p$
@@ -365,7 +368,9 @@ _, all_at_once = train_layer(len(X_train))
 print(f"Batches, after 1 epoch: {in_batches[0]:.2f}")
 print(f"All at once, after 20: {all_at_once[-1]:.2f}")
 curves = {"batches of 32": in_batches, "all rows at once": all_at_once}
-tg.plot_loss(curves).figure.savefig("09_loss.svg")
+picture = tg.plot_loss(curves)
+picture.set_xlabel("epoch")
+picture.figure.savefig("09_loss.svg")
 
 # %% [markdown]
 # Both began with a chance of 0.1 for each class, and so with a loss of $-\log 0.1 = 2.30$. With
@@ -491,6 +496,8 @@ with exercise("9g"):
         "XOR. If you have a hidden layer, try more neurons, more epochs, or a rate near 0.1.",
     )
     print(f"Your net reads {score:.1%} of the mixed test pictures.")
+    print("One layer will not do: a weight that suits a picture is the wrong way")
+    print("round for its negative. Hidden neurons can each take one of the kinds.")
 
 # %% [markdown]
 # ## What to remember
