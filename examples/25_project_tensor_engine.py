@@ -14,7 +14,8 @@
 # its own. Each stage builds on those before it, so take them in order.
 #
 # Here is the graph that your engine must handle by the end, with the shape of each node. The box
-# `log_loss` is the cross-entropy of each row.
+# `log_loss` is the cross-entropy of each row. The long rule above it is lesson 9's $p - y$, times
+# the gradient that arrives.
 
 # %%
 import numpy as np
@@ -118,9 +119,9 @@ with exercise("25a"):
     check_backward(-1)
 
 # %% [markdown]
-# The checks of your ops use the next function. It runs your op and the library's on the same
-# arrays, and sends the same random gradient back through both. It raises an error if they differ.
-# You can call it yourself, as in
+# The checks of your ops use the next function, which you need not read. It runs your op and the
+# library's on the same arrays, and sends the same random gradient back through both. It raises an
+# error if they differ. You can call it yourself, as in
 # `compare("square", backward, square, tg.square, [np.array([1, 2, 3])])`.
 
 
@@ -334,8 +335,9 @@ def check_loss(n, classes, shifts, hint):
 
 
 with exercise("25f"):
-    check_loss(5, 4, 0, "Find the loss of each row, and then take the mean of the n rows.")
-    hint = "Shift each row by its own largest logit, and use the shifted logits in both terms."
+    hint = "Use the shifted logits in both terms of each row's loss. Then take the mean of n rows."
+    check_loss(5, 4, 0, hint)
+    hint = "Shift each row by its own largest logit, so that no power is huge and not all are 0."
     check_loss(3, 6, np.array([[1000], [0], [-1000]]), hint)
 
 # %% [markdown]

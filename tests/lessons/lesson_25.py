@@ -26,6 +26,7 @@ MISTAKES = {
     ],
     "25f": [
         ("Node(1 / n)", "Node(1)", "the mean"),
+        ("multiply(z, ", "multiply(logits, ", "in both terms"),
         ("max(axis=1, keepdims=True)", "max()", "its own largest"),
         ("add(logits, Node(", "add(Node(logits.data), Node(", "a new leaf"),
     ],
