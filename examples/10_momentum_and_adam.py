@@ -51,8 +51,11 @@ def valley(along, across, steepness=50):
 
 def show(name, path):
     print(f"{name} ends with a loss of {valley(*path[-1]):.3g}")
-    plot = tg.plot_points({"steps": path, "start": path[:1], "bottom": [[0, 0]]})
-    plot.set_title(f"{name}: x0 is along, x1 is across")
+    trail = np.linspace(path[:-1], path[1:], 40).reshape(-1, 2)  # joins the steps
+    plot = tg.plot_points({"trail": trail, "steps": path, "bottom": [[0, 0]]})
+    plot.set_title(name)
+    plot.set_xlabel("a, along the valley")
+    plot.set_ylabel("c, across it")
     return plot.figure
 
 
@@ -71,9 +74,9 @@ for _ in range(40):
 show("Descent", path).savefig("10_descent.svg")
 
 # %% [markdown]
-# Each dot is one step. They fall on the two walls in turn, above the floor and below it, while they
-# creep to the right. After 40 steps we are still more than 2 from the bottom. The steep direction
-# limits the rate, and the gentle direction pays for it.
+# The steps start at the top left. They land on the two walls in turn, above the floor and below it,
+# while they creep to the right. After 40 steps we are still more than 2 from the bottom. The steep
+# direction limits the rate, and the gentle direction pays for it.
 #
 # ## Momentum
 #
@@ -131,12 +134,13 @@ for _ in range(40):
 show("Momentum", path).savefig("10_momentum.svg")
 
 # %% [markdown]
-# The dots now stride to the right, and pile up at the bottom. The loss is below 0.01, where descent
-# left it at 2.45. We used no more gradients than before.
+# The steps now stride to the right, and pile up at the bottom. The loss is below 0.01, where
+# descent left it at 2.45. We used no more gradients than before.
 #
 # `tg.optim.SGD` does the same if you give it `momentum=`. The function below walks the valley with
 # any of our optimisers, and lets backprop find the gradients. Its `**options` collects any other
-# named arguments, and hands them on to the optimiser.
+# named arguments, and hands them on to the optimiser. A star unpacks a tensor just as it does an
+# array, and `.tolist()` copies out its numbers.
 
 
 # %%
@@ -156,9 +160,8 @@ rolled = walk(tg.optim.SGD, lr=0.037, momentum=0.65)
 print("The same path as ours:", np.allclose(rolled, path))
 
 # %% [markdown]
-# `np.allclose` says whether two arrays agree, apart from rounding. Try a momentum of 0.95, and
-# `show` the path: the ball now keeps so much speed that it rolls far past the bottom. For nets, 0.9
-# is the usual choice.
+# The two paths agree. Try a momentum of 0.95, and `show` the path: the ball now keeps so much speed
+# that it rolls far past the bottom. For nets, 0.9 is the usual choice.
 #
 # **10a. Top speed.** On a long, even slope, the gradient is the same at every step. With a momentum
 # of 0.95, how many times as long as plain descent's do the steps become in the end? Set
@@ -258,7 +261,7 @@ print("After one step:", adam_path[1].round(6))
 show("Adam", adam_path).savefig("10_adam.svg")
 
 # %% [markdown]
-# The dots move right by almost 0.3 at a time, and slow down as the slope eases. Across the valley
+# The steps move right by almost 0.3 at a time, and slow down as the slope eases. Across the valley
 # they swing gently, and the swings die away. Adam beats plain descent here, though not our
 # well-chosen momentum. Its merit is that the rate now has a plain meaning: it is roughly the
 # furthest that a weight moves in one step.
@@ -344,14 +347,15 @@ for name, losses in runs.items():
 tg.plot_loss(runs).figure.savefig("10_digits.svg")
 
 # %% [markdown]
-# Descent ends with a loss above 0.25, and both of the others get below half of that. With a search
-# for its best rate, descent would close some of that gap. Adam needs less searching: for the small
-# nets of this course, try 0.01 first, and 0.003 or 0.001 if the loss jumps about.
+# Both momentum and Adam end with a small fraction of descent's loss. With a search for its best
+# rate, descent would close some of that gap. Adam needs less searching: for the small nets of this
+# course, try 0.01 first, and 0.003 or 0.001 if the loss jumps about.
 #
 # A minibatch's gradient is never quite the true one, so the weights go on jittering even at the
 # bottom. It often helps to lower the rate towards the end. In place of a number, you can pass
 # `lr=tg.optim.cosine_decay(0.01, steps)`, which falls smoothly from 0.01 to 0 over that many steps.
-# Such a plan for the rate is called a **schedule**.
+# (It counts steps, not epochs: the run above has 15 epochs of 29 batches, so 435 steps.) Such a
+# plan for the rate is called a **schedule**.
 #
 # ## Exercises
 #

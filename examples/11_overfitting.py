@@ -33,11 +33,12 @@ test = noisy_wave(1000, rng)
 # will come to the second and third pairs soon.
 #
 # Now the net. `nn.Sequential` takes any number of layers, and passes its input through them in
-# turn. Here are two layers of 32 tanh neurons, and then an `nn.Neuron`, which gives one weighted
-# sum for each row. That is what `nn.MLP([1, 32, 32, 1], "tanh")` would build, but this way we can
-# slip in other layers later. (In a `def`, a star collects any number of arguments. In a call, it
-# hands them out again, one by one.) The loss is `nn.mse`, the mean of the squared errors. The
-# optimiser is Adam, with the falling rate of [lesson 10](10_momentum_and_adam.py).
+# turn. Here are two layers of 32 neurons, whose third argument gives them an activation, and then
+# an `nn.Neuron`, which gives one weighted sum for each row. That is what
+# `nn.MLP([1, 32, 32, 1], "tanh")` would build, but this way we can slip in other layers later. (In
+# a `def`, a star collects any number of arguments. In a call, it hands them out again, one by one.)
+# The loss is `nn.mse`, the mean of the squared errors. The optimiser is Adam, with the falling rate
+# of [lesson 10](10_momentum_and_adam.py).
 
 
 # %%
@@ -64,7 +65,8 @@ def new_adam(net, decay=0):
 # %% [markdown]
 # We train for 2,000 epochs. With so few rows, each epoch is one step on all of them. Now and then
 # we note the loss on the 200 `validation` points too, but we never take a step on those. Leave
-# `decay` at 0 for now.
+# `decay` at 0 for now. Nothing holds this net back, so we call it the *free* net. `show` draws a
+# net's curve beside the truth.
 
 
 # %%
@@ -82,15 +84,31 @@ def learn(net, decay=0, rows=training):
     return curves
 
 
+# %%
+def show(net):
+    x = np.linspace(-2, 2, 800)
+    plot = tg.plot_points(
+        {
+            "the net": np.column_stack([x, net(x[:, None]).data]),
+            "training points": np.column_stack(training),
+            "the truth": np.column_stack([x, np.sin(2 * x)])[::8],
+        }
+    )
+    plot.set_title("The fit")
+    plot.set_xlabel("x")
+    plot.set_ylabel("y")
+    return plot.figure
+
+
 free = new_net()
 curves = learn(free)
 print(f"Training loss: {loss_on(free, training):.4f}")
-tg.plot_fit(free, *training).figure.savefig("11_free.svg")
+show(free).savefig("11_free.svg")
 
 # %% [markdown]
-# The loss is tiny, and the curve passes through almost every point. But it is not our smooth wave.
-# It has kinks that the truth does not have, each made to reach one point's random error. The net
-# has 1,153 parameters and only 16 facts to fit, and it has learned the noise by heart. This is
+# The loss is tiny, and the curve passes through almost every point. But it strays from the dotted
+# wave. It has kinks that the truth does not have, each made to reach one point's random error. The
+# net has 1,153 parameters and only 16 facts to fit, and it has learned the noise by heart. This is
 # called **overfitting**.
 #
 # ## How low should a loss be?
@@ -204,7 +222,7 @@ def report(name, net):
 decayed = new_net()
 learn(decayed, decay=0.003)
 report("Weight decay", decayed)
-tg.plot_fit(decayed, *training).figure.savefig("11_decay.svg")
+show(decayed).savefig("11_decay.svg")
 
 # %% [markdown]
 # The sharp kinks have gone. The net fits the training points worse, and new points better. Try a
@@ -279,7 +297,7 @@ dropping = new_net(nn.Dropout(0.3))
 learn(dropping)
 dropping.eval()
 report("Dropout", dropping)
-tg.plot_fit(dropping, *training).figure.savefig("11_dropout.svg")
+show(dropping).savefig("11_dropout.svg")
 
 # %% [markdown]
 # Again the net no longer reaches every point, and does better on new ones. Dropout is most at home

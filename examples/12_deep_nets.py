@@ -15,7 +15,7 @@ import numpy as np
 
 import tinygrad_edu as tg
 from tinygrad_edu import nn
-from tinygrad_edu.engine import ancestors
+from tinygrad_edu.engine import ancestors  # only for a check
 from tinygrad_edu.teaching.exercises import exercise, expect, expect_close, fresh
 
 SEED = 0
@@ -100,10 +100,9 @@ tg.plot_gradient_flow(loss_of(faint)).figure.savefig("12_small.svg")
 print(f"With a spread of 1, the first loss is {loss_of(ten_layers(1)):.0f}")
 
 # %% [markdown]
-# A net that only guessed would have a loss of 0.69. This one's is in the tens of thousands or more,
-# and its gradients are as wild. They have **exploded**. Somewhere between 0.05 and 1 there must be
-# a right spread, and we can calculate it. But first we need a way to reason about numbers that have
-# not yet been drawn.
+# A net that only guessed would have a loss of 0.69. This one's is enormous, and its gradients are
+# as wild. They have **exploded**. Somewhere between 0.05 and 1 there must be a right spread, and we
+# can calculate it. But first we need a way to reason about numbers that have not yet been drawn.
 #
 # ## The mean and variance of a draw
 #
@@ -238,8 +237,10 @@ tg.plot_activations(faint, points).figure.savefig("12_faint.svg")
 # explodes on its way back, just as the activations do on their way forward. That is the straight
 # line in our picture, which falls to about 0.2 of itself at each layer.
 #
-# A weight's gradient, $X^\top G$, needs both. With small weights, the early layers have a tiny $G$,
-# and the late layers a tiny $X$, so none of them learns.
+# Then why do the last layers not learn, at least? What the picture shows there is their biases'
+# gradient, which is the sum of $G$ over the rows. A weight's gradient is $X^\top G$, and needs
+# both. The early layers have a tiny $G$, and the late layers a tiny $X$, so the weights hardly move
+# in any layer.
 #
 # The cure is to make the factor 1:
 #
@@ -299,7 +300,8 @@ print(tg.diagnose(loss_of(reckless)))
 # %% [markdown]
 # It finds the same fault, and suggests cures. One is the **leaky ReLU**, which multiplies a
 # negative $z$ by 0.01 in place of 0, so that some gradient always gets through. The last line is
-# the limit on the rate that we met in lesson 3, for plain descent at these weights.
+# the limit on the rate that we met in lesson 3, for plain descent at these weights. It is no
+# advice: a dead net's loss is nearly flat, so its limit can be high.
 #
 # If you give `tg.diagnose` a history, it goes further: it tries out remedies in short runs of its
 # own, and tells you which helped.
@@ -423,7 +425,8 @@ with exercise("12d"):
 # The net must have at least ten hidden layers, one after another, each with `tg.sigmoid` as its
 # activation. It must give one logit for each row. All else is up to you, and you may use `tg.fit`.
 # The check puts the net in evaluation mode, and the target is 90% right on new points. A width of
-# 16, and 40 epochs in batches of 100, are enough. A falling rate helps a net to settle.
+# 16, and 40 epochs in batches of 100, are enough. A falling rate helps a net to settle. Remember
+# that a schedule counts steps, which here are 40 epochs times 4 batches.
 
 
 # %% Answer 12e

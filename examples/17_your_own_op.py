@@ -4,8 +4,8 @@
 # The engine has found the gradient of everything that we have written. Is there a function that it
 # gets wrong? And if so, can we teach it?
 #
-# An **op** is one of the engine's basic steps, such as `+`, `@` or `tanh`. Here is a function that
-# has no op. Given $x$, it finds the $y$ for which
+# The engine knows ops such as `+`, `@` and `tanh`. Here is a function for which it has no op. Given
+# $x$, it finds the $y$ for which
 #
 # $$
 # y^3 + y = x
@@ -106,8 +106,7 @@ tg.draw((5 * y).named("L"), "17_graph.svg")
 #
 # The engine believes whatever a rule says. With a wrong rule, a net often still trains, only worse,
 # so you may never notice. Always test a new op with `tg.gradcheck`, which compares backprop with
-# nudging. Here it is on our op, and on one whose rule has `x` where it should have `out`. A
-# `lambda` is a short way to write a function with no name.
+# nudging. Here it is on our op, and on one whose rule has `x` where it should have `out`.
 
 # %%
 print("The rule is right:", tg.gradcheck(root, [-3, 0, 2, 10]))
@@ -137,8 +136,9 @@ except AssertionError as error:
 print(f"The second derivative at 2 is {tg.grad(tg.grad(root))(2.0):g}")
 
 # %% [markdown]
-# For this to work, write a rule with operators, and with functions that `tg` has too. Use no
-# `.data`, and no `if` on a value.
+# For this to work, write a rule with operators, and with NumPy's everyday functions, such as
+# `np.exp`, `np.sqrt`, `np.where` and `np.cumsum`, which work on tensors too. Use no `.data`, and no
+# `if` on a value.
 #
 # ## Two inputs
 #
@@ -254,7 +254,7 @@ with exercise("17b"):
 # %% [markdown]
 # ## Exercises
 #
-# **17c. Find the bug.** `softplus` is $\ln(1 + e^x)$, a ReLU with a rounded corner, and its slope
+# **17c. Find the bug.** `softplus` is $\log(1 + e^x)$, a ReLU with a rounded corner, and its slope
 # is the sigmoid. This op gives the right gradient when it is the last step of a calculation.
 # Anywhere else, it is wrong. Mend it.
 

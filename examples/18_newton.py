@@ -54,7 +54,7 @@ print(f"After 1,000 steps, m = {line[0]:.1f} and c = {line[1]:.1f}")
 # a parabola the curvature is the same everywhere, so the step lands exactly on the bottom. On other
 # curves it lands nearby, and we step again.
 #
-# Try it on $L = w - \ln w$, whose bottom is at $w = 1$. Here $L' = 1 - 1/w$ and $L'' = 1/w^2$. At
+# Try it on $L = w - \log w$, whose bottom is at $w = 1$. Here $L' = 1 - 1/w$ and $L'' = 1/w^2$. At
 # $w = 0.5$ they are $-1$ and 4, so the step is $0.25$. From any $w$, the step is $w - w^2$, and the
 # distance that is left becomes
 #

@@ -15,7 +15,7 @@ import numpy as np
 
 import tinygrad_edu as tg
 from tinygrad_edu import data, nn
-from tinygrad_edu.engine import ancestors
+from tinygrad_edu.engine import ancestors  # only for a check
 from tinygrad_edu.teaching.exercises import exercise, expect, expect_close, fresh, no_autodiff
 
 SEED = 0
@@ -72,7 +72,8 @@ deep = learn("16 plain blocks", stack(plain_block, 16))
 # What has gone wrong? Let us follow the digits through a new deep net. After every fourth block we
 # print the size of the numbers: the root of their mean square, as in lesson 12. We also ask whether
 # the digits can still be told apart, by a crude test. It finds the average row for each of the ten
-# digits, and counts the rows that lie nearest to their own digit's average.
+# digits, and counts the rows that lie nearest to their own digit's average. `np.argmin` is like
+# `argmax`, but finds the place of the smallest.
 
 
 # %%
@@ -230,9 +231,9 @@ follow(stack(Residual, 16))
 bare = learn("16 residual blocks", stack(Residual, 16))
 
 # %% [markdown]
-# We have a new trouble: the size explodes, and the first loss is huge. Lesson 12 tells us why. $f$
-# keeps the size of its input, and its last weights are independent draws with a mean of 0. So the
-# mean squares of $x$ and $f(x)$ add:
+# The loss now falls a very long way. But it has to, for we have a new trouble: the size explodes,
+# and the first loss is huge. Lesson 12 tells us why. $f$ keeps the size of its input, and its last
+# weights are independent draws with a mean of 0. So the mean squares of $x$ and $f(x)$ add:
 #
 # $$
 # \begin{aligned}
@@ -393,7 +394,7 @@ with exercise("20d"):
 # The longest way through your net must pass through at least 40 layers of weights, and the target
 # is 88% right on other digits. Write a block of your own. If it starts silent, as in 20c, it needs
 # no norm, and runs faster. A width of 24, and 8 epochs in batches of 64, are enough, with Adam at a
-# rate that falls from 0.005.
+# rate that falls from 0.005. A schedule counts steps, which here are 8 epochs times 19 batches.
 
 
 # %% Answer 20e
@@ -418,7 +419,10 @@ with exercise("20e"):
     expect(depth >= 40, f"The longest way passes through {depth} layers, and needs 40.")
     score = np.mean(logits.data.argmax(axis=1) == truth[1200:])
     print(f"Your net of {depth} layers gets {score:.1%} of the new digits right.")
-    hint = "Give each block a skip connection, and a silent start or a norm. Then try more epochs."
+    hint = (
+        "Give each block a skip connection, and a silent start or a norm. "
+        "If you have, does your schedule last for all the steps, epochs times batches?"
+    )
     expect(score >= 0.88, hint)
 
 # %% [markdown]

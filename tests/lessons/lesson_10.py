@@ -6,8 +6,8 @@ CLAIMS = [
     "After one step: [-9.7 0.7]",
     (r"Adam ends with a loss of (\S+)", 0.01, 0.5),
     (r"Digits with descent: (\S+)", 0.25, 1),
-    (r"Digits with momentum: (\S+)", 0, 0.125),
-    (r"Digits with Adam: (\S+)", 0, 0.125),
+    (r"Digits with momentum: (\S+)", 0, 0.1),
+    (r"Digits with Adam: (\S+)", 0, 0.1),
 ]
 MISTAKES = {
     "10a": [("= 1 / (1 - 0.95)\n", "= 1.95\n", "leaves v as it was")],

@@ -9,6 +9,7 @@ CLAIMS = [
     (r"f.layers.1.bias .*? 16 blocks: size (\S+),", 30, 1000),
     (r"f.layers.1.bias .*? 16 blocks: .*? apart (\d+)%", 0, 45),
     (r"16 residual blocks: the loss goes from (\S+)", 30, 1e4),
+    (r"16 residual blocks: .*? to (\S+)", 0, 2.3),
     "[[-1.34 -0.45 0.45 1.34] [-0.58 -0.58 -0.58 1.73]]",
     (r"1.73\]\] .*? 16 blocks: size (\S+),", 3, 6),
     (r"1.73\]\] .*? 16 blocks: .*? apart (\d+)%", 45, 100),
@@ -29,6 +30,7 @@ MISTAKES = {
             ")\n\n    def forward(self, x):\n        return ",
             "skip connection",
         ),
+        ("0.005, steps", "0.005, 1", "epochs times batches"),
         ("range(19)", "range(2)", "needs 40"),
     ],
 }
