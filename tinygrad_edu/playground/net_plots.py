@@ -52,7 +52,7 @@ def fit(net: Net, point: int | None) -> tuple[Html, Array]:
     elif classes and len(table.inputs) == 2:
         y, up = table.x[:, 1], _axis(table.inputs[1], table.x[:, 1])
     elif classes:  # each class has a band, in which its points are spread out
-        x, y = _chances(net.predict(table.x))[range(len(y)), y], np.linspace(0, 0.6, len(y)) - y
+        x, y = _chances(net.predict(table.x))[range(len(y)), y], np.arange(len(y)) / 9 % 0.6 - y
         across, up = _axis("probability given to the true class", np.arange(2)), _axis("", y)
     else:
         x, across = net.predict(table.x)[:, 0], _axis("predicted", y)

@@ -84,7 +84,7 @@ class Net:
         # The loop would find the held-out loss by the engine, which costs more than a whole step.
         self.loop.validation_parts, self.held_out = [], held_out.batch() if held_out else ()
         self.loss_of = jit(objective.unpenalised)
-        self.first_held_out_loss = held_out and objective.mean_loss(held_out, {}, penalised=False)
+        self.first_held_out_loss = objective.mean_loss(held_out or rows, {}, penalised=False)
 
     def _penalty(self) -> Any:
         weights = [layer.weight for layer in self.model]

@@ -182,6 +182,6 @@ def _dead(net: Net) -> list[list[str]]:
 
 def _short(x: float, digits: int = 0) -> str:
     """It has to fit in a neuron."""
-    if 0 < abs(x) < 0.001 and digits < 3:
+    if 0 < abs(x) < 0.01 and digits < 3:
         return f"{x:.0e}".replace("e-0", "e-")
     return format_number(x, digits=digits or 1 + (abs(x) >= 0.1))

@@ -17,7 +17,7 @@ const all = (selector) => [...section.querySelectorAll(selector)];
 const form = find("form").elements;
 const { play, step, reset } = find(".transport").elements;
 const examples = find("[name=example]");
-const wanted = { start: false, epochs: 0 };
+const wanted = { start: false, steps: 0 };
 let playing = false;
 let epoch = 0;
 let journey = null; // the timer that moves a point on
@@ -63,7 +63,7 @@ function restart() {
   for (const output of all(".pair output")) output.value = `${output.nextSibling.value}%`;
   form.noise.disabled = hasOwnData();
   find(".warning").textContent = "";
-  Object.assign(wanted, { start: true, epochs: 0 });
+  Object.assign(wanted, { start: true, steps: 0 });
   redraw();
 }
 
@@ -81,17 +81,12 @@ function setPlaying(now) {
   work();
 }
 
-const take = (name) => {
-  const value = wanted[name];
-  wanted[name] = false;
-  return value;
-};
-
 const work = latest(async () => {
-  if (take("start")) await start();
+  if (wanted.start) await start();
   if (find(".transport").disabled) return;
   // Much happens early on, so the first frames have few epochs each.
-  const epochs = take("epochs") || (playing ? 1 + Math.floor(epoch / 16) : 0);
+  const epochs = playing ? 1 + Math.floor(epoch / 16) : Math.min(1, wanted.steps);
+  wanted.steps = Math.max(0, wanted.steps - 1);
   const pause = new Promise((resolve) => setTimeout(resolve, playing ? FRAME : 0));
   const point = Math.max(1, Math.min(Math.round(find("#point").value), find("#point").max)) - 1;
   const stage = find("#stage").valueAsNumber;
@@ -105,7 +100,7 @@ const work = latest(async () => {
     find(".epoch").classList.remove("looking");
   }
   await pause;
-  if (playing) work();
+  if (playing || wanted.steps) work();
 });
 
 function failed({ error }) {
@@ -116,6 +111,7 @@ function failed({ error }) {
 }
 
 async function start() {
+  wanted.start = false;
   await own.prepare();
   const reply = await python.ask("net", "start", { settings: Object.fromEntries(link(true)) });
   find(".about").textContent = reply.about ?? "";
@@ -244,7 +240,7 @@ reset.addEventListener("click", () => {
   setPlaying(false);
 });
 step.addEventListener("click", () => {
-  wanted.epochs += 1;
+  wanted.steps += 1;
   setPlaying(false);
 });
 on("[name=script]", "click", async () => {
