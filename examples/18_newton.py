@@ -55,8 +55,13 @@ print(f"After 1,000 steps, m = {line[0]:.1f} and c = {line[1]:.1f}")
 # curves it lands nearby, and we step again.
 #
 # Try it on $L = w - \log w$, whose bottom is at $w = 1$. Here $L' = 1 - 1/w$ and $L'' = 1/w^2$. At
-# $w = 0.5$ they are $-1$ and 4, so the step is $0.25$. From any $w$, the step is $w - w^2$, and the
-# distance that is left becomes
+# $w = 0.5$ they are $-1$ and 4, so the step is $0.25$. From any $w$, it is
+#
+# $$
+# d = \Bigl(\frac1w - 1\Bigr)\,w^2 = w - w^2
+# $$
+#
+# That takes us to $w + d = 2w - w^2$. The error, which was $1 - w$, becomes
 #
 # $$
 # 1 - (2w - w^2) = (1 - w)^2
@@ -73,14 +78,14 @@ print(f"After 1,000 steps, m = {line[0]:.1f} and c = {line[1]:.1f}")
 # that.
 #
 # `tg.gradients(y, [x])` does so. It returns a list of gradients, one for each tensor that you name,
-# and each is a tensor with a graph of its own. For $x^3$ at 2, we expect $3x^2 = 12$, and then
-# $6x = 12$.
+# and each is a tensor with a graph of its own. For $x^3$ at 4, we expect $3x^2 = 48$, and then
+# $6x = 24$.
 
 # %%
-x = tg.Value(2, name="x")
+x = tg.Value(4, name="x")
 (slope,) = tg.gradients(x**3, [x])  # the one item of the list
 (bend,) = tg.gradients(slope, [x])
-print(f"At 2, x^3 has slope {slope:g} and second derivative {bend:g}")
+print(f"At 4, x^3 has slope {slope:g} and second derivative {bend:g}")
 tg.draw(slope, "18_gradient_graph.svg")
 
 # %% [markdown]
@@ -216,7 +221,8 @@ place, by_descent = np.zeros(6), []
 for _ in range(40):
     place = place - 4 * tg.grad(titanic_loss)(place)
     by_descent.append(titanic_loss(place).item())
-print("40 steps of descent beat 2 of Newton:", by_descent[-1] < by_newton[1])
+print(f"After 2 steps of Newton: {by_newton[1]:.4f}")
+print(f"After 40 of descent: {by_descent[-1]:.4f}")
 runs = {"descent": by_descent, "Newton": by_newton}
 tg.plot_loss(runs).figure.savefig("18_race.svg")
 
@@ -226,10 +232,10 @@ tg.plot_loss(runs).figure.savefig("18_race.svg")
 # ## What the Hessian says about descent
 #
 # In lesson 3 we measured the narrow valley by trying every direction. The Hessian gives its shape
-# at once. Go back to our small bowl, and stand at a distance $(1, 1)$ from its bottom. The gradient
-# there is $H$ times that distance, which is $(3, 3)$. It points straight away from the bottom. So
-# along this direction, the bowl is a parabola with a curvature of 3. At a distance $(1, -1)$, the
-# gradient is $(1, -1)$, so that way the curvature is 1.
+# at once. Go back to our small bowl, and take the step $d = (1, 1)$ from its bottom. The gradient
+# was 0, and has changed by $Hd$, so it is now $(3, 3)$. It points straight away from the bottom. So
+# along this direction, the bowl is a parabola with a curvature of 3. After the step $(1, -1)$
+# instead, the gradient is $(1, -1)$, so that way the curvature is 1.
 #
 # A direction that $H$ only stretches, and does not turn, is called an **eigenvector**, and the
 # stretch is its **eigenvalue**. A Hessian has as many such directions as there are weights, all at
