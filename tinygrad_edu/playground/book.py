@@ -21,6 +21,8 @@ RELEASED = json.loads(static("answers_of_0.2.0.json", __package__))
 MARKDOWN = MarkdownIt("js-default").use(
     dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, double_inline=True
 )
+# A line may break after a formula, so its punctuation goes inside it.
+STOP_AFTER_MATHS = re.compile(r'(<span class="math inline">[^<]*)</span>([.,:;?])')
 
 
 def contents(course: list[Lesson]) -> Html:
@@ -55,6 +57,7 @@ def _cells(lesson: Lesson, names: set[str]) -> list[dict[str, Any]]:
         """A task runs from the paragraph that starts with its name, in bold, to its answer."""
         task = rf"(?ms)^<p><strong>{exercise}[.:].*"
         marked = re.sub(task, r'<div class="task">\g<0></div>', MARKDOWN.render(text))
+        marked = STOP_AFTER_MATHS.sub(r"\1\\text{\2}</span>", marked)
         return re.sub(r'<a href="(?!https?:)([^"]*)"', address, marked)
 
     return [

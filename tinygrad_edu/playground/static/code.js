@@ -261,8 +261,13 @@ class Cell {
     if (kind === "svg") {
       const src = `data:image/svg+xml,${encodeURIComponent(text.toWellFormed())}`;
       const alt = `The picture from cell ${this.place + 1}`;
-      const image = figure().appendChild(make("img", { src, alt, className: "picture" }));
-      image.onload = () => image.style.setProperty("--natural", `${image.naturalWidth}px`);
+      // In the dark a picture is turned over, unless its shades are data: dark must stay dark.
+      const className = text.includes("<image") ? "" : "picture";
+      const image = figure().appendChild(make("img", { src, alt, className }));
+      image.onload = () => {
+        const { naturalWidth: width, naturalHeight: height } = image;
+        image.style.cssText = `--width: ${width}px; --shape: ${width / height}`;
+      };
     } else if (kind === "html") {
       figure().append(
         make("iframe", { sandbox: "allow-scripts", srcdoc: text, title: "Explorer" }),

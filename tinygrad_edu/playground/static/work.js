@@ -1,7 +1,7 @@
 // A student's work, in the browser's storage and in a file. Under a cell's key is its text, and
 // beside that is a note of when it was typed and how it was marked.
 
-import { keep, keys, recall } from "./page.js";
+import { keep, keys, recall, saveAs } from "./page.js";
 
 export const read = (key) => recall("localStorage", key);
 export const write = (key, text) => keep("localStorage", key, text);
@@ -24,8 +24,7 @@ export function merge(key, text, note = {}) {
 }
 
 export function download(name, content) {
-  const href = URL.createObjectURL(new Blob([JSON.stringify(content)]));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+  saveAs(name, JSON.stringify(content));
   return `Saved “${name}”.`;
 }
 
