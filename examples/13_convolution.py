@@ -229,15 +229,15 @@ with exercise("13c"):
 # ## Across and down
 #
 # On a page, the kernel is a small square, and it slides both across and down. Each index becomes a
-# pair, and both backward rules stay as they were.
+# pair, the first for down and the second for across. Both backward rules stay as they were.
 #
 # $$
 # z_{r,c} = \sum_i \sum_j k_{i,j} \, x_{r+i,\,c+j}
 # $$
 #
-# What can so few weights find? The first kernel below takes the ink on its left from the ink on its
-# right. The second is its transpose, which takes the ink above from the ink below. `nn.conv2d`
-# slides both over a page with a 0 on it.
+# What can so few weights find? The first kernel below subtracts the ink on its left from the ink on
+# its right. The second is its transpose, which subtracts the ink above from the ink below.
+# `nn.conv2d` slides both over a page with a 0 on it.
 
 # %%
 upright = np.array([[-1, 0, 1], [-1, 0, 1], [-1, 0, 1]]) / 3
@@ -257,7 +257,7 @@ tg.plot_images(tiles, ["page", "across", "down"]).figure.savefig("13_edges.svg")
 #
 # Our four pixels gave only three results, because the kernel may not hang over the end. Each layer
 # would shrink the page a little, and a pixel at its edge would be in fewer windows than the rest.
-# The cure is **padding**: a border of zeros. That was the `padding=1` above.
+# The remedy is **padding**: a border of zeros. That was the `padding=1` above.
 #
 # We may also want to shrink the page on purpose, to save work. The **stride** is how far the kernel
 # moves each time. With a padding of 1 our signal is $[0, 1, 3, 2, 6, 0]$. With a stride of 2 its
@@ -318,10 +318,11 @@ with exercise("13d", output_shape, parameter_count):
 # When a digit moves, its feature maps move with it. But the answer should not move at all. We need
 # a step that keeps *whether* a feature was found, and forgets *where*.
 #
-# *Max pooling* cuts a map into squares and keeps the largest number of each. It has no weights. To
-# find its backward rule, take the four numbers 1, 5, 2 and 3. Nudge the 5, and the largest moves by
-# just as much, so its slope is 1. Nudge any of the others, and the largest is still 5, so their
-# slopes are 0. The whole gradient goes to the winner. Here the gradient from above is 10.
+# *Max pooling* cuts a map into squares and keeps the largest number of each. Any strip that is left
+# over is dropped. It has no weights. To find its backward rule, take the four numbers 1, 5, 2 and
+# 3. Nudge the 5, and the largest moves by just as much, so its slope is 1. Nudge any of the others,
+# and the largest is still 5, so their slopes are 0. The whole gradient goes to the winner. Here the
+# gradient from above is 10.
 
 # %%
 square = tg.Parameter([[[[1, 5], [2, 3]]]])
@@ -376,9 +377,8 @@ learned = sliding.layers[0].weight
 tg.plot_images(learned).figure.savefig("13_kernels.svg")
 
 # %% [markdown]
-# It has never seen a moved digit, and it still reads over 80% of them. (It can lose a few near the
-# edge of the page, where some of the windows round a digit no longer fit. Padding would bring those
-# back.)
+# It has never seen a moved digit, and it still reads most of them, where the plain net was lost.
+# (It can lose some near the edge of the page, where not all of the windows round a digit fit.)
 #
 # The picture shows its kernels, which began as random numbers and were shaped by backprop. Each
 # asks for ink where it is blue, and for none where it is orange. They are not as tidy as our edge
@@ -466,9 +466,9 @@ with exercise("13g"):
     at_home = accuracy(yours, middle)
     away = accuracy(yours, on_pages(fresh.integers(2, 7, (len(pictures), 2)), side=16))
     print(f"It reads {at_home:.0%} in the middle, and {away:.0%} when they are moved.")
-    hint = "Does the last layer still know where things are? Try pooling each whole map."
+    hint = "How large are your maps, and does one square of the pooling cover each whole map?"
     if at_home - away < 0.25:
-        hint = "Try more kernels or epochs, or padding, so that no window is lost at an edge."
+        hint += " If it does, try more kernels or epochs."
     expect(away >= 0.8, f"The target is 80%. {hint}")
 
 # %% [markdown]

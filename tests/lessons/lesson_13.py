@@ -26,8 +26,9 @@ MISTAKES = {
         (
             '32, 5, "relu"),  # gives maps of 12 by 12\n        nn.MaxPool2d(12)',
             '8, 5, "relu"),\n        nn.MaxPool2d(6)',
-            "pooling each whole map",
-        )
+            "cover each whole map",
+        ),
+        ("MaxPool2d(12)", "MaxPool2d(7)", "cover each whole map"),  # the rest is dropped
     ],
 }
 OTHER_WAYS = {
