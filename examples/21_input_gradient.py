@@ -38,10 +38,11 @@ print(f"It reads {accuracy(net, X_test, y_test):.0%} of the test digits.")
 # %% [markdown]
 # ## Rub out a pixel
 #
-# Take the test digit that the net is surest is a 3. A natural way to find the pixels that matter is
-# to rub out each in turn, and see how far the chance of "3" falls. `np.eye(64)` is a square table
-# with 1s down its diagonal and 0s elsewhere. So multiplying by `1 - np.eye(64)` makes 64 copies of
-# the picture, each with a different pixel set to 0.
+# Take the test digit that the net is surest is a 3. (An index inside a list, as in `X[[5]]`, gives
+# a table of one row.) A natural way to find the pixels that matter is to rub out each in turn, and
+# see how far the chance of "3" falls. `np.eye(64)` is a square table with 1s down its diagonal and
+# 0s elsewhere. So multiplying by `1 - np.eye(64)` makes 64 copies of the picture, each with a
+# different pixel set to 0.
 
 
 # %%
@@ -49,7 +50,7 @@ def chances(X):
     return tg.softmax(net(X).data)
 
 
-three = X_test[[chances(X_test)[:, 3].argmax()]]  # one row: (1, 64)
+three = X_test[[chances(X_test)[:, 3].argmax()]]  # (1, 64)
 rubbed = three * (1 - np.eye(64))
 print(f"Chance of a 3: {chances(three)[0, 3]:.4f}")
 print(f"Lowest with one pixel gone: {chances(rubbed)[:, 3].min():.4f}")
@@ -73,7 +74,8 @@ print(f"Lowest with one pixel gone: {chances(rubbed)[:, 3].min():.4f}")
 # $X^\top G$, and $X$ gets $G W^\top$. At the first layer we never used the second rule, since we
 # could not change the data. Now we use it.
 #
-# Here is a net with two inputs, three ReLUs and no biases. Its output is $s = h \cdot v$.
+# Here is a net with two inputs, three ReLUs and no biases. Its output is $s = h \cdot v$. A vector
+# on the left of a matrix, as in $xW$, counts as one row.
 #
 # $$
 # \begin{aligned}
@@ -154,17 +156,17 @@ saliency = tracked.grad[0]
 
 nudged = (lead(three + 1e-6 * np.eye(64)) - lead(three)).data / 1e-6
 print("Nudging agrees:", np.allclose(saliency, nudged, atol=1e-4))
-print(f"Mean in the hollows: {saliency.reshape(8, 8)[2:6, 2:4].mean():.2f}")
+print(f"Mean left of the middle: {saliency.reshape(8, 8)[2:6, 2:4].mean():.2f}")
 
 scaled = saliency / np.abs(saliency).max()
 tiles = np.reshape([three[0], scaled], (2, 8, 8))
 tg.plot_images(tiles, ["picture", "saliency"]).figure.savefig("21_saliency.svg")
 
 # %% [markdown]
-# More ink on a blue pixel would favour the 3, and more on an orange pixel would favour the 8. Look
-# at the two hollows on the left of the 3. They are mostly orange, and the mean of their saliency is
-# below 0. That is where you would put your pen to turn a 3 into an 8. The net's reasons include ink
-# that is *not* there, which rubbing out could never have shown.
+# More ink on a blue pixel would favour the 3, and more on an orange pixel would favour the 8. Leave
+# the edges aside for now, and look just left of the middle, where a 3 is open. That patch is mostly
+# orange, and its mean is below 0. That is where you would put your pen to turn a 3 into an 8. The
+# net's reasons include ink that is *not* there, which rubbing out could never have shown.
 #
 # A gradient is a slope at one point. So the map tells us what *small* changes would do to *this*
 # picture. A larger change switches ReLUs on and off, and then the map is different.
@@ -191,8 +193,8 @@ with exercise("21b", guess):
 # If we know which way each pixel pushes the answer, we can push it ourselves. Say that we may
 # change each pixel by at most $\epsilon$ (epsilon), and that we want the net to be wrong. First try
 # it blindly: move every pixel up or down by $\epsilon = 0.15$ at random. `rng.choice` picks from a
-# list, as a coin would. `np.clip` then brings any pixel that has left the range from 0 to 1 back to
-# its edge.
+# list, as a coin would. `np.clip(a, low, high)` moves any number that is outside those limits to
+# the nearer one. The limits may be numbers or arrays. Here they keep each pixel from 0 to 1.
 
 # %%
 coins = rng.choice([-1, 1], size=X_test.shape)
@@ -324,7 +326,8 @@ with exercise("21d"):
 # **21e. Train a net that is harder to fool.** A net learns what it is shown, and ours was never
 # shown an attack. Write `train(X, y)`, which builds a new net, trains it in a loop of your own, and
 # returns it. `X` has 64 pixels in each row, and the net must give ten logits. You may call
-# `attack`. Remember that its backward pass also adds to the `.grad` of the net's weights.
+# `attack`. Remember that its backward pass also adds to the `.grad` of the net's weights. Training
+# takes a few seconds, so print your progress.
 #
 # The net must read 80% of the test digits as they are. It must also read 45% of them when they are
 # attacked, with $\epsilon = 0.15$, along its own gradients.

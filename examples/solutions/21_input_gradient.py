@@ -29,7 +29,7 @@ def forge(net, X, wanted, epsilon):
 def train(X, y):
     model = nn.MLP([64, 64, 10], "relu")
     optimizer = tg.optim.Adam(model.parameters(), lr=0.01)
-    for _ in range(25):
+    for epoch in range(1, 26):
         for batch, answers in tg.batches(X, y, size=64):
             # Attack the net as it is now. Old attacks are aimed at weights that have gone.
             batch = attack(model, batch, answers, 0.15)
@@ -37,4 +37,6 @@ def train(X, y):
             optimizer.zero_grad()  # after the attack, which left gradients of its own
             loss.backward()
             optimizer.step()
+        if epoch % 5 == 0:
+            print(f"Epoch {epoch}: loss {loss.item():.2f}")
     return model

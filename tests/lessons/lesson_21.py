@@ -4,7 +4,7 @@ CLAIMS = [
     (r"Lowest with one pixel gone: ([\d.]+)", 0.99, 1),
     "gradient of x: [ 4. -5.]",
     "Nudging agrees: True",
-    (r"Mean in the hollows: (\S+)", -100, -0.01),
+    (r"Mean left of the middle: (\S+)", -100, -0.01),
     "its most ink was 0.",
     (r"With random changes it reads (\d+)%", 85, 100),
     (r"With chosen changes it reads (\d+)%", 0, 24),
