@@ -11,8 +11,8 @@
 #
 # You will work as you would on any real task. Start with a baseline, find out how it fails, improve
 # the data and the model, look at the errors, and take the test once, at the end. You need the
-# course as far as [lesson 13](13_convolution.py). Later stages call the functions of earlier ones,
-# so do them in order.
+# course as far as [lesson 13](13_convolution.py). Later stages use the results of earlier ones, so
+# do them in order.
 #
 # ## What you are given
 #
@@ -22,6 +22,7 @@
 # check.
 #
 # `np.pad` adds a border of zeros, which puts each digit in the middle of a 10 × 10 page.
+# `[:, None]` then adds an axis for its one channel.
 
 # %%
 import numpy as np
@@ -72,8 +73,8 @@ tg.plot_images(before_and_after).figure.savefig("26_scans.svg")
 # squared differences of the pixels. Return an array with one digit for each page. Both `X` and
 # `pages` have the shape `(rows, 1, 10, 10)`, though their numbers of rows differ.
 #
-# `X[y == 3]` picks out the rows whose label is 3, and `argmin` is like `argmax`, but finds the
-# smallest.
+# `X[y == 3]` picks out the rows whose label is 3. `X.reshape(len(X), -1)` lays each page out as one
+# line, which is easier to sum over. `argmin` is like `argmax`, but finds the smallest.
 
 
 # %% Answer 26a
@@ -137,7 +138,8 @@ tg.plot_images(twelve).figure.savefig("26_augmented.svg")
 # **26c. Find the bug.** `augment` should return `copies` different scans of each page, and a label
 # for each scan, in any order. It runs, and its shapes are right. But a net that is trained on its
 # rows learns next to nothing. Mend it. If you are stuck, draw a few of its pages with their labels,
-# by `tg.plot_images(pages, labels)`.
+# by `tg.plot_images(pages, labels)`. `np.repeat([1, 2], 2)` gives `[1, 1, 2, 2]`, and
+# `np.concatenate([a, b])` joins arrays end to end.
 
 
 # %% Answer 26c
@@ -154,9 +156,9 @@ with exercise("26c"):
     blocks[kinds == 0, :, 4:5, 1:9], blocks[kinds == 1, :, 1:9, 1:9] = 1, 1
     made, named = augment(blocks, kinds, count)
     expect(np.shape(made) == (40 * count, 1, 10, 10), "Return `copies` scans of every page.")
-    expect(np.shape(named) == (40 * count,), "Return one label for each scan.")
+    expect(np.shape(named) == (40 * count,), "Return one label for each scan, along one axis.")
     expect(len(np.unique(made, axis=0)) == 40 * count, "Scan each copy afresh, so that all differ.")
-    hint = "Print np.repeat([7, 8, 9], 2). Is that the order of the scans?"
+    hint = "Write out the order of the scans for three pages and two copies. Do the labels match?"
     is_tall = np.sum(made, axis=(1, 2, 3)) > 22
     expect(np.array_equal(named, is_tall), f"Some scans have another page's label. {hint}")
 
@@ -167,12 +169,13 @@ with exercise("26c"):
 # labels, and returns a trained net. The net takes pages of the shape `(rows, 1, 10, 10)`, and gives
 # ten logits for each. It must read **85%** of new scans of the validation digits.
 #
-# The design is yours, and both plain and convolutional nets can get there. Later checks call
-# `train` again, so keep it to a few seconds, and print your progress. About 20,000 scans in all are
-# enough. If you fall short, change one thing at a time:
+# The design is yours, and both plain and convolutional nets can get there. The check keeps your net
+# as `your_net`, for the later stages. You will want to try several ideas, so keep training short,
+# and print your progress. About 20,000 scans in all are enough. If you fall short, change one thing
+# at a time:
 #
-# - Score the net on scans of its own training digits too. If that is also low, it needs more units
-#   or more steps.
+# - Score the net on scans of its own training digits too. If that is also low, it needs more
+#   neurons or more steps.
 # - If only the validation score is low, it needs more varied data. New scans at each epoch are
 #   better than the same ones again.
 # - If the score jumps about from run to run, lower the rate towards the end. You can set
@@ -185,11 +188,13 @@ def train(X, y):
 
 
 # %%
+your_net = None
 with exercise("26d"):
     yours = train(X_train.copy(), y_train.copy())
     expect(isinstance(yours, nn.Module), "Return the net itself, such as an nn.Sequential.")
     yours.eval()
     expect(yours(X_valid[:2]).shape == (2, 10), "Your net should give ten logits for each page.")
+    your_net = yours
     on_neat = np.mean(yours(X_valid).data.argmax(axis=1) == y_valid)
     readings = [yours(scan(X_valid, fresh)).data.argmax(axis=1) for _ in range(3)]
     on_scans = np.mean(np.array(readings) == y_valid)
@@ -210,8 +215,8 @@ with exercise("26d"):
 # *sure* it is. Return the row numbers of all of the wrong guesses, with the surest first.
 # `np.argsort(a)` gives the positions that would put `a` in rising order.
 #
-# Once this passes, the check trains your net, and shows its confusion table and its surest mistakes
-# on the validation scans.
+# Once your function is right, the check uses it on your net from 26d. It shows the net's confusion
+# table, and its surest mistakes on the validation scans.
 
 
 # %% Answer 26e
@@ -229,11 +234,12 @@ with exercise("26e"):
     hint = "Give their numbers in the whole of `chances`."
     expect(sorted(rows) == wanted, f"These are not the rows with a wrong guess. {hint}")
     hint = "Sort by the chance of the guess, with the largest first."
-    expect((np.diff(table[rows].max(axis=1)) <= 0).all(), f"The order is not right. {hint}")
+    sure = table.max(axis=1)[list(rows)]
+    expect((np.diff(sure) <= 0).all(), f"The order is not right. {hint}")
 
-    yours, shown = train(X_train.copy(), y_train.copy()), scan(X_valid, fresh)
-    yours.eval()
-    table = tg.softmax(yours(shown).data)
+    expect(your_net is not None, "Your function is right, but it has no net to look at. Do 26d.")
+    shown = scan(X_valid, fresh)
+    table = tg.softmax(your_net(shown).data)
     said = table.argmax(axis=1)
     print("A row for each true digit, and a column for each guess:")
     print(confusion(y_valid, said))
@@ -309,10 +315,10 @@ with exercise("26f"):
 # costs 0 if it is read rightly, 1 if it is passed to a person, and `penalty` if it is read wrongly.
 # Return a pair: the mean cost of a page, and its standard error.
 #
-# The check then trains your net, and runs your whole reader on scans of the test digits. It must
-# cost **less than a penny a digit**. If it does not, go back to 26d and work on the validation
-# digits. Each time that you change something because of the test, the test becomes a little less of
-# one.
+# The check then runs your whole reader, with the net that 26d last checked, on scans of the test
+# digits. It must cost **less than a penny a digit**. If it does not, go back to 26d and work on the
+# validation digits. Each time that you change something because of the test, the test becomes a
+# little less of one.
 
 
 # %% Answer 26g
@@ -332,9 +338,8 @@ with exercise("26g"):
     hint = "Start from the spread of the pages' costs. How many pages are there?"
     expect_close("standard error", yours[1], paid.std() / 20, hint, rtol=5e-3)
 
-    yours, actual = train(X_train.copy(), y_train.copy()), labels[1450:]
-    yours.eval()
-    table = tg.softmax(yours(scan(neat[1450:], fresh)).data)
+    expect(your_net is not None, "Your function is right, but it has no net to test. Do 26d.")
+    table, actual = tg.softmax(your_net(scan(neat[1450:], fresh)).data), labels[1450:]
     said = np.asarray(decide(table, 10))
     print(f"Never asking would cost {bill(table.argmax(axis=1), actual, 10)[0]:.2f} pence a digit.")
     cost, doubt = bill(said, actual, 10)

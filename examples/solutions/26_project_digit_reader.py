@@ -1,7 +1,8 @@
 # %% Solution 26a
 def nearest_average(X, y, pages):
+    X, pages = X.reshape(len(X), -1), pages.reshape(len(pages), -1)
     averages = [X[y == digit].mean(axis=0) for digit in range(10)]
-    distances = [((pages - average) ** 2).sum(axis=(1, 2, 3)) for average in averages]
+    distances = [((pages - average) ** 2).sum(axis=1) for average in averages]
     return np.argmin(distances, axis=0)  # distances is (10, rows)
 
 
@@ -17,7 +18,7 @@ def confusion(truth, guesses):
 def augment(X, y, copies):
     scans = np.vstack([scan(X) for _ in range(copies)])
     # The scans go a, b, c, a, b, c. np.repeat gave the labels as a, a, b, b, c, c.
-    return scans, np.hstack([y] * copies)
+    return scans, np.concatenate([y] * copies)
 
 
 # %% Solution 26d

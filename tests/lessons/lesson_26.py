@@ -10,7 +10,8 @@ MISTAKES = {
     "26a": [("np.argmin", "np.argmax", "smallest sum"), ("** 2", "** 1", "Square each")],
     "26b": [("[digit, guess]", "[guess, digit]", "chooses the row"), ("+= 1", "= 1", "same pair")],
     "26c": [
-        ("np.hstack([y] * copies)", "np.repeat(y, copies)", "another page's label"),
+        ("np.concatenate([y] * copies)", "np.repeat(y, copies)", "another page's label"),
+        ("np.concatenate", "np.vstack", "along one axis"),
         ("[scan(X) for _ in range(copies)]", "[scan(X)] * copies", "afresh"),
     ],
     "26d": [("*augment(X, y, 3)", "X, y", "trained on scans")],
