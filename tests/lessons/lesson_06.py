@@ -21,7 +21,11 @@ MISTAKES = {
         ("B[k, j]", "B[j, k]", "down a column"),
         ("def product(A, B):", "product = lambda A, B: A @ B\ndef unused(A, B):", "Keep the loops"),
     ],
-    "6e": [("[2, 16, 1]", "[2, 1]", "hidden neurons"), ("    return net\n", "", "Return the net")],
+    "6e": [
+        ("[2, 16, 1]", "[2, 1]", "hidden neurons"),
+        ("    return net\n", "", "Return the net"),
+        ("optimizer.step()", "optimizer.zero_grad(); optimizer.step()", "in that order"),
+    ],
 }
 OTHER_WAYS = {
     "6a": ["hidden_weights = [[1, -1], [-1, 1]]\nhidden_biases = [0, 0]\noutput_weights = [1, 1]"],
