@@ -11,7 +11,7 @@ from .net_run import FEWEST_TO_HOLD_OUT, Net
 from .net_script import script_of
 from .one_weight import derivation
 
-FRAME_SECONDS = 0.035  # of training, between two drawings
+FRAME_SECONDS = 0.028  # of training, between two drawings
 
 current: Net
 adviser: Adviser
