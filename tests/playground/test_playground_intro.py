@@ -116,7 +116,7 @@ OLD_LINKS = {
         for name in ("moons", "blobs", "ring", "spirals", "heights", "drawn", "pasted")
     },
     "net=&data=pasted&target=a&rows=a%09b%0A1%092%0A2%095%0A4%096": {"[name=target]": "a"},
-    "lesson=01_chain_rule": {"#code h1": "1. "},
+    "lesson=01_chain_rule": {"#code h1:visible": "1. "},
     "lesson=01_chain_rule&answer-1a=mine = 41": {"#code": "mine = 41"},
     "lesson=01_chain_rule&3=third = 3": {"#code": "third = 3"},
     "code=print(1+1)": {"#code .CodeMirror": "print(1+1)"},
