@@ -89,7 +89,11 @@ def test_the_line_the_button_and_the_neuron_are_in_view_together(play, size):
 
 def test_the_ways_on_and_the_way_back(play):
     page = play("")
-    for way, tab in [("Your own expression", "expression"), ("A whole net", "net"), ("The course", "code")]:
+    for way, tab in [
+        ("Your own expression", "expression"),
+        ("A whole net", "net"),
+        ("The course", "code"),
+    ]:
         page.get_by_role("link", name=way).click()
         expect(page.locator(f"section#{tab}")).to_be_visible()
         page.go_back()
