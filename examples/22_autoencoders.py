@@ -43,9 +43,9 @@ def error(rebuilt, X):
 
 
 # %% [markdown]
-# In the next cell, `learn` is our usual loop, for any model that has a `loss` method. The
-# autoencoder is a module of our own, as in [lesson 20](20_residual_nets.py). We only ever call its
-# two halves, so it needs no `forward`.
+# In the next cell, `learn` is our usual loop, for any model that has a `loss` method. With no
+# labels to deal, `tg.batches` gives the pictures alone. The autoencoder is a module of our own, as
+# in [lesson 20](20_residual_nets.py). We only ever call its two halves, so it needs no `forward`.
 
 
 # %%
@@ -102,13 +102,16 @@ random_codes = rng.normal(size=(200, 8))
 made = plain.decoder(random_codes).data
 print(f"Strangeness of real digits: {strangeness(X_test):.2f}")
 print(f"Strangeness of the autoencoder's: {strangeness(made):.2f}")
+print("Means of the real codes:", codes.mean(axis=0).round(1))
+print("Their spreads:", codes.std(axis=0).round(1))
 tg.plot_images(made[:24].reshape(-1, 8, 8)).figure.savefig("22_plain.svg")
 
 # %% [markdown]
 # Many of these are blots and broken strokes. The decoder has only ever been given the codes of real
-# digits. Those lie wherever training happened to leave them, and our random codes fell elsewhere.
-# We could try to chart where they lie. But it is easier to make the real codes fill the very region
-# that we draw from, with no gaps.
+# digits. Those lie wherever training happened to leave them. Each number of our random codes has a
+# mean of 0 and a spread of 1, and you can see that the real ones do not. We could try to chart
+# where the real codes lie. But it is easier to make them fill the very region that we draw from,
+# with no gaps.
 #
 # The **variational autoencoder**, or VAE, makes two changes. The encoder gives a small cloud of
 # codes for each picture in place of one point, so that the gaps get filled. And the loss charges
@@ -205,7 +208,9 @@ with exercise("22a"):
     hint = "A fixed draw of 0 should give low, and one of 1 should give high."
     expect(along.min() > -1e-9 and along.max() < 1 + 1e-9, f"Some are out of range. {hint}")
     uneven = np.abs(np.sort(along.ravel()) - np.linspace(0, 1, along.size)).max()
-    expect(uneven < 0.08, "The draws should cover the range evenly, with one for each element.")
+    shared = len(np.unique(along.round(9))) < along.size / 2
+    hint = "The draws should cover the range evenly, with one for each element."
+    expect(uneven < 0.08 and not shared, hint)
     yours.sum().backward()
     for name, end, wanted in [("low", starts, 1 - along), ("high", ends, along)]:
         expect(end.grad is not None, f"No gradient reaches {name}. Is it used as a tensor?")
@@ -215,108 +220,27 @@ with exercise("22a"):
 # %% [markdown]
 # ## What should a cloud be charged?
 #
-# Go back to what we want. We will draw a code, and the decoder will make a picture from it. We want
-# that process to give a high chance $p(x)$ to each real digit $x$. As in [lesson 5](05_titanic.py),
-# the loss is minus the log of that chance.
-#
-# Suppose for now that there are only two codes, and that we toss a coin between them. Write $p(z)$
-# for the chance of drawing the code $z$, and $p(x \mid z)$ for the chance that this code then gives
-# our picture. Say that the second chance is 0.6 for one code and 0.2 for the other. As in a tree
-# diagram, multiply along each branch, and add:
+# Here is the VAE's loss. We shall use it first, and then see where it comes from. It asks for two
+# things: rebuild the picture, and keep its cloud near the standard bell. The number $\beta$ (beta)
+# says how much the second counts.
 #
 # $$
-# \begin{aligned}
-# p(x) &= \sum_z p(z) \, p(x \mid z) \\
-# &= 0.5 \cdot 0.6 + 0.5 \cdot 0.2 = 0.4
-# \end{aligned}
+# L = \sum_i (\hat x_i - x_i)^2 + \beta \, \text{KL}
 # $$
 #
-# With eight real numbers in a code, there are too many branches to add up. Trying a few at random
-# is no use, since almost none would give this picture. We need to be told where to look, and that
-# is the encoder's job. It sees $x$, and gives each code a chance $q(z)$. Multiply and divide each
-# branch by that:
+# The charge is called the **KL term**, after Kullback and Leibler. Each of the eight numbers of a
+# code has its own $\mu$ and $\sigma$, and adds this much to it:
 #
 # $$
-# \begin{aligned}
-# p(x) &= \sum_z q(z) \, r(z) \\
-# r(z) &= \frac{p(z) \, p(x \mid z)}{q(z)}
-# \end{aligned}
+# \frac{\mu^2 + \sigma^2 - 1}{2} - \log \sigma
 # $$
 #
-# A sum of values times their chances is an average. So $p(x) = E[r]$, over codes that are drawn
-# from the encoder.
+# That is 0 for the standard bell. It grows if the cloud moves off centre, if it swells, or if it
+# shrinks towards a point.
 #
-# We want the log of that average, but single draws can only give us an average of logs. The two are
-# related. The curve of $\ln$ bends down, so it lies below each of its tangents. Take the tangent at
-# $m = E[r]$, whose slope is $1/m$:
-#
-# $$
-# \ln r \le \ln m + \frac{r - m}{m}
-# $$
-#
-# Average both sides. The last term averages to 0, which leaves $E[\ln r] \le \ln p(x)$. Change the
-# signs, and split the log of $r$ in two:
-#
-# $$
-# \begin{aligned}
-# -\ln p(x) \le {} & E[-\ln p(x \mid z)] \\
-# & + E\left[\ln \frac{q(z)}{p(z)}\right]
-# \end{aligned}
-# $$
-#
-# The left side is the loss that we want, and cannot work out. The right side is a ceiling on it
-# that we can work out, so we push the ceiling down. Its first term is the cost of *rebuilding* the
-# picture from the encoder's codes. The second is the charge that we were looking for. It is called
-# the **KL term**, after Kullback and Leibler, and it is 0 when $q$ is the same as $p$. Here are
-# both, for three encoders in our world of two codes.
-
-# %%
-p_code, p_picture = np.array([0.5, 0.5]), np.array([0.6, 0.2])
-print(f"The true loss is {-np.log(p_code @ p_picture):.3f}")
-for first in (0.5, 0.75, 0.95):
-    q = np.array([first, 1 - first])
-    rebuilding = q @ -np.log(p_picture)
-    kl = q @ np.log(q / p_code)
-    print(f"q = {first}: {rebuilding:.3f} + {kl:.3f} = {rebuilding + kl:.3f}")
-
-# %% [markdown]
-# The more the encoder favours the better code, the less rebuilding costs, and the more it is
-# charged. The total never goes below the true loss. It touches it at $q = 0.75$, where the encoder
-# favours each code in proportion to its branch, as 0.3 is to 0.1. So training the encoder brings
-# the ceiling down towards the true loss, while training the decoder can lower the true loss itself.
-#
-# ## The two terms, for bells
-#
-# Our codes are real numbers, and here we take two facts on trust. The first is that the argument
-# above still holds, with the *height* of a curve in place of each chance. (The chance of landing in
-# a narrow strip is that height times the strip's width.) The second is the formula for the height
-# of a bell:
-#
-# $$
-# q(z) = \frac{1}{\sigma \sqrt{2\pi}} \, e^{-(z - \mu)^2 / (2\sigma^2)}
-# $$
-#
-# Our $p(z)$ is the standard bell, which has $\mu = 0$ and $\sigma = 1$. Take the logs of both
-# heights and subtract. The $\sqrt{2\pi}$ cancels, and $(z - \mu) / \sigma$ is $\epsilon$:
-#
-# $$
-# \ln \frac{q(z)}{p(z)} = -\ln \sigma - \frac{\epsilon^2}{2} + \frac{z^2}{2}
-# $$
-#
-# We know both of the averages that this needs: $E[\epsilon^2] = 1$, and
-# $E[z^2] = \mu^2 + \sigma^2$. So
-#
-# $$
-# \text{KL} = \frac{\mu^2 + \sigma^2 - 1}{2} - \ln \sigma
-# $$
-#
-# It is 0 for the standard bell. It grows if the cloud moves off centre, if it swells, or if it
-# shrinks towards a point. The eight numbers of a code are drawn separately, so their chances
-# multiply, and their KL terms add.
-#
-# A spread must be positive, and a net's output may not be. So our encoder will give $\ln \sigma$,
-# and we take its `exp`. Let us check the formula against an average over draws, with $\mu = 1$ and
-# $\sigma = 2$.
+# A spread must be positive, and a net's output may not be. So our encoder will give $\log \sigma$,
+# and we take its `exp`. Here are three clouds, in two numbers of a code, with the charge for each
+# number.
 
 
 # %%
@@ -324,26 +248,20 @@ def kl_term(mu, log_sigma):
     return (mu**2 + tg.exp(2 * log_sigma) - 1) / 2 - log_sigma
 
 
-def bell(z, mu, sigma):
-    return np.exp(-(((z - mu) / sigma) ** 2) / 2) / (sigma * np.sqrt(2 * np.pi))
+clouds = {}
+for mu, sigma in [(0, 1), (0.5, 0.5), (3, 0.1)]:
+    which = f"centre {mu}, spread {sigma}"
+    clouds[which] = mu + sigma * random_codes[:, :2]
+    print(f"{which}: charged {kl_term(mu, np.log(sigma)):.2f}")
 
-
-draws = rng.normal(1, 2, size=100_000)
-print(f"By the formula: {kl_term(1, np.log(2)):.2f}")
-print(f"By drawing: {np.log(bell(draws, 1, 2) / bell(draws, 0, 1)).mean():.2f}")
+picture = tg.plot_points(clouds)
+picture.set_xlabel("first number of the code")
+picture.set_ylabel("second number")
+picture.figure.savefig("22_clouds.svg")
 
 # %% [markdown]
-# That leaves the cost of rebuilding. We must say what $p(x \mid z)$ is, and this is a choice that
-# we make. We suppose that each real pixel is the decoder's pixel, plus its own draw of bell-shaped
-# noise with a spread of $s$. Minus the log of that bell's height is $(\hat x_i - x_i)^2 / (2s^2)$,
-# plus a constant that has no gradient. The pixels' chances multiply, so these logs add, and the
-# squared error is back. Multiply the whole ceiling by $2s^2$, and call that number $\beta$ (beta):
-#
-# $$
-# L = \sum_i (\hat x_i - x_i)^2 + \beta \, \text{KL}
-# $$
-#
-# We use $\beta = 0.1$, which allows each pixel an error of about 0.22.
+# The widest cloud is the standard bell, which we shall draw from. The cloud inside it pays little.
+# The small, distant one pays dearly, and a random code would almost never land in it.
 #
 # **22b. The encoder's gradients, by hand.** Take a code of one number, $z = \mu + \sigma \epsilon$.
 # The decoder sends the gradient `g` back to $z$, and the loss also has `beta` times the KL term.
@@ -397,7 +315,7 @@ class VAE(nn.Module):
 
 
 # %% [markdown]
-# We train it in the same loop, and decode the same 200 random codes as before.
+# We train it in the same loop, with $\beta = 0.1$, and decode the same 200 random codes as before.
 
 # %%
 vae = VAE(beta=0.1)
@@ -411,6 +329,135 @@ tg.plot_images(made[:24].reshape(-1, 8, 8)).figure.savefig("22_vae.svg")
 # real ones. They are also blurred, and blur helps that score, so trust your eyes as well. The
 # clouds of different pictures overlap, so one code must stand for several pictures, and the decoder
 # draws something between them. [Lesson 23](23_diffusion.py) begins with that fault.
+#
+# ## Where the loss comes from
+#
+# This section and the next derive the loss. They are the hardest part of the lesson, and the
+# exercises do not need them.
+#
+# Go back to what we want. We will draw a code, and the decoder will make a picture from it. We want
+# that process to give a high chance $p(x)$ to each real digit $x$. As in [lesson 5](05_titanic.py),
+# the loss is minus the log of that chance.
+#
+# Suppose for now that there are only two codes, and that we toss a coin between them. Read
+# $p(\ldots)$ as "the chance of". So $p(z)$ is the chance of drawing the code $z$. And
+# $p(x \mid z)$, read as "$x$ given $z$", is the chance that this code then gives our picture. Say
+# that the second chance is 0.6 for one code and 0.2 for the other. As in a tree diagram, multiply
+# along each branch, and add:
+#
+# $$
+# \begin{aligned}
+# p(x) &= \sum_z p(z) \, p(x \mid z) \\
+# &= 0.5 \cdot 0.6 + 0.5 \cdot 0.2 = 0.4
+# \end{aligned}
+# $$
+#
+# With eight real numbers in a code, there are too many branches to add up. Trying a few at random
+# is no use, since almost none would give this picture. We need to be told where to look, and that
+# is the encoder's job. It sees our picture, and gives each code a chance $q(z)$. (Another picture
+# would get another $q$.) Multiply and divide each branch by $q(z)$:
+#
+# $$
+# \begin{aligned}
+# p(x) &= \sum_z q(z) \, r(z) \\
+# r(z) &= \frac{p(z) \, p(x \mid z)}{q(z)}
+# \end{aligned}
+# $$
+#
+# A sum of values times their chances is an average. So $p(x) = E[r]$, over codes that are drawn
+# from the encoder.
+#
+# We want the log of that average, but single draws can only give us an average of logs. The two are
+# related. The curve of $\log$ bends down, so it lies below each of its tangents. Take the tangent
+# at $m = E[r]$, whose slope is $1/m$:
+#
+# $$
+# \log r \le \log m + \frac{r - m}{m}
+# $$
+#
+# Average both sides. The last term averages to 0, which leaves $E[\log r] \le \log p(x)$. The log
+# of a product is a sum of logs, so
+#
+# $$
+# -\log r = -\log p(x \mid z) + \log \frac{q(z)}{p(z)}
+# $$
+#
+# Change the signs in our inequality, which turns it round, and put this in:
+#
+# $$
+# \begin{aligned}
+# -\log p(x) \le {} & E[-\log p(x \mid z)] \\
+# & + E\left[\log \frac{q(z)}{p(z)}\right]
+# \end{aligned}
+# $$
+#
+# The left side is the loss that we want, and cannot work out. The right side is a ceiling on it
+# that we can work out, so we push the ceiling down. Its first term is the cost of *rebuilding* the
+# picture from the encoder's codes. The second is the KL term, which is 0 when $q$ is the same as
+# $p$. Here are both, for three encoders in our world of two codes.
+
+# %%
+p_code, p_picture = np.array([0.5, 0.5]), np.array([0.6, 0.2])
+print(f"The true loss is {-np.log(p_code @ p_picture):.3f}")
+for first in (0.5, 0.75, 0.95):
+    q = np.array([first, 1 - first])
+    rebuilding = q @ -np.log(p_picture)
+    kl = q @ np.log(q / p_code)
+    print(f"q = {first}: {rebuilding:.3f} + {kl:.3f} = {rebuilding + kl:.3f}")
+
+# %% [markdown]
+# The more the encoder favours the better code, the less rebuilding costs, and the more it is
+# charged. The total never goes below the true loss. It touches it at $q = 0.75$, where the encoder
+# favours each code in proportion to its branch, as 0.3 is to 0.1. So training the encoder brings
+# the ceiling down towards the true loss, while training the decoder can lower the true loss itself.
+#
+# ## The two terms, for bells
+#
+# Our codes are real numbers, and here we take two facts on trust. The first is that the argument
+# above still holds, with the *height* of a curve in place of each chance. (The chance of landing in
+# a narrow strip is that height times the strip's width.) The second is the formula for the height
+# of a bell:
+#
+# $$
+# q(z) = \frac{1}{\sigma \sqrt{2\pi}} \, e^{-(z - \mu)^2 / (2\sigma^2)}
+# $$
+#
+# Our $p(z)$ is the standard bell, which has $\mu = 0$ and $\sigma = 1$. Take the logs of both
+# heights and subtract. The $\sqrt{2\pi}$ cancels, and $(z - \mu) / \sigma$ is $\epsilon$:
+#
+# $$
+# \log \frac{q(z)}{p(z)} = -\log \sigma - \frac{\epsilon^2}{2} + \frac{z^2}{2}
+# $$
+#
+# We know both of the averages that this needs: $E[\epsilon^2] = 1$, and
+# $E[z^2] = \mu^2 + \sigma^2$. So
+#
+# $$
+# \text{KL} = \frac{\mu^2 + \sigma^2 - 1}{2} - \log \sigma
+# $$
+#
+# That is the charge that we used. The eight numbers of a code are drawn separately, so their
+# chances multiply, and their KL terms add. Let us check the formula against an average over draws,
+# with $\mu = 1$ and $\sigma = 2$.
+
+
+# %%
+def bell(z, mu, sigma):
+    return np.exp(-(((z - mu) / sigma) ** 2) / 2) / (sigma * np.sqrt(2 * np.pi))
+
+
+draws = rng.normal(1, 2, size=100_000)
+print(f"By the formula: {kl_term(1, np.log(2)):.2f}")
+print(f"By drawing: {np.log(bell(draws, 1, 2) / bell(draws, 0, 1)).mean():.2f}")
+
+# %% [markdown]
+# The two agree. That leaves the cost of rebuilding. We must say what $p(x \mid z)$ is, and this is
+# a choice that we make. We suppose that each real pixel is the decoder's pixel, plus its own draw
+# of bell-shaped noise with a spread of $s$. Minus the log of that bell's height is
+# $(\hat x_i - x_i)^2 / (2s^2)$, plus a constant that has no gradient. The pixels' chances multiply,
+# so these logs add, and the squared error is back. Multiply the whole ceiling by $2s^2$, and you
+# have the VAE's loss, with $\beta = 2s^2$. So our $\beta$ of 0.1 supposes that each pixel is off by
+# about $s = \sqrt{0.05} = 0.22$.
 #
 # ## Exercises
 #
@@ -469,6 +516,7 @@ with exercise("22d"):
 # - An autoencoder learns a short code by rebuilding its own input. It needs no labels.
 # - To backprop through a random draw, draw the noise first, and write $z = \mu + \sigma \epsilon$.
 #   One draw gives a rough gradient that is right on average.
-# - A VAE's loss is a ceiling on $-\ln p(x)$. It is the cost of rebuilding, plus the KL term.
+# - A VAE's loss is the cost of rebuilding, plus the KL term. It comes from a ceiling on
+#   $-\log p(x)$.
 # - The KL term keeps each picture's cloud near the standard bell. So a code that is drawn from that
 #   bell means something to the decoder.

@@ -4,9 +4,13 @@ CLAIMS = [
     (r"Strangeness of real digits: ([\d.]+)", 1.4, 1.7),
     (r"Strangeness of the autoencoder's: ([\d.]+)", 2.5, 10),
     (r"Strangeness of the VAE's: ([\d.]+)", 1.2, 2),
+    (r"Means of the real codes: \[[^\]]*?([1-9]\d*\.\d*)", 1, 20),  # one is far from 0
     "gradients: None None",
     (r"gradients: mu ([\d.]+)", 1.9, 2.1),
     (r", sigma ([\d.]+)", 3.9, 4.1),
+    "centre 0, spread 1: charged 0.00",
+    "centre 0.5, spread 0.5: charged 0.44",
+    "centre 3, spread 0.1: charged 6.31",
     "The true loss is 0.916",
     "q = 0.5: 1.060 + 0.000 = 1.060",
     "q = 0.75: 0.785 + 0.131 = 0.916",
@@ -19,6 +23,7 @@ MISTAKES = {
     "22a": [
         ("(high - low)", "high", "out of range"),
         ("rng.random(low.shape)", "rng.random()", "one for each element"),
+        ("low.shape", "(len(low.data), 1)", "one for each element"),
         ("(high - low)", "(high - low.data)", "never their .data"),
     ],
     "22b": [("g + beta * mu", "g", "two paths"), ("epsilon * sigma", "epsilon", "slope of exp")],
