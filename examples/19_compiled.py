@@ -106,11 +106,12 @@ for result, left, sign, right in lines:
 # ## The backward pass is just more lines
 #
 # Each rule of the backward pass is itself made of ops. So the backward pass has a graph of its own,
-# and can be traced like anything else. `tg.gradients` gives gradients as tensors, with that graph
-# behind them. The dashed boxes are the ops that the backward pass ran.
+# and can be traced like anything else. `tg.gradients` gives a list of gradients as tensors, with
+# that graph behind them. The dashed boxes are the ops that the backward pass ran.
 
 # %%
-(d_m,) = tg.gradients(loss(heights, weights), [m])
+m.data = c.data = 0  # undo the step that we counted
+(d_m,) = tg.gradients(loss(heights, weights), [m])  # the one item of the list
 tg.draw(d_m, "19_backward.svg")
 
 # %% [markdown]
@@ -133,13 +134,14 @@ tg.draw(d_m, "19_backward.svg")
 m.data = c.data = 0
 step = tg.jit_step(loss, optimizer)
 step.run(heights, weights, steps=1000)
-print(f"After 1,000 epochs, m = {m:.12f} and c = {c:.12f}\n")
+print(f"After 1,000 steps, m = {m:.12f} and c = {c:.12f}\n")
 print(step.source)
 
 # %% [markdown]
-# There are our three formulas, under `# backward`. Nobody typed them in: they came from the rules
-# of the separate ops. The compiler has also tidied up. It worked out $2/7$ once and for all, and it
-# wrote no line for the gradient of the heights, which nobody asked for.
+# These are the $m$ and $c$ of lesson 2, to the last digit. And there are our three formulas, under
+# `# backward`. Nobody typed them in: they came from the rules of the separate ops. The compiler has
+# also tidied up. It worked out $2/7$ once and for all, and it wrote no line for the gradient of the
+# heights, which nobody asked for.
 #
 # Does it give the engine's numbers? And what does a step cost now?
 
@@ -155,8 +157,9 @@ print("The engine agrees:", np.allclose(compiled, (m.item(), c.item()), rtol=1e-
 
 # %% [markdown]
 # The numbers are the same, for under a tenth of the calls. `tg.fit` does this by itself on a long
-# run. The gain is greatest for a small net: in a large one, most of the time goes on matrix
-# products, which cost the same either way.
+# run, if the net and the loss are built from the library's own parts. The gain is greatest for a
+# small net: in a large one, most of the time goes on matrix products, which cost the same either
+# way.
 #
 # ## What a trace cannot see
 #
@@ -165,7 +168,7 @@ print("The engine agrees:", np.allclose(compiled, (m.item(), c.item()), rtol=1e-
 # down. The compiled function would then be wrong for every negative $x$.
 #
 # `tg.jit` compiles any function of tensors. Rather than give you a wrong answer, it refuses this
-# one. (`try` and `except` catch the error, so that we can print it.)
+# one.
 
 
 # %%
@@ -190,8 +193,8 @@ print(f"With tg.where: {fast(1.0):g} and {fast(-1.0):g}\n")
 print(fast.source)
 
 # %% [markdown]
-# The same goes for any number that leaves the graph, by `.item()` or `.data`, and for a random draw
-# from NumPy. The trace would hold the first call's number for ever.
+# `tg.jit` also refuses a number that leaves the graph, by `.item()` or `.data`, and a draw from
+# NumPy's `rng`. The trace would hold the first call's number for ever.
 #
 # ## Exercises
 #
@@ -216,12 +219,11 @@ def huber(error):
 with exercise("19a"):
     errors = np.array([-3, -0.5, 0.5, 2]) + fresh.uniform(-0.4, 0.4, 4)
     hint = "Work out both branches, and pick by the size of the error, whatever its sign."
-    expect_close(
-        "loss", tg.jit(huber)(errors), nn.huber(errors, 0 * errors, reduction="none"), hint
-    )
+    yours = tg.jit(huber)
+    expect_close("loss", yours(errors), nn.huber(errors, 0 * errors, reduction="none"), hint)
     pulls = tg.jit(tg.grad(lambda error: huber(error).sum()))
     expect_close("gradient", pulls(errors), np.clip(errors, -1, 1), "Keep every step in the graph.")
-    print(pulls.source)
+    print(f"Here is your function, compiled:\n\n{yours.source}")
 
 # %% [markdown]
 # **19b. Predict.** We compile the *gradient* of `tg.sin(x).sum()`, and ask for nothing else. Which
@@ -322,7 +324,7 @@ with exercise("19e"):
     expect_close("step in b", yours[1] - some_b, our_b.item() - some_b, hint, rtol=5e-3)
     hint = "The bias is right. What is w multiplied by, on its way to the logit?"
     expect_close("step in w", yours[0] - some_w, our_w.item() - some_w, hint, rtol=5e-3)
-    print(our_step.source)
+    print(f"Here is the step as the compiler wrote it:\n\n{our_step.source}")
 
 # %% [markdown]
 # ## What to remember
