@@ -26,9 +26,8 @@ ring = 2 * np.column_stack([np.cos(angles), np.sin(angles)])
 noise = rng.normal(size=(400, 2))  # kept for testing
 
 # %% [markdown]
-# `rng.uniform` draws evenly from between two numbers, and `np.column_stack` sets arrays side by
-# side, as the columns of one table. We also need a way to judge a set of points, and a way to see
-# it. `np.hypot` gives each point's distance from the centre.
+# We also need a way to judge a set of points, by their distances from the centre, and a way to see
+# it.
 
 
 # %%
@@ -120,7 +119,8 @@ show({"real": ring[:400], "made": jumped}, "23_jump.svg")
 # x_t = (1 - t) \, x + t \, \epsilon
 # $$
 #
-# Its **velocity** is the slope of that with respect to time:
+# Its **velocity** is the slope of that with respect to time. (This is the word's everyday sense,
+# and has nothing to do with the optimiser.)
 #
 # $$
 # v = \epsilon - x
@@ -183,7 +183,8 @@ with exercise("23a"):
 # \frac{882 \cdot (-1.5) + 325 \cdot 2.5}{882 + 325} \approx -0.42
 # $$
 #
-# To confirm it, send off a million walkers, and look at those who are near 0.25 at half time.
+# To confirm it, send off a million walkers, and look at those who are near 0.25 at half time. They
+# are only a sample, so expect to be off by a few hundredths.
 
 # %%
 starts = rng.choice([-1, 1], size=1_000_000)
@@ -278,7 +279,6 @@ learn(net, place_and_velocity, steps=2000)
 # The loss stays above 1.5, and that is no fault. The net cannot know which walker it has been
 # shown, so even the true average is far from most of the targets. We must judge it by what it
 # makes. So we walk our 400 noise points back in 40 steps, and keep the places on the way.
-# `np.full(n, t)` is an array of `n` copies of `t`.
 
 
 # %%
@@ -377,9 +377,10 @@ with exercise("23d"):
 # 2,000 `labels` is 0 for a point of a ring, or 1 for a point of a cross.
 #
 # Return one trained net with four inputs, in this order: the two numbers of $x_t$, the time and the
-# label. It gives the two numbers of the velocity. You may call `learn`. The check walks new noise
-# back in 40 steps, once with each label. For each shape, 75% of what you make must lie within 0.2
-# of the shape, and 75% of the shape must have one of your points that near.
+# label. It gives the two numbers of the velocity. You may call `learn`: two hidden layers of 48
+# ReLUs, and 2,000 steps on batches of 128, are enough. The check walks new noise back in 40 steps,
+# once with each label. For each shape, 75% of what you make must lie within 0.2 of the shape, and
+# 75% of the shape must have one of your points that near.
 
 
 # %% Answer 23e

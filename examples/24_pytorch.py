@@ -157,7 +157,9 @@ for X, y in batches:
 
 guesses = net(pixels[1400:]).data.argmax(axis=1)
 print(f"It reads {np.mean(guesses == labels[1400:]):.0%} of the held-out digits")
-tg.plot_loss(losses).figure.savefig("24_loss.svg")
+picture = tg.plot_loss(losses)
+picture.set_xlabel("step")
+picture.figure.savefig("24_loss.svg")
 
 # %% [markdown]
 # Here is the same in PyTorch. It takes only tensors, so each array goes through `torch.tensor`. We
@@ -256,7 +258,9 @@ our_loss.backward()
 tg.draw(ours, "24_block.svg", example=vectors)
 
 # %% [markdown]
-# PyTorch's version has the same plan, and differs in four places. Each has a comment.
+# PyTorch's version has the same plan, and differs in five places. Each has a comment. The first,
+# `super().__init__()`, runs the `__init__` of `torch.nn.Module` itself, which gets it ready to keep
+# track of your layers.
 #
 # ```python
 # class Theirs(torch.nn.Module):
@@ -271,6 +275,7 @@ tg.draw(ours, "24_block.svg", example=vectors)
 #         # 3. this mask is true where a place is HIDDEN
 #         later = torch.tensor(np.tri(x.shape[1]) == 0)
 #         h = self.norm(x)
+#         # 4. give it the inputs for its queries, keys and values
 #         fetched, shares = self.attend(h, h, h, attn_mask=later)
 #         return self.output(x + fetched)
 #
@@ -279,7 +284,7 @@ tg.draw(ours, "24_block.svg", example=vectors)
 # theirs.load_state_dict(as_tensors(ours.state_dict(layout="torch")))
 #
 # logits = theirs(torch.tensor(vectors))
-# # 4. the classes must be on axis 1
+# # 5. the classes must be on axis 1
 # their_loss = F.cross_entropy(logits.transpose(1, 2), torch.tensor(targets))
 # their_loss.backward()
 #
@@ -287,11 +292,12 @@ tg.draw(ours, "24_block.svg", example=vectors)
 # print(np.allclose(theirs.norm.weight.grad, ours.norm.weight.grad))  # True
 # ```
 #
-# The loss agrees, and so does a gradient that has come back through the whole of attention. Compare
-# in this way whenever you move a net. Give both sides the same weights and the same input, and look
-# at the output and at one early gradient. A shape that fits proves very little.
+# The loss agrees, and so does the gradient of the norm's scale, which both libraries call `weight`.
+# That has come back through the whole of attention. Compare in this way whenever you move a net.
+# Give both sides the same weights and the same input, and look at the output and at one early
+# gradient. A shape that fits proves very little.
 #
-# **24c. Find the bug.** Someone met the fourth difference. Their logits have the shape
+# **24c. Find the bug.** Someone met the fifth difference. Their logits have the shape
 # `(rows, places, classes)`, and PyTorch wants `(rows, classes, places)`. This function made the
 # error go away, but now their net will not learn. Mend it. It takes and returns a NumPy array.
 
@@ -314,7 +320,7 @@ with exercise("24c"):
 # | Here | In PyTorch |
 # |---|---|
 # | `axis=`, `keepdims=` | `dim=`, `keepdim=` |
-# | `tg.concatenate` | `torch.cat` |
+# | `tg.concatenate([a, b], axis=1)` | `torch.cat([a, b], dim=1)` |
 # | `x.swapaxes(1, 2)` | `x.transpose(1, 2)` |
 # | `x.reshape(...)` | The same, or `x.view(...)` |
 # | `x.data` | `x.detach().numpy()` |
@@ -358,8 +364,8 @@ with exercise("24c"):
 # ## Exercises
 #
 # **24d. Read someone else's net.** Most of the PyTorch that you meet will be other people's. Write
-# this module with our library, as `Tagger`. Keep the names of its three layers, because the check
-# loads PyTorch's weights into yours.
+# this module with our library, as `Tagger`. `cat` joins tensors along an axis, here side by side.
+# Keep the names of the three layers, because the check loads PyTorch's weights into yours.
 #
 # ```python
 # class TheirTagger(torch.nn.Module):
