@@ -344,7 +344,9 @@ runs = {
 }
 for name, losses in runs.items():
     print(f"Digits with {name}: {losses[-1]:.3f}")
-tg.plot_loss(runs).figure.savefig("10_digits.svg")
+picture = tg.plot_loss(runs)
+picture.set_xlabel("epoch")
+picture.figure.savefig("10_digits.svg")
 
 # %% [markdown]
 # Both momentum and Adam end with a small fraction of descent's loss. With a search for its best
@@ -405,7 +407,10 @@ def spirals(count, rng):
     return points + rng.normal(0, 0.03, (count, 2)), arm
 
 
-tg.plot_points(*spirals(500, rng)).figure.savefig("10_spirals.svg")
+picture = tg.plot_points(*spirals(500, rng))
+picture.set_xlabel("first input")
+picture.set_ylabel("second input")
+picture.figure.savefig("10_spirals.svg")
 
 
 # %% Answer 10e

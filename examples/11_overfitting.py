@@ -137,7 +137,9 @@ lowest = min(curves["validation"].values())
 free_loss = loss_on(free, validation).item()
 print(f"Validation loss: {lowest:.3f} at its lowest, {free_loss:.3f} at the end")
 print(f"That is a rise of {free_loss / lowest - 1:.0%}")
-tg.plot_loss(curves).figure.savefig("11_loss.svg")
+picture = tg.plot_loss(curves)
+picture.set_xlabel("epoch")
+picture.figure.savefig("11_loss.svg")
 
 # %% [markdown]
 # At first both losses fall, while the net learns the wave. Then they part. The training loss goes
@@ -474,7 +476,7 @@ with exercise("11f"):
 # 1. It puts the net in training mode, and shuffles the rows into batches.
 # 2. For each batch, it clears the gradients, finds the loss, runs backprop, and takes a step.
 # 3. If you gave it validation rows, it finds their loss in evaluation mode, and stops early as you
-# did.
+#    did.
 #
 # It leaves the net in evaluation mode, and returns a **history**: a record of the run, which our
 # plots can read. `history.loss` has the training loss of each epoch. Here is the free net again,

@@ -28,8 +28,8 @@ for _ in range(1000):
 print(f"After 1,000 steps, m = {line[0]:.1f} and c = {line[1]:.1f}")
 
 # %% [markdown]
-# The best line has $m = 17.0$ and $c = -31.2$, so we are not even half way. By the end of this
-# lesson we will get there in one step, with no rate, and without standardising.
+# The best line has $m = 17.0$ and $c = -31.2$, so $c$ has not gone even half way. By the end of
+# this lesson we will get there in one step, with no rate, and without standardising.
 #
 # ## The slope of the slope
 #
@@ -224,7 +224,9 @@ for _ in range(40):
 print(f"After 2 steps of Newton: {by_newton[1]:.4f}")
 print(f"After 40 of descent: {by_descent[-1]:.4f}")
 runs = {"descent": by_descent, "Newton": by_newton}
-tg.plot_loss(runs).figure.savefig("18_race.svg")
+picture = tg.plot_loss(runs)
+picture.set_xlabel("step")
+picture.figure.savefig("18_race.svg")
 
 # %% [markdown]
 # Two of Newton's steps do more than 40 of descent.

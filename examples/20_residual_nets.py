@@ -67,7 +67,7 @@ deep = learn("16 plain blocks", stack(plain_block, 16))
 
 # %% [markdown]
 # The deep net is far worse. This is not overfitting, for these are the losses on the training rows.
-# It could do as well as the shallow net, but descent cannot find the way.
+# It could do as well as the shallow net, but descent is slow to find the way.
 #
 # What has gone wrong? Let us follow the digits through a new deep net. After every fourth block we
 # print the size of the numbers: the root of their mean square, as in lesson 12. We also ask whether
@@ -243,8 +243,9 @@ bare = learn("16 residual blocks", stack(Residual, 16))
 # $$
 #
 # Sixteen blocks double it sixteen times, and so multiply the size by about $\sqrt{2^{16}} = 256$.
-# Each block was meant to make a small change. But each one shouts as loudly as all those before it
-# put together, and so the digits still get scrambled.
+# Layers as narrow as ours follow that only roughly. Each block was meant to make a small change.
+# But each one shouts as loudly as all those before it put together, and so the digits still get
+# scrambled.
 #
 # ## Layer norm
 #

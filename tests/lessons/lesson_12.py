@@ -10,6 +10,7 @@ CLAIMS = [
     (r"That is (\d+) of the 320", 161, 320),
     "ReLUs are dead",
     "leaky_relu",
+    "The largest stable rate",
     "[[-1.34 -1.34] [-0.45 -0.45] [ 0.45 0.45] [ 1.34 1.34]]",
     "first column: [ 0.134 -0.179 -0.045 0.089]",
     (r"with batch norm: (\d+)%", 90, 100),
