@@ -8,7 +8,7 @@
 # it wants to keep must be squeezed into its state. Let us see how it does at reversing six digits.
 # It reads them into a state of 16 numbers, and a linear layer turns that into ten logits for each
 # of the six places. `[:, ::-1]` reverses each row, and `nn.cross_entropy` averages over the places
-# as well as the rows.
+# as well as the rows. `axis=-1` means the last axis.
 
 # %%
 import numpy as np
@@ -76,9 +76,10 @@ teach("RNN", Memoriser(), reverse)
 # |---|---|---|---|
 # | (1, 0) | 2 | 0.705 | 10 |
 # | (0, 1) | 1 | 0.259 | 20 |
-# | (−1, 1) | −1 | 0.035 | 30 |
+# | (−1, 1) | −1 | 0.0351 | 30 |
 #
-# The output is $7.05 + 5.19 + 1.05 = 13.3$: mostly the first value, with a little of the others.
+# The output is $7.05 + 5.19 + 1.05 \approx 13.3$: mostly the first value, with a little of the
+# others.
 
 # %%
 q = tg.Parameter([2, 1], name="q")
@@ -158,7 +159,7 @@ with exercise("15b", queries):
 # ## How it learns where to look
 #
 # Go back to the single query, and let $g$ be the gradient that arrives at $o$. Since
-# $o = \sum_j a_j v_j$, each value gets its share of it:
+# $o = \sum_j a_j v_j$, the slope for each value is its share:
 #
 # $$
 # \frac{\partial L}{\partial v_j} = g\,a_j
@@ -170,12 +171,13 @@ with exercise("15b", queries):
 # o = \frac{\sum_i e^{s_i} v_i}{T}, \quad T = \sum_i e^{s_i}
 # $$
 #
-# The score $s_j$ is in one term on top, and in one term of $T$. By the quotient rule, and since
-# $e^{s_j}/T = a_j$:
+# The score $s_j$ is in one term on top, and in one term of $T$. Use the quotient rule, and write
+# the top as $o\,T$. Then use $e^{s_j}/T = a_j$:
 #
 # $$
 # \begin{aligned}
-# \frac{\partial o}{\partial s_j} &= \frac{e^{s_j} v_j}{T} - o\,\frac{e^{s_j}}{T} \\
+# \frac{\partial o}{\partial s_j} &= \frac{e^{s_j} v_j\,T - o\,T\,e^{s_j}}{T^2} \\
+# &= \frac{e^{s_j}}{T}\,(v_j - o) \\
 # \frac{\partial L}{\partial s_j} &= g\,a_j\,(v_j - o)
 # \end{aligned}
 # $$
@@ -186,9 +188,9 @@ with exercise("15b", queries):
 #
 # $$
 # \begin{aligned}
-# 0.705 \times (10 - 13.3) &= -2.33 \\
-# 0.259 \times (20 - 13.3) &= 1.74 \\
-# 0.035 \times (30 - 13.3) &= 0.59
+# 0.705 \times (10 - 13.3) &\approx -2.33 \\
+# 0.259 \times (20 - 13.3) &\approx 1.74 \\
+# 0.0351 \times (30 - 13.3) &\approx 0.59
 # \end{aligned}
 # $$
 
@@ -201,7 +203,8 @@ print("The scores get", s.grad.round(2))
 # **15c. Finish the backward pass.** One step is left: from the scores, $s_j = q \cdot k_j$, back to
 # the query and the keys. Take $g = 1$, and return the pair `(d_q, d_K)`, the gradients of $o$ with
 # respect to `q` and `K`. The arrays `q`, `K` and `v` have the shapes `(d,)`, `(n, d)` and `(n,)`.
-# Do not use the engine's gradients. `tg.softmax` is allowed: given an array, it returns an array.
+# You may build `d_K` a row at a time, in a loop. Do not use the engine's gradients. `tg.softmax` is
+# allowed: given an array, it returns an array.
 
 
 # %% Answer 15c
@@ -234,10 +237,11 @@ with exercise("15c"):
 # s = q_1 k_1 + \dots + q_d k_d
 # $$
 #
-# Before training, take all these numbers to be independent, with mean 0 and variance 1. As in
-# [lesson 12](12_deep_nets.py), each product then has the variance $1 \times 1$, and the variances
-# add. So $s$ has the variance $d$, and the spread $\sqrt d$. At $d = 256$, two scores often differ
-# by 16, and $e^{16}$ is about nine million. Dividing by $\sqrt d$ brings the spread back to 1.
+# Before training, take all these numbers to be independent, with mean 0 and variance 1. A product
+# $q_1 k_1$ then has the mean 0. Its variance is the mean of $q_1^2 k_1^2$, which for independent
+# draws is $1 \times 1$. As in [lesson 12](12_deep_nets.py), the variances add. So $s$ has the
+# variance $d$, and the spread $\sqrt d$. At $d = 256$, two scores often differ by 16, and $e^{16}$
+# is about nine million. Dividing by $\sqrt d$ brings the spread back to 1.
 #
 # Test that on 500 random look-ups, each among ten keys.
 
@@ -331,9 +335,10 @@ model = Reverser(knows_places=True)
 teach("With places", model, reverse)
 
 # %% [markdown]
-# Without places it gets under half: it can tell which digits are there, but not where. With them
-# it gets over 99%, after the same training that the RNN had. Here is its table of shares, averaged
-# over the unseen sequences. A darker square is a larger share.
+# Without places it gets under half: it can tell which digits are there, but not where. With them it
+# gets over 99%, after the same training that the RNN had. Here is its table of shares, averaged
+# over the unseen sequences. Places 0 to 5 run down the rows and along the columns, and a darker
+# square is a larger share.
 
 # %%
 shares = model.attention.shares(model.embed(unseen)).data.mean(axis=0)
