@@ -7,9 +7,10 @@
 # chance to each is a **language model**. To make it write, draw a character by its chance, add it
 # to the text, and ask again. Any text is its own answer key, so nobody has to label anything.
 #
-# The large chat programs start life in this way, and their design is called a **GPT**. You already
-# know every part of one. Ours will learn from six chapters of *Alice's Adventures in Wonderland*
-# (Lewis Carroll, 1865). First we give each character a number, and hold out the last tenth.
+# The large chat programs start life in this way, and their design is called a **GPT**, for
+# "generative pre-trained transformer". You already know every part of one. Ours will learn from six
+# chapters of *Alice's Adventures in Wonderland* (Lewis Carroll, 1865). First we give each character
+# a number, and hold out the last tenth.
 
 # %%
 import copy
@@ -50,7 +51,8 @@ print("alice is", encode("alice"))
 #
 # Do we need a net at all? We could count which character follows which, and turn each row of counts
 # into chances. Every count starts at 0.1, so that no pair has a chance of 0 and an infinite loss.
-# `rng.choice(n, p=chances)` draws a whole number below `n`, by the chances given.
+# Indexing by two arrays pairs them off: `table[[0, 1], [5, 7]]` holds `table[0, 5]` and
+# `table[1, 7]`. `rng.choice(n, p=chances)` draws a whole number below `n`, by the chances given.
 
 # %%
 counts = np.full((len(alphabet), len(alphabet)), 0.1)
@@ -82,9 +84,9 @@ for size in (1, 3, 8, 16):
 # a table has nothing to say about a new one. It cannot see that "said the duck" is like "said the
 # mouse".
 #
-# A net can, and it loses nothing by not counting. Suppose that some context turns up four times,
-# followed by "h" three times and by "e" once. The net gives the same chances $p$ each time. Each
-# case sends $p - y$ back to the logits $z$, so the mean gradient is
+# A net can see that. But can it learn what a table gets by counting? Suppose that some context
+# turns up four times, followed by "h" three times and by "e" once. The net gives the same chances
+# $p$ each time. Each case sends $p - y$ back to the logits $z$, so the mean gradient is
 #
 # $$
 # \begin{aligned}
@@ -100,7 +102,7 @@ for size in (1, 3, 8, 16):
 for p in ([0.5, 0.5], [0.75, 0.25]):
     z = tg.Parameter(np.log(p))
     nn.cross_entropy(tg.stack([z, z, z, z]), [0, 0, 0, 1]).backward()
-    print(f"At p = {p} the gradient is {z.grad.round(2) + 0}")
+    print(f"At p = {p} the gradient is {z.grad.round(2) + 0}")  # + 0 tidies a -0
 
 # %% [markdown]
 # So descent does the counting for us. And since all contexts share the net's weights, what it
@@ -110,7 +112,8 @@ for p in ([0.5, 0.5], [0.75, 0.25]):
 #
 # We train on pieces of the text, cut from random places. The target is the same piece, moved on by
 # one character. So every place in the piece is a question of its own: given the characters up to
-# here, which is next?
+# here, which is next? Below, `places` is a table of positions, with a row for each piece.
+# `codes[places]` is a table of the codes at those positions.
 
 # %%
 CONTEXT, WIDTH = 16, 32
@@ -122,7 +125,8 @@ def pieces_of(codes, starts):
 
 
 X, y = pieces_of(seen, np.array([31]))
-print(f"From {decode(X[0])!r}\n  to {decode(y[0])!r}")
+print("Piece: ", decode(X[0]))
+print("Target:", decode(y[0]))
 X_held, y_held = pieces_of(unseen, np.arange(0, len(unseen) - CONTEXT, CONTEXT))
 
 # %% [markdown]
@@ -151,7 +155,7 @@ X_held, y_held = pieces_of(unseen, np.arange(0, len(unseen) - CONTEXT, CONTEXT))
 # stack of such blocks is called a **transformer**.
 #
 # At first, what a step adds is noise. So we shrink the first weights of its last layer, and each
-# block starts out by changing $x$ very little. The net learns faster for it.
+# block starts out by changing $x$ very little. The net learns a little faster for it.
 
 
 # %%
@@ -288,8 +292,8 @@ print(f"With 1 character to go on: {each[:, 0].mean():.2f}")
 print(f"With 4 or more: {each[:, 3:].mean():.2f}")
 
 # %% [markdown]
-# With one character it does about as well as the table, as our gradient said it should. With more,
-# it does better.
+# With one character it knows no more than the table, and its loss is near the table's, or a little
+# worse. With more, it does better.
 #
 # Still, expect short words and a lot of nonsense. After so little training, a table that counts
 # contexts of three would beat it. The difference is that a GPT goes on improving as it gets more
@@ -402,15 +406,15 @@ with exercise("16d"):
     expect_close("gradient", yours, ours, hint, rtol=5e-3)
 
 # %% [markdown]
-# **16e. Teach it something new.** The P in GPT stands for "pre-trained": a net learns from a great
-# deal of ordinary text, and is then trained a little more on the text that you care about. That is
-# called **fine-tuning**. Its danger is that the net forgets what it knew.
+# **16e. Teach it something new.** A net is "pre-trained" on a great deal of ordinary text. It can
+# then be trained a little more on the text that you care about. That is called **fine-tuning**. Its
+# danger is that the net forgets what it knew.
 #
 # Write `fine_tune(net, codes)`, which trains `net` in place. `net` is a copy of `model`, and
 # `codes` is an encoded text of remarks such as "the cat has six jam tarts. the queen has two keys."
 # Afterwards the net's loss on new remarks must be under 1.2, and its held-out loss on *Alice* must
 # have risen by less than 0.5. You may use `seen` and `pieces_of`, and `np.concatenate([a, b])`,
-# which joins the rows of two arrays. About 60 steps are enough.
+# which joins the rows of two arrays. About 60 steps are enough. Print your progress.
 
 
 # %% Answer 16e

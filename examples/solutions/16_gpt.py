@@ -25,7 +25,7 @@ def embedding_gradient(codes, G, count):
 # %% Solution 16e
 def fine_tune(net, codes):
     adam = tg.optim.Adam(net.parameters(), lr=0.005)
-    for _ in range(60):
+    for step in range(60):
         # Some of each batch is the old text, so that forgetting it has a cost.
         X_new, y_new = pieces_of(codes, rng.integers(0, len(codes) - CONTEXT, 6))
         X_old, y_old = pieces_of(seen, rng.integers(0, len(seen) - CONTEXT, 10))
@@ -34,3 +34,5 @@ def fine_tune(net, codes):
         adam.zero_grad()
         loss.backward()
         adam.step()
+        if step % 20 == 0:
+            print(f"Step {step}: loss {loss.item():.2f}")

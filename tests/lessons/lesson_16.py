@@ -7,9 +7,9 @@ CLAIMS = [
     "At p = [0.75, 0.25] the gradient is [0. 0.]",
     (r"(\d+) weights", 19_000, 21_000),
     "reach a later place: 0 ",
-    (r"The GPT has a held-out loss of (\S+)", 1.7, 2.2),  # far lower would mean that it peeks
+    (r"The GPT has a held-out loss of (\S+)", 1.7, 2.15),  # far lower would mean that it peeks
     (r"With 1 character to go on: (\S+)", 2.25, 2.55),
-    (r"With 4 or more: (\S+)", 1.7, 2.2),
+    (r"With 4 or more: (\S+)", 1.7, 2.15),
 ]
 MISTAKES = {
     "16a": [("-np.inf", "0", "Keep just k")],
