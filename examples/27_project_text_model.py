@@ -42,21 +42,26 @@ print(len(training), "characters to train on, of", len(alphabet), "kinds")
 
 # %% [markdown]
 # Look at your data before you model it. In this picture each row is a character, and shows the
-# share of each character that follows it. Both run in the order that is printed.
+# share of each character that follows it. Both run in the order of `alphabet`. We also print the
+# three darkest squares. `np.argsort` gives the positions that would put an array in rising order,
+# and `divmod` turns each into a row and a column.
 
 # %%
 pairs = np.zeros((len(alphabet), len(alphabet)))
 for at in range(len(training) - 1):
     pairs[training[at], training[at + 1]] += 1
 totals = np.maximum(pairs.sum(axis=1, keepdims=True), 1)  # never 0
+shares = pairs / totals
 
-print("".join(alphabet))
-tg.plot_images(pairs / totals).figure.savefig("27_pairs.svg")
+for at in np.argsort(-shares.reshape(-1))[:3]:
+    row, column = divmod(at, len(alphabet))
+    print(f"'{alphabet[row]}' is followed by '{alphabet[column]}': {shares[row, column]:.0%}")
+tg.plot_images(shares).figure.savefig("27_pairs.svg")
 
 # %% [markdown]
-# In *Alice*, the first column is the space, which follows most punctuation. The darkest square
-# among the letters is "u" after "q". Most rows are spread thin, so one character is not much to go
-# on.
+# In *Alice*, the first column is the space, and its dark squares are in the rows of punctuation.
+# The darkest square further down is "u" after "q". But most rows are spread thin, so one character
+# is not much to go on.
 #
 # ## One shape for every model
 #
@@ -129,8 +134,9 @@ with exercise("27a"):
 # L = -\frac1n \sum_i \ln p_i
 # $$
 #
-# A model gives chances, and not logits. To test your function, note that `blind_guess` should score
-# $\ln 39 = 3.66$ on *Alice*.
+# A model gives chances, and not logits. To pick one from each row, use a loop, or index by two
+# arrays as in [lesson 16](16_gpt.py): `np.arange(n)` is the row numbers. To test your function,
+# note that `blind_guess` should score $\ln 39 = 3.66$ on *Alice*.
 
 
 # %% Answer 27b
@@ -144,7 +150,8 @@ with exercise("27b"):
     some_X, some_y = our_examples(fresh.integers(0, len(alphabet), 30))
     yours = loss_of(lambda contexts: some_table[contexts[:, -1]], some_X, some_y)
     ours = nn.cross_entropy(np.log(some_table[some_X[:, -1]]), some_y)
-    expect_close("loss", yours, ours, "Take one chance from each row, then logs, then the mean.")
+    hint = "Take one chance from each row, then logs, then the mean. `[:, y]` takes whole columns."
+    expect_close("loss", yours, ours, hint)
 
 # %% [markdown]
 # ## How far does counting go?
@@ -227,6 +234,7 @@ with exercise("27d", guess):
     for order, own in enumerate(counted_losses(training[:tenth]), start=1):
         print(f"Order {order}: training loss {own:.2f}, validation loss {held_out[order - 1]:.2f}")
     print("Long contexts are rare or new, so their chances are mostly smoothing.")
+    print("That keeps even the training loss from falling for ever.")
 
 # %% [markdown]
 # ## A net
@@ -351,10 +359,11 @@ with exercise("27g"):
     print(said, "Your model writes:", write(your_model, 300))
 
 # %% [markdown]
-# Now let your models write at a temperature of 1. Watch a counter when it strays into a context
+# Now let your models write at a temperature of 1, as in
+# `print(write(counter(training, 5), temperature=1))`. Watch a counter when it strays into a context
 # that it has never met: it writes noise until it stumbles on a known one. A net finds its way back
-# at once. The loss never shows this, because it is always measured on real text. So read what a
-# model writes, as well as scoring it.
+# at once. The loss does not show how one slip leads to the next, because it always gives a model
+# real text to go on. So read what a model writes, as well as scoring it.
 #
 # ## What to remember
 #

@@ -32,7 +32,7 @@ guess = "falls then rises"
 
 # %% Solution 27e
 def net_model(codes):
-    size = 4  # with so little training, the two oldest characters add only noise
+    size = 4  # a model need not use all six characters
     X, y = examples(codes, size)
     mlp = nn.MLP([size * 12, 96, len(alphabet)], activation="relu")
     net = nn.Sequential(nn.Embedding(len(alphabet), 12), nn.Flatten(), mlp)

@@ -1,5 +1,6 @@
 CLAIMS = [
     "of 39 kinds",
+    "';' is followed by ' ': 100% 'q' is followed by 'u': 98%",
     (r"Order 1: training loss \S+ validation loss (\S+)", 2.365, 2.385),  # so the target is 2.13
     (r"Order 3: training loss \S+ validation loss (\S+)", 1.7, 1.85),
     (r"Order 6: training loss \S+ validation loss (\S+)", 2.3, 3),
@@ -11,7 +12,7 @@ MISTAKES = {
         ("len(codes) - size)", "len(codes) - size - 1)", "every place"),
         ("codes[starts + size]", "codes[starts + 1]", "just after"),
     ],
-    "27b": [("[np.arange(len(y)), y]", "[:, y]", "one chance from each row")],
+    "27b": [("[np.arange(len(y)), y]", "[:, y]", "whole columns")],
     "27c": [
         ("row[-k:]", "row[:k]", "LAST k"),
         ("found / found.sum(axis=1, keepdims=True)", "found", "add up to 1"),
