@@ -190,23 +190,26 @@ class Recall(nn.Module):
 
 
 # %% [markdown]
-# Puzzles cost nothing, so each batch is new, and there is no overfitting to worry about. We shall
-# come to `clip_norm` shortly. Train one RNN on sequences of 5 symbols, and another on 40.
+# Puzzles cost nothing, so each batch is new, and there is no overfitting to worry about. Every net
+# here gets up to 250 batches, with Adam at a rate of 0.02, and stops early once its loss is near 0.
+# We shall come to `clip_norm` shortly. Train one RNN on sequences of 5 symbols, and another on 40.
 
 
 # %%
-def learn(name, reader, length, rate):
+def learn(name, reader, length):
     net, losses = Recall(reader), []
-    optimizer = tg.optim.Adam(net.parameters(), lr=rate, clip_norm=1)
-    for step in range(1, 121):
+    optimizer = tg.optim.Adam(net.parameters(), lr=0.02, clip_norm=1)
+    for batch in range(1, 251):
         symbols, cues = puzzles(64, length)
         loss = nn.cross_entropy(net(symbols), cues)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
         losses.append(loss.item())
-        if step % 40 == 0:
-            print(f"  step {step}: loss {loss.item():.2f}")
+        if batch % 50 == 0:
+            print(f"  batch {batch}: loss {loss.item():.2f}")
+        if loss.item() < 0.02:
+            break
     symbols, cues = puzzles(500, length)
     right = np.mean(net(symbols).data.argmax(axis=1) == cues)
     print(f"{name}, {length} symbols: {right:.0%} right")
@@ -215,14 +218,13 @@ def learn(name, reader, length, rate):
 
 # %%
 tg.seed(SEED)
-short = learn("RNN", nn.RNN(4, 8), length=5, rate=0.02)
-long = learn("RNN", nn.RNN(4, 8), length=40, rate=0.02)
+short = learn("RNN", nn.RNN(4, 8), length=5)
+long = learn("RNN", nn.RNN(4, 8), length=40)
 
 # %% [markdown]
-# The short task is easy, but the RNN fails the long one. It is usually no better than a guess,
-# whose loss is $\ln 4 = 1.39$. With lucky first weights or a higher rate, it may get part of the
-# way. Yet the two tasks have the same solution: note the cue, and leave the note alone. Why can
-# descent not find it?
+# The short task is easy, but the RNN fails the long one. It is often no better than a guess, whose
+# loss is $\ln 4 = 1.39$. With lucky first weights it may get part of the way. Yet the two tasks
+# have the same solution: note the cue, and leave the note alone. Why can descent not find it?
 #
 # ## The gradient fades
 #
@@ -247,7 +249,7 @@ long = learn("RNN", nn.RNN(4, 8), length=40, rate=0.02)
 #
 # It is the same $W$ every time, and the slope of tanh is never above 1. Let us measure what gets
 # back to each step's input, in a net that has not been trained. `np.linalg.norm` gives the length
-# of an array: the root of the sum of its squares.
+# of an array, written $\lVert g \rVert$: the root of the sum of its squares.
 
 
 # %%
@@ -267,9 +269,10 @@ tg.seed(SEED)
 tg.draw(trace_back("RNN", nn.RNN(4, 8)), "14_fading.svg")
 
 # %% [markdown]
-# The bars show the gradient of the state at some of the steps. They are on a log scale, so their
-# steady fall means that each step back multiplies by much the same factor. That factor depends on
-# the first weights, which in $W$ have the spread $\sqrt{1/8}$.
+# In the picture, look only at the orange bars. They show the length of the state's gradient at some
+# of the steps. They are on a log scale, so their steady fall means that each step back multiplies
+# by much the same factor. That factor depends on the first weights, which in $W$ have the spread
+# $\sqrt{1/8}$.
 #
 # The weights are shared, so the cue's faint share of their gradient is added to the loud shares of
 # the last few steps, which hold only filler. It is drowned.
@@ -296,19 +299,19 @@ with exercise("14c", guess):
 # %% [markdown]
 # ## When it explodes: clipping
 #
-# In training, $W$ changes. Now and then it strays to where the factor is above 1, and one batch
-# gives a gradient hundreds of times the usual size. A single step along it can undo all that was
+# In training, $W$ changes. Now and then it strays to where the factor is above 1, and one batch can
+# give a gradient hundreds of times the usual size. A single step along it can undo all that was
 # learned.
 #
 # That has a cheap cure. Treat the gradients of all the parameters as one long vector $g$, and find
-# its length $\lVert g \rVert$. If that is over some limit $c$, shrink the vector to fit:
+# its length $\lVert g \rVert$. If that is over some limit, shrink the vector to fit:
 #
 # $$
-# g \leftarrow g \times \frac{c}{\lVert g \rVert}
+# g \leftarrow g \times \frac{\text{limit}}{\lVert g \rVert}
 # $$
 #
-# With $c = 1$, the gradient $(30, 40)$ has the length 50, and becomes $(0.6, 0.8)$. It points the
-# same way as before. This is **gradient clipping**, and it is what `clip_norm=1` asked for.
+# With a limit of 1, the gradient $(30, 40)$ has the length 50, and becomes $(0.6, 0.8)$. It points
+# the same way as before. This is **gradient clipping**, and it is what `clip_norm=1` asked for.
 #
 # **14d. Find the bugs.** `clipped` takes a list of arrays, one for each parameter, and should
 # return the list as clipping leaves it. It has two faults. Mend them.
@@ -345,7 +348,7 @@ with exercise("14d"):
 # weight matrix and no activation on it.
 #
 # The **LSTM**, or long short-term memory, builds such a path through time. Beside $h$ it keeps a
-# second state, the **cell** $c$, which is only ever scaled and added to:
+# second state, the **memory cell** $c$, which is only ever scaled and added to:
 #
 # $$
 # \begin{aligned}
@@ -369,17 +372,22 @@ with exercise("14d"):
 # f = \sigma(x_t U_f + h_{t-1} W_f + b_f)
 # $$
 #
-# Here is one step. Find the arrow that runs from the old cell, `c0`, straight to the new one.
+# Here is one step, with one number for each part. The old cell holds 2, and the new one holds
+# $0.9 \times 2 + 0.2 \times 0.5 = 1.9$.
 
 # %%
-h0, c0 = tg.Tensor(rng.normal(size=(6, 8))), tg.Tensor(rng.normal(size=(6, 8)))
-outputs, (h1, c1) = nn.LSTM(4, 8)(rng.normal(size=(6, 1, 4)), state=(h0, c0))
-tg.draw((h1**2).sum(), "14_lstm.svg")
+old_c = tg.Value(2, name="old_c")
+f, i, o = tg.Tensor(0.9, name="f"), tg.Tensor(0.2, name="i"), tg.Tensor(0.8, name="o")
+candidate = tg.Value(0.5, name="candidate")
+c = (f * old_c + i * candidate).named("c")
+tg.draw((o * tg.tanh(c)).named("h"), "14_lstm.svg", direction="down")
 
 # %% [markdown]
-# Does it work? We start every bias at 0, as we would in most layers. The LSTM keeps its four biases
-# end to end in one array, and `np.repeat` makes 8 copies of each number to fill it. An LSTM can
-# stand a higher rate than a plain RNN, so we give it 0.05.
+# Follow the gradient from `c` back to `old_c`. It meets no matrix and no tanh, and is only
+# multiplied by $f = 0.9$.
+#
+# Does it work? We start every bias at 0, as we would in most layers. `nn.LSTM` keeps its four
+# biases end to end in one array, and `np.repeat` makes 8 copies of each number to fill it.
 
 
 # %%
@@ -392,7 +400,7 @@ def lstm_with(forget_bias, input_bias):
 
 tg.seed(SEED)
 trace_back("Biases of 0", lstm_with(0, 0))
-half_open = learn("LSTM with biases of 0", lstm_with(0, 0), length=40, rate=0.05)
+half_open = learn("LSTM with biases of 0", lstm_with(0, 0), length=40)
 
 # %% [markdown]
 # It is no better than a guess. Gates alone are not the cure, and the backward pass says why. Along
@@ -417,15 +425,15 @@ half_open = learn("LSTM with biases of 0", lstm_with(0, 0), length=40, rate=0.05
 # %%
 tg.seed(SEED)
 trace_back("Biases of 4 and -4", lstm_with(4, -4))
-wide_open = learn("LSTM with biases of 4 and -4", lstm_with(4, -4), length=40, rate=0.05)
+wide_open = learn("LSTM with biases of 4 and -4", lstm_with(4, -4), length=40)
 runs = {"RNN": long, "LSTM, biases 0": half_open, "LSTM, biases 4 and -4": wide_open}
 tg.plot_loss(runs).figure.savefig("14_loss.svg")
 
 # %% [markdown]
-# Now the first step gets a fair share of the gradient, and the net names over 90% of the cues.
-# What does the work is **a path whose factor starts near 1**. The cell provides the path, and the
-# biases set the factor. Once the gradient arrives, the gates can learn what to write and what to
-# leave alone.
+# Now the first step gets a fair share of the gradient, and the net names over 95% of the cues. What
+# does the work is **a path whose factor starts near 1**. The cell provides the path, and the biases
+# set the factor. Once the gradient arrives, the gates can learn what to write and what to leave
+# alone.
 #
 # If you leave its biases as they come, `nn.LSTM` does this for you: it spreads the forget biases
 # from 1 to 4, and gives each input gate the opposite. Do not assume that another library does.
@@ -456,7 +464,7 @@ with exercise("14e"):
 # Write `train(X, y)`, which builds a net, trains it and returns it. `X` is 1,000 sequences of 12
 # symbols, from 0 to 7, and `y` is their answers. The net must take symbols of shape `(rows, time)`,
 # and give logits of shape `(rows, 4)`. It must get 90% right on new sequences that are *twice as
-# long*. A few hundred steps of training are plenty.
+# long*. A few hundred batches of training are plenty.
 
 
 # %% Answer 14f
@@ -476,7 +484,7 @@ with exercise("14f"):
     your_net = train(*latest_cue_puzzles(1000, 12))
     expect(callable(your_net), "Return the net itself, once it is trained.")
     for n_steps, hint in [
-        (12, "Does it answer from its last state? Try more steps, or a rate near 0.02."),
+        (12, "Does it answer from its last state? Try more epochs, or a rate near 0.02."),
         (24, "It can do the short ones. Try a larger state, more training, or an LSTM."),
     ]:
         new_X, new_y = latest_cue_puzzles(1000, n_steps)

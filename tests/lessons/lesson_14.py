@@ -6,7 +6,7 @@ CLAIMS = [
     (r"Biases of 0: step 1 gets (\S+)", 0, 1e-3),
     (r"LSTM with biases of 0, 40 symbols: (\d+)%", 15, 35),
     (r"Biases of 4 and -4: step 1 gets (\S+)", 0.1, 10),
-    (r"LSTM with biases of 4 and -4, 40 symbols: (\d+)%", 90, 100),
+    (r"LSTM with biases of 4 and -4, 40 symbols: (\d+)%", 95, 100),
     "multiplies by only 0.03",
 ]
 MISTAKES = {
