@@ -18,6 +18,12 @@ from pathlib import Path
 FOLDER = Path(__file__).with_name("lessons")
 RELEASED = json.loads((FOLDER / "solutions_of_0.2.0.json").read_text("utf-8"))
 
+# This goes before an answer, so that its check's "fresh" inputs are the same in every run.
+SEEDING = """\
+import numpy, tinygrad_edu.teaching.exercises
+tinygrad_edu.teaching.exercises.fresh.bit_generator.state = numpy.random.PCG64({}).state
+"""
+
 
 @dataclass
 class Attempt:
@@ -55,7 +61,7 @@ def attempts(lesson, answer):
     yield Attempt(f"{name}, solved", solution, "passed")
 
 
-def steps(lesson, only_solutions=False):
+def steps(lesson, only_solutions=False, seed=0):
     """Each piece of code to run, in order, with its attempt if it is an answer and its check."""
     checks = {cell.exercise: cell.source for cell in lesson.cells if cell.kind == "check"}
     for cell in lesson.shown():
@@ -63,7 +69,7 @@ def steps(lesson, only_solutions=False):
             yield cell.source, None
         elif cell.kind == "answer":
             for attempt in list(attempts(lesson, cell))[-1 if only_solutions else 0 :]:
-                yield f"{attempt.source}\n\n{checks[cell.exercise]}", attempt
+                yield f"{SEEDING.format(seed)}{attempt.source}\n\n{checks[cell.exercise]}", attempt
 
 
 def broken_claims(lesson, printed):

@@ -16,7 +16,7 @@ SEEDED = [x for x in lessons() if with_seed(x.source, 1) != x.source]
 def test_claims_hold_and_solutions_pass(lesson, seed, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     scope, printed = {"__name__": "__main__"}, ""
-    for source, attempt in steps(lesson, only_solutions=True):
+    for source, attempt in steps(lesson, only_solutions=True, seed=seed):
         exec(with_seed(source, seed), scope)
         printed += (said := capsys.readouterr().out)
         if attempt:

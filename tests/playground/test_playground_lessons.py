@@ -1,7 +1,7 @@
 """Every lesson, done on the built site as a student would do it."""
 
 import pytest
-from a_student import attempts, broken_claims
+from a_student import SEEDING, attempts, broken_claims
 from playwright.sync_api import expect
 
 from tinygrad_edu.teaching.course import lessons
@@ -15,9 +15,8 @@ def test_its_claims_hold_and_each_exercise_passes_only_a_right_answer(play, less
     for answer in (cell for cell in lesson.shown() if cell.kind == "answer"):
         box = page.locator(f'.cell[data-exercise="{answer.exercise}"]')
         for attempt in attempts(lesson, answer):
-            box.locator(".CodeMirror").evaluate(
-                "(editor, text) => editor.CodeMirror.setValue(text)", attempt.source
-            )
+            typed = SEEDING.format(0) + attempt.source
+            box.locator(".CodeMirror").evaluate("(e, text) => e.CodeMirror.setValue(text)", typed)
             box.locator("button").click()
             box.locator(".verdict[data-verdict]").wait_for(timeout=PATIENCE)
             attempt.assert_got(box.locator(".verdict").text_content())
