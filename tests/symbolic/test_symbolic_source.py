@@ -1,6 +1,5 @@
 """Ops as NumPy source, and names as identifiers."""
 
-import builtins
 import keyword
 import math
 import unicodedata
@@ -15,7 +14,8 @@ from op_cases import CASES
 import tinygrad_edu as tg
 from tinygrad_edu import ops
 from tinygrad_edu.engine import ancestors
-from tinygrad_edu.symbolic import Code, Identifiers, literal, spell
+from tinygrad_edu.symbolic.numpy_source import Identifiers, literal, spell
+from tinygrad_edu.symbolic.precedence import Code
 
 SCOPE = {"np": np, "tg": tg}
 
@@ -31,14 +31,14 @@ def test_source_gives_exactly_what_the_op_gave(name, data, dtype):
     for node in ancestors(result):
         if node.op is not None:
             values = {f"x{i}": value for i, value in enumerate(node.input_values)}
-            source = spell(node.op, list(map(Code, values)), node.options).text
+            source = spell(node.op, list(map(Code, values)), node.options, Identifiers()).text
             tg.seed(3)
             np.testing.assert_array_equal(eval(source, SCOPE | values), node.output, strict=True)
 
 
 def written(tree):
     if isinstance(tree, tuple):
-        return spell(tree[0], [written(part) for part in tree[1:]], {})
+        return spell(tree[0], [written(part) for part in tree[1:]], {}, Identifiers())
     return Code(tree) if isinstance(tree, str) else literal(tree)
 
 
@@ -71,18 +71,16 @@ def test_indices_and_options_read_as_people_write_them():
         (x.softmax(), "tg.softmax(a)"),
         (x.softmax(None), "tg.softmax(a, axis=None)"),
     ]:
-        assert (
-            spell(node.op, list(map(Code, "ab"[: len(node.inputs)])), node.options).text == source
-        )
+        arguments = list(map(Code, "ab"[: len(node.inputs)]))
+        assert spell(node.op, arguments, node.options, Identifiers()).text == source
 
 
 def test_a_users_op_is_never_taken_for_ours():
     add = tg.Op("add", lambda a, **options: options, None)
-    options = {"class": "it's", "a b": (1.5,), "k": None}
-    source = spell(add, [Code("1")], options, "mine").text
-    assert eval(source, {"mine": add.forward}) == options
-    with pytest.raises(ValueError, match="identifier"):
-        spell(add, [Code("1")], {})
+    options = {"class": "it's", "a b": (1.5,), "k": None, "thing": object()}
+    source = spell(add, [Code("1")], options, identifiers := Identifiers()).text
+    assert identifiers.scope == {"add": add, "thing": options["thing"]}
+    assert eval(source, identifiers.scope | {"add": add.forward}) == options
 
 
 @pytest.mark.parametrize(
@@ -106,7 +104,7 @@ def test_any_names_become_distinct_variables(names):
     given_out = [identifiers.new(name) for name in names * 2]
     for name in given_out:
         assert name.isidentifier() and name == unicodedata.normalize("NFKC", name)
-        assert not keyword.iskeyword(name) and name not in {*SCOPE, *vars(builtins)}
+        assert not keyword.iskeyword(name) and name not in SCOPE
     variables = {}
     exec("\n".join(f"{name} = {i}" for i, name in enumerate(given_out)), {}, variables)
     assert variables == {name: i for i, name in enumerate(given_out)}

@@ -11,7 +11,8 @@ import numpy as np
 
 from ..engine import Tensor, ops
 from ..engine.ops.axes import count
-from ..symbolic import Code, Identifiers, Precedence, has_literal, literal, spell
+from ..symbolic.numpy_source import Identifiers, literal, spell
+from ..symbolic.precedence import Code, Precedence
 from .exact import Expansions
 from .program import Program, if_sound
 
@@ -47,8 +48,8 @@ class NumPyKernel:
         writer = _Writer(program.rewritten(_PLAINER))
         self.source = writer.source()
         self.carried, self.learned = program.carried, program.learned
-        exec(compile(self.source, "<compiled>", "exec"), writer.scope)
-        self._function = writer.scope[writer.function_name]
+        exec(compile(self.source, "<compiled>", "exec"), writer.identifiers.scope)
+        self._function = writer.identifiers.scope[writer.function_name]
         # A NaN in a branch that `where` discards is no cause for a warning. NumPy keeps that
         # setting in a context variable, and entering a ready context is quicker than np.errstate.
         self._quiet = contextvars.copy_context()  # which also says which generator is in force
@@ -86,17 +87,14 @@ class AlreadyRun(NumPyKernel):
 class _Writer:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.identifiers = Identifiers(hide_builtins=True)
+        self.identifiers = Identifiers()
         self.codes = {x: Code(self.identifiers.new(name)) for x, name in program.inputs.items()}
         self.function_name = self.identifiers.new(program.name)
-        self.scope: dict[str, Any] = {}  # users' ops, and options that cannot be written out
-        self._in_scope: dict[int, str] = {}
 
     def source(self) -> str:
         program = self.program
-        header = _bracketed(
-            f"def {self.function_name}(", [x.text for x in self.codes.values()], "):"
-        )
+        parameters = [x.text for x in self.codes.values()]
+        header = _bracketed(f"def {self.function_name}(", parameters, "):")
         body = self._body()
         returned = Counter(program.outputs)
         results = [self._result(x, returned[x] > 1) for x in program.outputs]
@@ -140,22 +138,14 @@ class _Writer:
 
     def _expression(self, node: Tensor) -> Code:
         if node.op is None:
-            return Code(self._by_name(node.value, "constant"))
+            return self.identifiers.refer_to(node.value, "constant")
         arguments = [self._argument(x, node) for x in node.inputs]
         name = ops.built_in_name(node.op)
-        if name is None:
-            options = {
-                key: value if has_literal(value) else Code(self._by_name(value, key))
-                for key, value in node.options.items()
-            }
-            return spell(node.op, arguments, options, self._by_name(node.op, node.op.name))
+        code = spell(node.op, arguments, node.options, self.identifiers)
         if name in _AS_METHODS:  # x.sum() takes half the time of np.sum(x)
-            call = spell(node.op, [Code("")], node.options).text.removeprefix(f"np.{name}(")
-            return Code(
-                f"{arguments[0].at_least(Precedence.ATOM)}.{name}({call.removeprefix(', ')}"
-            )
-        code = spell(node.op, arguments, node.options)
-        if node.op.reduces and isinstance(node.op.forward, FunctionType):
+            rest = code.text.removeprefix(f"np.{name}({arguments[0].text}").removeprefix(", ")
+            return Code(f"{arguments[0].at_least(Precedence.ATOM)}.{name}({rest}")
+        if name and node.op.reduces and isinstance(node.op.forward, FunctionType):
             # Ours takes more care than NumPy's: its norm does not overflow, for one.
             return Code(code.text.replace(str(node.op.source), f"tg.{name}", 1))
         if name == "einsum" and len(arguments) == 2 and min(x.size for x in node.inputs) > 1000:
@@ -169,12 +159,6 @@ class _Writer:
             isinstance(other, Tensor) and other.dtype == x.dtype for other in node.inputs[-2:]
         )
         return literal(x.item() if beside_its_like else x)
-
-    def _by_name(self, thing: Any, name: str) -> str:
-        if id(thing) not in self._in_scope:
-            self._in_scope[id(thing)] = self.identifiers.new(str(name))
-            self.scope[self._in_scope[id(thing)]] = thing
-        return self._in_scope[id(thing)]
 
     def _result(self, x: Tensor, repeated: bool) -> str:
         """A result shares memory with nothing, so that changing it changes nothing else."""

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..engine import Array, Shape, Tensor, ops
 from ..engine.ops.axes import ARRAY
+from .syntax_tree import axes_of
 
 Labels = Sequence[Hashable]
 
@@ -32,7 +32,7 @@ def axis_labels(node: Tensor) -> tuple[list[Labels], Labels]:
     if op.along_axis:
         return _along_axis(node, shapes)
 
-    labels = _unrelated(shapes)
+    labels: list[Any] = [[(i, k) for k in range(len(shape))] for i, shape in enumerate(shapes)]
     if op.rearranges or op is ops.BUILT_IN["scatter_add"]:
         _follow_elements(node, labels)
     else:
@@ -40,28 +40,18 @@ def axis_labels(node: Tensor) -> tuple[list[Labels], Labels]:
     return labels, range(node.ndim)
 
 
-def _unrelated(shapes: list[Shape]) -> list[Any]:
-    return [[(i, axis) for axis in range(len(shape))] for i, shape in enumerate(shapes)]
-
-
 def _of_matmul(left: int, right: int) -> tuple[list[Labels], Labels]:
     rows, columns = ["row"] * (left > 1), ["column"] * (right > 1)
-    inputs: list[Labels] = [
-        [*range(2 - left, 0), *rows, "inner"],
-        [*range(2 - right, 0), "inner", *columns],
-    ]
-    return inputs, [*range(2 - max(left, right), 0), *rows, *columns]
+    a, b = [*range(2 - left, 0), *rows, "inner"], [*range(2 - right, 0), "inner", *columns]
+    return [a, b], [*range(2 - max(left, right), 0), *rows, *columns]
 
 
 def _along_axis(node: Tensor, shapes: list[Shape]) -> tuple[list[Labels], Labels]:
     """For sum, softmax, concatenate and their kin, which leave the other axes as they are."""
     every = range(len(shapes[0]))
-    axis = node.options["axis"]
-    used = every if axis is None or not every else normalize_axis_tuple(axis, len(every))
-    kept: list[Hashable] = [i for i in every if i not in used or node.ndim == len(every)]
-    labels = _unrelated(shapes)
-    for of_input in labels:
-        of_input[:] = [of_input[i] if i in used else i for i in every]
+    used = axes_of(len(every), node.options["axis"])
+    kept: Labels = [k for k in every if k not in used or node.ndim == len(every)]
+    labels: list[Labels] = [[(i, k) if k in used else k for k in every] for i in range(len(shapes))]
     return labels, kept if len(kept) == node.ndim else ["flat"]
 
 
@@ -86,11 +76,8 @@ def _follow_elements(node: Tensor, labels: list[Any]) -> None:
                 break
     labels[: len(moved)] = [labels[0]] * len(moved)
     # In table[labels], the leading axes are those of the labels.
-    if (
-        indices
-        and node.op.rearranges
-        and node.options["key"][: len(indices)] == (ARRAY,) * len(indices)
-    ):
+    picks = indices and node.op.rearranges
+    if picks and node.options["key"][: len(indices)] == (ARRAY,) * len(indices):
         for position, index in enumerate(indices, 1):
             if index.dtype.kind != "b" and index.shape == node.shape[: index.ndim]:
                 labels[position] = range(index.ndim)

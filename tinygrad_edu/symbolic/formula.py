@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from ..engine import ops
 from .arrange import AS_FLOAT
-from .numpy_source import has_literal, literal, spell
+from .numpy_source import literal, spell
 from .precedence import Code, Precedence
 from .syntax_tree import (
     Call,
@@ -18,7 +17,7 @@ from .syntax_tree import (
     parts,
     swaps_rows_and_columns,
 )
-from .vocabulary import SPELLED_OUT, Vocabulary
+from .vocabulary import Vocabulary
 
 _PIECE = 16  # a line that is too long is cut into pieces of about this many symbols and signs
 _MANY_TERMS = 10 * _PIECE  # but a sum may run on, since it can be broken at any + sign
@@ -36,9 +35,8 @@ class Formula:
         self, root: Expr, definitions: dict[Symbol, Expr], vocabulary: Vocabulary, longest: int
     ) -> None:
         self.lines: dict[Symbol, Expr] = {}  # each may use those before it
-        self.needs: dict[str, Any] = {}  # what the source refers to, apart from np and tg
+        self.needs = vocabulary.identifiers.scope  # what the source refers to, apart from np and tg
         self._vocabulary, self._longest = vocabulary, longest
-        self._references: dict[int, str] = {}  # to the user's ops and their options, by id
         self._named_parts: dict[Expr, Expr] = {}
 
         for symbol in needed_by(root, definitions):
@@ -90,9 +88,7 @@ class Formula:
 
         assert isinstance(expr, Call)
         if expr.op is AS_FLOAT:
-            return spell(ops.multiply, [literal(1.0), *args], {})
-        if expr.name is None:
-            return self._call_of_users_op(expr, args)
+            return spell(ops.multiply, [literal(1.0), *args], {}, self._vocabulary.identifiers)
         first, options = expr.args[0], expr.options
         # Python needs no brackets in (a @ b) * c, but a reader does.
         if isinstance(first, Call) and (first.name, expr.name) in _MIXED_PRODUCTS:
@@ -103,21 +99,7 @@ class Formula:
             return Code(args[0].at_least(Precedence.ATOM) + (".T" if expr.ndim == 2 else ".mT"))
         if expr.name in ("index", "transpose") and isinstance(first, Number):
             args[0] = Code(f"np.array({args[0].text})")
-        return spell(expr.op, args, options)
-
-    def _call_of_users_op(self, call: Call, args: list[Code]) -> Code:
-        options = {key: self._option(key, value) for key, value in call.options.items()}
-        return spell(call.op, args, options, self._refer_to(call.op, str(call.op.name)))
-
-    def _option(self, key: str, value: Any) -> Any:
-        is_short = has_literal(value) and getattr(value, "size", 1) <= SPELLED_OUT
-        return value if is_short else Code(self._refer_to(value, key))
-
-    def _refer_to(self, thing: Any, name: str) -> str:
-        if id(thing) not in self._references:
-            self._references[id(thing)] = identifier = self._vocabulary.identifiers.new(name)
-            self.needs[identifier] = thing
-        return self._references[id(thing)]
+        return spell(expr.op, args, options, self._vocabulary.identifiers)
 
 
 def needed_by(root: Expr, lines: dict[Symbol, Expr]) -> list[Symbol]:

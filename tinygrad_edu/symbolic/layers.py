@@ -98,9 +98,8 @@ class Layers:
                 turned = [x for x in alone if x.op and x.op.rearranges]
                 found[node] = growing[node] = Layer(node, [*turned, node])
             elif op.symbol == "+" and parts:
-                *smaller, layer = sorted(
-                    (found.pop(x.z) for x in parts), key=lambda x: len(x.nodes)
-                )
+                joined = [found.pop(x.z) for x in parts]
+                *smaller, layer = sorted(joined, key=lambda x: len(x.nodes))
                 layer.nodes += [*(x for other in smaller for x in other.nodes), node]
                 layer.z, found[node], growing[node] = node, layer, layer
             elif is_slice and first in found and any(map(is_matrix_product, found[first].nodes)):

@@ -224,7 +224,7 @@ def _is_maths(option: str, value: object) -> bool:
     """Some options are only a matter for NumPy, and steps of 1 go without saying."""
     if option in ("stride", "dilation"):
         return not np.all(np.asarray(value) == 1)
-    return option not in ("keepdims", "classes", "onto", "kind")
+    return option not in ("keepdims", "classes", "onto", "kind", "edges")
 
 
 def as_image(value: Array) -> Array:

@@ -4,7 +4,6 @@ The source gives exactly the op's values. Its parentheses are the fewest that ke
 the arithmetic, so `a + (b + c)` keeps them.
 """
 
-import builtins
 import keyword
 import math
 import unicodedata
@@ -19,20 +18,27 @@ from ..text import UniqueNames
 from .precedence import Code, Precedence, infix, needed_by_sides
 from .syntax_tree import RowCount
 
+SPELLED_OUT = 64  # an array without a name is written as its numbers, up to this many
 _BY_POSITION = ("shape", "axes", "classes")
 
 
 class Identifiers(UniqueNames):
     """Identifiers for users' names, which may be any text and must never become code.
 
-    It never gives a keyword, `np`, `tg`, anything in `reserved` or, unless `hide_builtins` says
-    that the code will call none of them, the name of a builtin.
+    It never gives a keyword, `np`, `tg` or anything in `reserved`. It may hide a builtin.
+    `scope` holds what the source refers to by these identifiers, such as a user's op.
     """
 
-    def __init__(self, reserved: Iterable[str] = (), *, hide_builtins: bool = False) -> None:
+    def __init__(self, reserved: Iterable[str] = ()) -> None:
         super().__init__([*keyword.kwlist, "np", "tg", "__debug__", "__builtins__", *reserved])
-        if not hide_builtins:
-            self.taken.update(vars(builtins))
+        self.scope: dict[str, Any] = {}
+        self._references: dict[int, str] = {}  # by the id of the thing
+
+    def refer_to(self, thing: Any, name: str) -> Code:
+        if id(thing) not in self._references:
+            self._references[id(thing)] = identifier = self.new(name)
+            self.scope[identifier] = thing
+        return Code(self._references[id(thing)])
 
     def is_free(self, name: str) -> bool:
         """Whether `new(name)` would give exactly `name`."""
@@ -53,16 +59,14 @@ def _identifier(name: str) -> str:
     return unicodedata.normalize("NFKC", name if name.isidentifier() else f"x{name}")
 
 
-def spell(op: Op, arguments: Sequence[Code], options: Options, function: str | None = None) -> Code:
+def spell(op: Op, arguments: Sequence[Code], options: Options, identifiers: Identifiers) -> Code:
     """The source of `op(*arguments, **options)`.
 
-    A user's op is called by the identifier `function`. Give any of its options for which
-    `has_literal` is false as a `Code`.
+    A user's op goes into the scope of `identifiers`, with any option that cannot be written out.
     """
     if not op.built_in:
-        if function is None:
-            raise ValueError(f"{op} is not built in, so it needs an identifier to be called by.")
-        return _call(function, arguments, options)
+        named = {k: identifiers.refer_to(x, k) for k, x in options.items() if not _is_short(x)}
+        return _call(identifiers.refer_to(op, str(op.name)).text, arguments, {**options, **named})
     first = arguments[0]
     # An operator does for a call of NumPy, except that & and | would work on the bits of integers.
     if (own := infix(op)) and op.source == f"np.{op.name}":
@@ -95,19 +99,15 @@ def spell(op: Op, arguments: Sequence[Code], options: Options, function: str | N
         arguments = [Code(f"[{_listed(arguments)}]")]
 
     chosen = chosen_options(op, options)
+    chosen.pop("edges", None)  # of a concatenation, which finds them for itself
     positional = [literal(chosen.pop(key)) for key in _BY_POSITION if key in chosen]
     return _call(str(op.source), [*arguments, *positional], chosen)
 
 
 def chosen_options(op: Op, options: Options) -> dict[str, Any]:
     """The options that a person would have to write: those that are not the defaults."""
-    if not op.built_in:
-        return dict(options)
-    return {
-        key: value
-        for key, value in options.items()
-        if key != "edges" and (key not in op.defaults or value != op.defaults[key])
-    }
+    defaults = op.defaults if op.built_in else {}
+    return {key: x for key, x in options.items() if key not in defaults or x != defaults[key]}
 
 
 def index_text(key: Key, arrays: Iterable[str]) -> str:
@@ -123,9 +123,13 @@ def index_text(key: Key, arrays: Iterable[str]) -> str:
     return ", ".join(parts) or "()"
 
 
-def has_literal(value: Any) -> bool:
+def _is_short(value: Any) -> bool:
+    return _has_literal(value) and getattr(value, "size", 1) <= SPELLED_OUT
+
+
+def _has_literal(value: Any) -> bool:
     if type(value) in (tuple, list):
-        return all(map(has_literal, value))
+        return all(map(_has_literal, value))
     if type(value) is np.ndarray or isinstance(value, np.generic):
         return value.dtype.kind in "fiub" and value.dtype.itemsize <= 8
     return value is None or value is ... or type(value) in (bool, int, float, str, Code, RowCount)
@@ -137,7 +141,7 @@ def literal(value: Any) -> Code:
         return value
     if isinstance(value, RowCount):
         return Code(f"{value.times} * " * (value.times > 1) + value.symbol.identifier)
-    if not has_literal(value):
+    if not _has_literal(value):
         raise TypeError(f"A {type(value).__name__} cannot be written as source. Give it a name.")
     if isinstance(value, np.generic):
         return Code(f"np.{value.dtype.name}({literal(value.item()).text})")

@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -49,7 +50,7 @@ NAME = re.compile(rf"[^\W\d{_RAISED}][^\W{_RAISED}]*")
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _QUOTED = re.compile("|".join(f"{mark}[^{mark}]+{mark}" for mark in "\"'`"))
 _TOKEN = re.compile(
-    rf"{_QUOTED.pattern}|{_NUMBER.pattern}|{NAME.pattern}|[{_RAISED}]+|\*\*|[<>=!]=|\S"
+    rf"{_QUOTED.pattern}|{_NUMBER.pattern}|{NAME.pattern}|[{_RAISED}]+|\*\*|[<>=!]=|\S|\Z"
 )
 
 
@@ -151,12 +152,8 @@ def _applied(function: Callable[..., Numeric], *parts: Part) -> Part:
     return lambda values: function(*[part(values) for part in parts])
 
 
-def _power_of_e(exponent: Part) -> Part:
-    def power(values: Values) -> Numeric:
-        base = values.get("e", _E)
-        return ops.exp(exponent(values)) if base is _E else ops.power(base, exponent(values))
-
-    return power
+def _power_of_e(e: Numeric, exponent: Numeric) -> Numeric:
+    return ops.exp(exponent) if e is _E else ops.power(e, exponent)
 
 
 class _Parser:
@@ -164,11 +161,11 @@ class _Parser:
 
     def __init__(self, text: str) -> None:
         # Translation keeps every character's place, so names in quotes can be taken as typed.
-        self.text, self.tokens = text, list(_TOKEN.finditer(text.translate(_PRINTED)))
+        self.text, self.tokens = text, deque(_TOKEN.finditer(text.translate(_PRINTED)))
         self.names: dict[str, None] = {}  # in the order of their first use
         self.in_quotes: set[str] = set()
         self.raises_e = False
-        self.place = self.depth = 0
+        self.depth = 0
 
     def comparison(self) -> Part:
         left = self.sum()
@@ -203,8 +200,10 @@ class _Parser:
 
     def power(self) -> Part:
         if self.peek() == "e" and self.peek(1) in ("^", "**"):
-            self.place, self.raises_e = self.place + 2, True
-            return _power_of_e(self.signed())
+            self.take()
+            self.take()
+            self.raises_e = True
+            return _applied(_power_of_e, lambda values: values.get("e", _E), self.signed())
         base = self.atom()
         if self.peek() in ("^", "**"):
             self.take()
@@ -224,8 +223,7 @@ class _Parser:
             number = read_value(self.take())
             return lambda values: number
         if _QUOTED.fullmatch(self.peek()):
-            start, end = self.tokens[self.place].span()
-            self.take()
+            start, end = self.tokens.popleft().span()
             self.in_quotes.add(name := self.text[start + 1 : end - 1])
         elif not NAME.fullmatch(self.peek()):
             raise self.unexpected("a number, a name or a bracket")
@@ -254,14 +252,11 @@ class _Parser:
         return _applied(FUNCTIONS[name, len(arguments)], *arguments)
 
     def peek(self, ahead: int = 0) -> str:
-        """The next token, or "" at the end."""
-        place = self.place + ahead
-        return self.tokens[place].group() if place < len(self.tokens) else ""
+        """The next token. The last is "", at the end of the text."""
+        return self.tokens[ahead].group()
 
     def take(self) -> str:
-        token = self.peek()
-        self.place += 1
-        return token
+        return self.tokens.popleft().group()
 
     def expect(self, token: str) -> None:
         if self.peek() != token:
@@ -278,7 +273,7 @@ class _Parser:
             remedy = "Write only the right-hand side."
         else:
             remedy = "Use only numbers, names, functions, brackets and + - * / ^ @ < >."
-        column = self.tokens[self.place].start() + 1
+        column = self.tokens[0].start() + 1
         return ValueError(
             f"Found {found!r} at character {column}, where {wanted} should be. {remedy}"
         )

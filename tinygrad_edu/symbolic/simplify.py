@@ -58,11 +58,8 @@ class Simplifier:
         is_constant = source.context.backward or value.dtype.kind == "f" or not value.shape
         is_a_layers = source.context.modules and type(source.name) is str and not source.op
         is_fixed = is_a_layers and not source.requires_grad
-        if (
-            (is_fixed or self.vocabulary.is_anonymous(source))
-            and is_constant
-            and is_one_number(value)
-        ):
+        is_nameless = is_fixed or self.vocabulary.is_anonymous(source)
+        if is_nameless and is_constant and is_one_number(value):
             number = self.algebra.constant(value.flat[0])
             return self.algebra.spread(number, self.rows.shape(source))
         return self.vocabulary.symbol(source, value)  # a leaf, or a node with overwritten .data

@@ -5,11 +5,9 @@ from collections.abc import Container, Mapping
 import numpy as np
 
 from ..engine import Array, Tensor, same_values
-from .numpy_source import Identifiers
+from .numpy_source import SPELLED_OUT, Identifiers
 from .row_axes import Axis, Rows
 from .syntax_tree import Symbol
-
-SPELLED_OUT = 64  # an array without a name is written as its numbers, up to this many
 
 
 class Vocabulary:
@@ -22,7 +20,7 @@ class Vocabulary:
         self, labels: Mapping[Tensor, str], named: Container[Tensor], copies: dict[Tensor, Tensor]
     ) -> None:
         self.labels, self.named, self.copies = labels, named, copies
-        self.identifiers = identifiers = Identifiers(["len"], hide_builtins=True)
+        self.identifiers = identifiers = Identifiers(["len"])
         self.rows = Rows(*labels)
         self.spelled_out: set[Symbol] = set()
         self._taken = set(labels.values())
