@@ -1,6 +1,6 @@
 """Marking gradients that were worked by hand. Read by_hand.py, slips.py and then marker.py."""
 
 from .answers import mark, read_number
-from .feedback import SLIPS, Marks
+from .feedback import SLIP_NAMES, Marks
 
-__all__ = ["SLIPS", "Marks", "mark", "read_number"]
+__all__ = ["SLIP_NAMES", "Marks", "mark", "read_number"]

@@ -15,47 +15,33 @@ from .slips import Kind, Slip
 
 Verdict = Literal["right", "follows", "wrong"]
 
-# For each kind of slip: what it is called, and a hint that gives no number away.
-SLIPS: dict[Kind, tuple[str, str]] = {
-    "sign": (
-        "a wrong sign",
-        "Look for a minus sign that was lost or gained on the way back through {steps}.",
-    ),
-    "missing_path": (
-        "a forgotten path",
-        "{node} is used {count} times, in {uses}. Each use sends back a share: add them all up.",
-    ),
-    "no_upstream": (
-        "the local slope alone",
-        "Multiply the slope of {steps} by the gradient that arrives there, {upstream}.",
-    ),
-    "broadcast": (
-        "no sum over a broadcast",
-        "The same {node} is used for many elements of {steps}. Add up the shares of all its "
-        "copies, so that the gradient has the shape of {node}.",
-    ),
-    "mean": (
-        "a forgotten 1/n",
-        "{steps} is an average, so each of its n parts gets only 1/n of the gradient.",
-    ),
-    "transposed": (
-        "a transpose",
-        "Rows and columns have changed places on the way back through {steps}. Each element of "
-        "the gradient belongs to the element of {node} in the same place.",
-    ),
-    "relu_off": (
-        "a gradient through a ReLU that is off",
-        "Where the input of {steps} is below 0, its slope is 0, so nothing gets through.",
-    ),
-    "exponent": (
-        "a forgotten exponent",
-        "In the slope of {steps}, the exponent comes down in front, as a factor.",
-    ),
-    "empty": ("an empty box", "A box is empty. Give a number for every element of {node}."),
-    "unknown": (
-        "another slip",
-        "Go back through {uses} again: multiply {upstream} by the local slope for {node}.",
-    ),
+SLIP_NAMES: dict[Kind, str] = {
+    "sign": "a wrong sign",
+    "missing_path": "a forgotten path",
+    "no_upstream": "the local slope alone",
+    "broadcast": "no sum over a broadcast",
+    "mean": "a forgotten 1/n",
+    "transposed": "a transpose",
+    "relu_off": "a gradient through a ReLU that is off",
+    "exponent": "a forgotten exponent",
+    "empty": "an empty box",
+    "unknown": "another slip",
+}
+# No hint gives a number away.
+HINTS: dict[Kind, str] = {
+    "sign": "Look for a minus sign that was lost or gained on the way back through {steps}.",
+    "missing_path": "{node} is used {count} times, in {uses}. Each use sends back a share: add "
+    "them all up.",
+    "no_upstream": "Multiply the slope of {steps} by the gradient that arrives there, {upstream}.",
+    "broadcast": "The same {node} is used for many elements of {steps}. Add up the shares of all "
+    "its copies, so that the gradient has the shape of {node}.",
+    "mean": "{steps} is an average, so each of its n parts gets only 1/n of the gradient.",
+    "transposed": "Rows and columns have changed places on the way back through {steps}. Each "
+    "element of the gradient belongs to the element of {node} in the same place.",
+    "relu_off": "Where the input of {steps} is below 0, its slope is 0, so nothing gets through.",
+    "exponent": "In the slope of {steps}, the exponent comes down in front, as a factor.",
+    "empty": "A box is empty. Give a number for every element of {node}.",
+    "unknown": "Go back through {uses} again: multiply {upstream} by the local slope for {node}.",
 }
 
 
@@ -131,7 +117,7 @@ class Marks:
 
     def _value_hint(self, each: Judgement) -> str:
         if each.answer is not None and each.answer.size > 1 and np.isnan(each.answer).any():
-            return SLIPS["empty"][1].format(node=printable(self._names[each.node]))
+            return HINTS["empty"].format(node=printable(self._names[each.node]))
         return f"Work out {self._step(each.node)} again." if each.verdict == "wrong" else ""
 
     def _hint(self, each: Judgement) -> str:
@@ -150,8 +136,7 @@ class Marks:
         if not uses:
             return f"{shape}A backward pass starts here. How fast does {name} change with itself?"
         users = dict.fromkeys(edge.user for edge in altered or uses)
-        title, hint = SLIPS[kind]
-        hint = hint.format(
+        hint = HINTS[kind].format(
             node=name,
             count=len(uses),
             uses=joined(map(self._step, dict.fromkeys(edge.user for edge in uses)), 3),
@@ -163,7 +148,7 @@ class Marks:
         if kind == "empty":
             return hint
         earlier = "" if node is each.node else f", earlier on, in {self._gradient(node)}"
-        return f"{shape}It looks like {title}{earlier}. {hint}"
+        return f"{shape}It looks like {SLIP_NAMES[kind]}{earlier}. {hint}"
 
     def _gradient(self, node: Tensor) -> str:
         return derivative(printable(self._names[self._loss]), printable(self._names[node]))

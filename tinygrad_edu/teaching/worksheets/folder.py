@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 from ...files import whole_folder
@@ -19,12 +20,11 @@ def contents(worksheet: Worksheet) -> dict[str, bytes]:
     title, copies = worksheet.title, worksheet.copies
     recordings = [Recording(worksheet.problem.loss(copy.values)) for copy in copies]
     sheets = pages.sheets(worksheet, recordings)
+    solutions = pages.solutions(worksheet, recordings)
     files = {
         RECORD: worksheet.as_json().encode(),
         "key.csv": _key(worksheet, recordings),
-        "solutions.html": pages.page(
-            f"Solutions to {title}", pages.solutions(worksheet, recordings)
-        ),
+        "solutions.html": pages.page(f"Solutions to {title}", solutions),
         "print.html": pages.page(title, sheets),
     }
     for copy, sheet in zip(copies, sheets, strict=True):
@@ -37,12 +37,9 @@ def _key(worksheet: Worksheet, recordings: list[Recording]) -> bytes:
     rows = []
     for copy, recording in zip(worksheet.copies, recordings, strict=True):
         found = {x.name: g for x, g in recording.gradients.items() if x.op is None}
-        numbers: dict[str, float] = {}
-        for name, value in copy.values.items():
-            numbers |= fields_of(name, value)
-        for name in filter(found.__contains__, copy.values):
-            numbers |= fields_of(Question(name, True, ()).heading, found[name])
-        written = {heading: f"{x + 0.0:.12g}" for heading, x in numbers.items()}
+        gradients = {Question(x, True, ()).heading: found[x] for x in copy.values if x in found}
+        fields = (fields_of(*pair).items() for pair in (copy.values | gradients).items())
+        written = {heading: f"{x + 0.0:.12g}" for heading, x in chain(*fields)}
         rows.append({"copy": copy.number, **copy.student._asdict(), **written})
     return as_csv(rows, unless_empty=("name", "id"))
 

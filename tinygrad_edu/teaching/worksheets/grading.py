@@ -8,7 +8,7 @@ import numpy as np
 from ...engine import Array, Tensor
 from ...text import quoted
 from ...viz.recording import Recording
-from ..marking import SLIPS, Marks, mark, read_number
+from ..marking import SLIP_NAMES, Marks, mark, read_number
 from .hand_ins import HandIn
 from .problem import LOSS, Question, Worksheet, answer_key
 
@@ -42,9 +42,8 @@ class Graded:
             verdict = (marks.verdicts if question.is_gradient else marks.value_verdicts)[node]
             self.verdicts[heading] = "blank" if answer is None else verdict
             if self.verdicts[heading] == "wrong":
-                self.slips[heading] = (
-                    SLIPS[marks.slips[node]][0] if question.is_gradient else "a wrong value"
-                )
+                kind = SLIP_NAMES[marks.slips[node]] if question.is_gradient else "a wrong value"
+                self.slips[heading] = kind
 
         given = {question: x for question, x in answers.items() if x is not None}
         numbers = np.concatenate([[], *map(np.ravel, given.values())])
@@ -55,6 +54,8 @@ class Graded:
         is_credited = count["wrong"] <= MOST_SLIPS and has_working and not self.other
         self.withheld = 0 if is_credited else count["follows"]
         self.mark = count["right"] + count["follows"] - self.withheld
+        other = [f"the answers fit the numbers of copy {self.other}"] * bool(self.other)
+        self.notes = other + hand_in.notes + self.unread  # for the teacher
 
     def _other_copy(self, given: dict[Question, Array], numbers: Array, slips: int) -> int | None:
         """One slip can turn a copy into another by chance, so that one must do better by two."""
@@ -66,12 +67,6 @@ class Graded:
         there = Counter([*marks.verdicts.values(), *marks.value_verdicts.values()])
         fits = there["wrong"] <= min(MOST_SLIPS, slips - 2) and there["right"] > len(given) / 2
         return nearest.number if fits else None
-
-    @property
-    def notes(self) -> list[str]:
-        """For the teacher."""
-        other = [f"the answers fit the numbers of copy {self.other}"] * bool(self.other)
-        return other + self.hand_in.notes + self.unread
 
     def _answer(self, question: Question, truth: Array) -> Array | None:
         numbers = list(map(self._number, question.fields, np.ravel(truth)))

@@ -106,9 +106,8 @@ def _boxes(question: Question, recording: Recording) -> Html:
     """On a screen, the graph may be out of sight. So the steps that it needs are written here."""
     names, is_gradient = recording.names, question.is_gradient
     node = next(x for x in recording.nodes if names[x] == question.node)
-    steps = (
-        [x for x in recording.nodes if node in {*recording.inputs(x)}] if is_gradient else [node]
-    )
+    users = [x for x in recording.nodes if node in {*recording.inputs(x)}]
+    steps = users if is_gradient else [node]
     formulas = " and ".join(f"{names[x]} = {formula_of(recording, x)}" for x in steps)
     label = derivative(LOSS, question.node) if is_gradient else question.node
     boxes = [

@@ -1,6 +1,6 @@
 """The whole class: a table of marks, a file of feedback for each student, and a summary."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 
 from ...text import counted, for_excel, joined
@@ -17,32 +17,27 @@ class Results:
 
     def __init__(self, worksheet: Worksheet, hand_ins: Iterable[HandIn], reveal: bool) -> None:
         self.worksheet = worksheet
-        self.received: dict[int, list[HandIn]] = defaultdict(list)  # by the number of the copy
+        self.received: dict[int, list[HandIn]] = {copy.number: [] for copy in worksheet.copies}
         for hand_in in hand_ins:
             self.received[hand_in.copy.number].append(hand_in)
         self.graded = {
-            copy.number: [
-                Graded(worksheet, hand_in, reveal)
-                for hand_in in _distinct(self.received.get(copy.number, []))
-            ]
-            for copy in worksheet.copies
+            number: [Graded(worksheet, hand_in, reveal) for hand_in in _distinct(received)]
+            for number, received in self.received.items()
         }
         self.everyone = [each for graded in self.graded.values() for each in graded]
 
     def table(self) -> bytes:
         headings = [question.heading for question in self.worksheet.questions]
+        columns = ["copy", "name", "id", "mark", "out of", "first slip", "kind", "note", "from"]
         rows = [
-            self._row(copy, each, headings)
+            dict.fromkeys(columns + headings, "") | self._row(copy, each)
             for copy in self.worksheet.copies
             for each in [*self.graded[copy.number]] or (None,)
         ]
         return as_csv(rows, unless_empty=("name", "id", *headings))
 
-    def _row(self, copy: Copy, each: Graded | None, headings: list[str]) -> dict[str, object]:
+    def _row(self, copy: Copy, each: Graded | None) -> dict[str, object]:
         row: dict[str, object] = {"copy": copy.number, **copy.student._asdict()}
-        row |= dict.fromkeys(
-            ["mark", "out of", "first slip", "kind", "note", "from", *headings], ""
-        )
         if each is None:
             return row | {"note": "missing"}
         hand_in, times = each.hand_in, len(self.received[copy.number])
@@ -76,7 +71,7 @@ class Results:
                 f"{_who(copy)}: {joined(x.source for x in received)}. "
                 + ("Each is marked: choose one." if self.graded[copy.number][1:] else "They agree.")
                 for copy in copies
-                if len(received := self.received.get(copy.number, [])) > 1
+                if len(received := self.received[copy.number]) > 1
             ],
             "To look at": [
                 f"{each.hand_in.source}: {note}." for each in everyone for note in each.notes
@@ -93,6 +88,5 @@ def _distinct(hand_ins: list[HandIn]) -> list[HandIn]:
 
 
 def _who(copy: Copy) -> str:
-    return (
-        f"{copy.student.name} (copy {copy.number})" if copy.student.name else f"copy {copy.number}"
-    )
+    name = copy.student.name
+    return f"{name} (copy {copy.number})" if name else f"copy {copy.number}"

@@ -54,9 +54,8 @@ def students_in(cells: pd.DataFrame, column: str | None = None) -> list[Student]
     first, last = column_called(cells, _FIRST_NAME), column_called(cells, _LAST_NAME)
     whole = find_column(cells.columns, column) if column else column_called(cells, _WHOLE_NAME)
     id_column = column_called(cells, _ID)
-    parts = (
-        [first, last] if first and last and not column else [whole or first or last or id_column]
-    )
+    is_split = first and last and not column
+    parts = [first, last] if is_split else [whole or first or last or id_column]
     if parts == [None]:
         return None
     names = (" ".join(row) for row in cells[parts].to_numpy())

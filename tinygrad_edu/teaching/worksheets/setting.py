@@ -84,9 +84,8 @@ def _net(
         raise ValueError(f"This net has no {unknown[0]}. It has {listed(shapes, 12)}.")
     variables = {}
     for name, shape in shapes.items():
-        ranges = given.get(
-            name, _read_variable(USUAL_RANGE if name in "xy" else USUAL_WEIGHTS)
-        ).ranges
+        usual = _read_variable(USUAL_RANGE if name in "xy" else USUAL_WEIGHTS)
+        ranges = given.get(name, usual).ranges
         size = int(np.prod(shape))
         if len(ranges) not in (1, size):
             raise ValueError(f"{name} has {size} numbers. List that many, or give one range.")
