@@ -8,6 +8,7 @@ not always mean the same: `a + b` joins two lists. meaning.py tries both, and co
 
 import inspect
 from collections.abc import Callable, Iterator
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -123,6 +124,4 @@ def _positional_names(f: Any) -> Iterator[str]:
         parameters = list(inspect.signature(getattr(f, "forward", f)).parameters.values())
     except ValueError:  # a function written in C
         parameters = []
-    yield from (p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD)
-    while True:
-        yield "x"
+    return chain((p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD), repeat("x"))

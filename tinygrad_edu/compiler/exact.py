@@ -33,7 +33,6 @@ class Rewriter:
         self.expansions = expansions
         self.trace = Trace(is_rewrite=True)  # what the expansions did
         self._by_recipe: dict[Any, Tensor] = {}
-        self._made: list[Tensor] = []  # each after its inputs
         self._constants: set[Tensor] = set()  # single numbers that are known already
         self._broadcasts: set[Tensor] = set()
 
@@ -47,19 +46,9 @@ class Rewriter:
         for node in nodes:
             if node not in copies:
                 copy = copies[node] = self._copy(node)
-                if copy not in copies or copy is node:
-                    copies[copy] = copy
-                    self._made.append(copy)
+                copies[copy] = copy
                 if node.name is not None and copy.name is None and copy not in self.inputs:
                     copy.name = node.name
-
-    def needed_for(self, roots: list[Tensor]) -> list[Tensor]:
-        """The copies that `roots` are computed from, in order."""
-        needed = set(roots)
-        for node in reversed(self._made):
-            if node in needed:
-                needed.update(node.inputs)
-        return [node for node in self._made if node in needed]
 
     def _copy(self, node: Tensor) -> Tensor:
         op = node.op

@@ -43,9 +43,8 @@ class CompiledFunction(Compiled):
         def set_aside(result: Any) -> Any:
             if not (isinstance(result, (*NUMBERS, list, tuple)) or hasattr(result, "__array__")):
                 if not is_unchanging(result):  # it may hold tensors that we would never replace
-                    survey.doubts.append(
-                        f"it returns a {type(result).__name__}, not a tuple or dict"
-                    )
+                    kind = type(result).__name__
+                    survey.doubts.append(f"it returns a {kind}, not a tuple or dict")
                 return result
             tracer.outputs.append(as_tensor(result))
             return _OUTPUT

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Tensor
+from ..engine import Tensor, ancestors
 from .exact import Expansions, Rewriter
 
 
@@ -35,7 +35,7 @@ class Program:
             if has_effect(node):
                 effects += rewriter.rewrite(node)
         effects = list(filter(has_effect, effects))
-        nodes = rewriter.needed_for([*outputs, *effects])
+        nodes = [x for x in ancestors(*outputs, *effects) if x not in rewriter.inputs]
         inputs = dict(zip(rewriter.rewrite(*self.inputs), self.inputs.values(), strict=True))
         return replace(self, inputs=inputs, outputs=outputs, effects=effects, nodes=nodes)
 

@@ -210,10 +210,8 @@ def _constant(x: Any) -> Any:
 
 
 def _gradient_name(node: Tensor, inputs: dict[Tensor, str]) -> str | None:
-    for x in reversed(node.gradient_of):
-        if name := inputs.get(x, x.name):
-            return f"d_{name}"
-    return None
+    names = (inputs.get(x, x.name) for x in reversed(node.gradient_of))
+    return next((f"d_{name}" for name in names if name), None)
 
 
 def _refuse_masks(nodes: list[Tensor], varying: set[Tensor]) -> None:

@@ -10,15 +10,16 @@ from ...engine import Op, Options, Tensor, TraceError, generator, ops
 from ...engine.ops.axes import along, listed
 from ..program import Program
 from . import loops, products
-from .formulas import formula_of, read
+from .formulas import ELEMENTWISE, formula_of, read
 from .lowering import OTHER_PRIMITIVES, REDUCTIONS, VIEWS
 from .memory import Memory
 from .module import Module, View
 from .positions import add_at, take
-from .schedule import is_elementwise, schedule
+from .schedule import schedule
 from .tape import Tape
 
 _METHODS = {name: f"_{name}" for name in OTHER_PRIMITIVES}
+_METHODS |= dict.fromkeys(ELEMENTWISE, "_elementwise")
 _METHODS |= dict.fromkeys(VIEWS, "_view") | dict.fromkeys(REDUCTIONS, "_reduce")
 
 
@@ -37,8 +38,6 @@ class Generator:
                 self.views[task] = memory.fixed(np.array(task.value, order="C"))
             elif not task.size:
                 self.views[task] = memory.fixed(np.empty(task.shape, task.dtype))
-            elif is_elementwise(task):
-                self._elementwise(task)
             elif task.op in (take, add_at):
                 getattr(self, f"_{task.op.name}")(task)
             else:

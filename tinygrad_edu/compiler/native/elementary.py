@@ -29,11 +29,11 @@ class Numbers:
     def _of(self, x: Operand) -> str:
         return x.name if isinstance(x, Numbers) else self.f.constant(self.dtype.type(x))
 
+    def _let(self, instruction: str) -> "Numbers":
+        return Numbers(self.f, self.dtype, self.f.let(instruction))
+
     def _do(self, instruction: str, other: Operand) -> "Numbers":
-        result = self.f.let(
-            f"{instruction} {self.f.type(self.dtype)} {self.name}, {self._of(other)}"
-        )
-        return Numbers(self.f, self.dtype, result)
+        return self._let(f"{instruction} {self.f.type(self.dtype)} {self.name}, {self._of(other)}")
 
     def __add__(self, other: Operand) -> "Numbers":
         return self._do("fadd", other)
@@ -58,9 +58,7 @@ class Numbers:
         """`test` is a comparison of LLVM's, such as "olt" for <, which is false for a NaN."""
         holds, kind = self._do(f"fcmp {test}", limit).name, self.f.type(self.dtype)
         choice = f"{holds}, {kind} {self._of(then)}, {kind} {self._of(otherwise)}"
-        return Numbers(
-            self.f, self.dtype, self.f.let(f"select {self.f.type(np.dtype(bool))} {choice}")
-        )
+        return self._let(f"select {self.f.type(np.dtype(bool))} {choice}")
 
     def on_bits(self, *steps: tuple[str, int]) -> "Numbers":
         """Treat the bits of each float as an integer, for some instructions with constants."""
@@ -68,9 +66,7 @@ class Numbers:
         bits = f.let(f"bitcast {f.type(self.dtype)} {self.name} to {f.type(whole)}")
         for instruction, number in steps:
             bits = f.let(f"{instruction} {f.type(whole)} {bits}, {f.constant(whole.type(number))}")
-        return Numbers(
-            f, self.dtype, f.let(f"bitcast {f.type(whole)} {bits} to {f.type(self.dtype)}")
-        )
+        return self._let(f"bitcast {f.type(whole)} {bits} to {f.type(self.dtype)}")
 
     def bits_of(self, number: float) -> int:
         return int(self.dtype.type(number).view(f"i{self.dtype.itemsize}"))

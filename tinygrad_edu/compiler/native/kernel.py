@@ -62,9 +62,8 @@ class NativeKernel:
         if len(program.nodes) < _SLOW_TO_WRITE:
             _ = self._reference  # now, so as not to keep the trace's arrays
         program = _with_step_check(program).rewritten(LOWERINGS)
-        for node in program.nodes:
-            if node.dtype.char == "e":
-                raise TraceError("Native code has no float16. Convert the input to float32 first.")
+        if any(node.dtype.char == "e" for node in program.nodes):
+            raise TraceError("Native code has no float16. Convert the input to float32 first.")
         self._holders, places = _output_holders(program)
         self._scalars = [(k, h, i) for k, (h, i) in enumerate(places) if i is not None]
         self._first_array = len({h for _, h, _ in self._scalars})
@@ -131,8 +130,7 @@ def _with_step_check(program: Program) -> Program:
     )
     old = set(given)
     added = ancestors(check, follow=lambda x: () if x in old else x.inputs)
-    nodes = [*program.nodes, *added]
-    return replace(program, effects=[*program.effects, check], nodes=nodes)
+    return replace(program, effects=[*program.effects, check], nodes=[*program.nodes, *added])
 
 
 def _output_holders(program: Program) -> tuple[list[Any], list[tuple[int, int | None]]]:
@@ -162,8 +160,7 @@ def _entry(module: Module, program: Program, holders: list[Any], places: Any) ->
 
     f, no_flags = Function(module.declarations), module.fixed(np.array(1, np.int32))
     with f.loop(len(plan)) as slot:
-        row = f.at(module.fixed(np.array(plan, np.int64)), slot, 3 * 8)
-        item, is_array, offset = (f.let(f"load i64, ptr {f.at(row, k, 8)}") for k in range(3))
+        item, is_array, offset = f.record(module.fixed(np.array(plan, np.int64)), slot, 3)
         argument = f.let(f"load ptr, ptr {f.at(f.at('%arguments', _TUPLE_ITEMS, 1), item, 8)}")
         body = f.at(argument, _HEADER, 1)
         is_array, data = f.let(f"trunc i64 {is_array} to i1"), f.let(f"load ptr, ptr {body}")

@@ -2,7 +2,7 @@
 
 import itertools
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -84,6 +84,11 @@ class Function:
             index, size = self.let(f"sub i64 0, {index}"), -size
         return self.let(f"getelementptr inbounds [{size} x i8], ptr {pointer}, i64 {index}")
 
+    def record(self, table: str, index: int | str, fields: int) -> list[str]:
+        """Load row `index` of a table of int64 with that many columns."""
+        row = self.at(table, index, fields * 8)
+        return [self.let(f"load i64, ptr {self.at(row, k, 8)}") for k in range(fields)]
+
     def call(self, function: str, kind: str, *arguments: str) -> str:
         """A function from outside, whose arguments and result are all of one type."""
         types = ", ".join([kind] * len(arguments))
@@ -95,12 +100,10 @@ class Function:
         vector = f"v{self.lanes}" if self.lanes > 1 else ""
         return self.call(f"llvm.{name}.{vector}f{8 * dtype.itemsize}", self.type(dtype), *arguments)
 
-    def shuffle(self, kind: str, a: str, b: str, picks: Iterable[int]) -> str:
+    def shuffle(self, kind: str, a: str, b: str, picks: Sequence[int]) -> str:
         """A vector of the chosen lanes, counting through `a` and on into `b`."""
-        lanes = [f"i32 {i}" for i in picks]
-        return self.let(
-            f"shufflevector {kind} {a}, {kind} {b}, <{len(lanes)} x i32> <{', '.join(lanes)}>"
-        )
+        mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {i}' for i in picks)}>"
+        return self.let(f"shufflevector {kind} {a}, {kind} {b}, {mask}")
 
     def spread(self, value: str, number: str) -> str:
         """One number of type `number`, in every lane."""
@@ -108,8 +111,7 @@ class Function:
             return value
         kind = f"<{self.lanes} x {number}>"
         first = self.let(f"insertelement {kind} poison, {number} {value}, i32 0")
-        zeros = f"<{self.lanes} x i32> zeroinitializer"
-        return self.let(f"shufflevector {kind} {first}, {kind} poison, {zeros}")
+        return self.shuffle(kind, first, "poison", [0] * self.lanes)
 
     def load(self, address: str, dtype: np.dtype[Any], stride: int = 0) -> str:
         """A number for each lane, each `stride` bytes after the last."""
@@ -124,7 +126,7 @@ class Function:
         if stride == 2 * dtype.itemsize:  # every other one, from two vectors that share a number
             starts = address, self.at(address, n - 1, dtype.itemsize)
             a, b = (self.load(start, dtype, dtype.itemsize) for start in starts)
-            return self.shuffle(kind, a, b, (i + (i >= n) for i in range(0, 2 * n, 2)))
+            return self.shuffle(kind, a, b, [i + (i >= n) for i in range(0, 2 * n, 2)])
         vector = "poison"
         for i in range(n):
             one = self.let(f"load {number}, ptr {self.at(address, i, stride)}, align 1")
@@ -134,9 +136,8 @@ class Function:
     def store(self, value: str, address: str, dtype: np.dtype[Any], stride: int = 0) -> None:
         kind = self.type(dtype)
         if dtype.kind == "b":
-            self.store(
-                self.let(f"zext {kind} {value} to {self.type(_BYTE)}"), address, _BYTE, stride
-            )
+            widened = self.let(f"zext {kind} {value} to {self.type(_BYTE)}")
+            self.store(widened, address, _BYTE, stride)
         elif self.lanes == 1 or stride == dtype.itemsize:
             self.do(f"store {kind} {value}, ptr {address}, align 1")
         else:
@@ -184,9 +185,8 @@ class Function:
         self.do(f"{n}.yes:", f"ret {result}", f"{n}.no:")
 
     def define(self, header: str, result: str) -> str:
-        return "\n".join(
-            [f"define {header} {{", *self._variables, *self.lines, f"ret {result}", "}"]
-        )
+        body = "\n".join([*self._variables, *self.lines])
+        return f"define {header} {{\n{body}\nret {result}\n}}"
 
 
 def compile_module(assembly: str) -> Any:

@@ -29,12 +29,10 @@ _LONG_SUM = 1000  # terms; beyond this, float32 drifts from NumPy's pairwise sum
 def _by_forward(node: Any) -> Any:
     if node.op in (take, add_at):
         return None
-    attempt = Trace(is_rewrite=True)
+    attempt, forward = Trace(is_rewrite=True), node.op.written_out or node.op.forward
     try:
         with changed(trace=attempt):
-            result = as_tensor(
-                (node.op.written_out or node.op.forward)(*node.inputs, **node.options)
-            )
+            result = as_tensor(forward(*node.inputs, **node.options))
     except Exception:  # it needs real arrays
         return None
     if any(step.op is node.op for step in attempt.nodes):  # as np.linalg.solve hands itself back
@@ -65,9 +63,8 @@ def _power(node: Any) -> Any:
 def _matmul(node: Any) -> Any:
     a, b = node.inputs
     if a.ndim == 1 or b.ndim == 1:
-        return ((a[None] if a.ndim == 1 else a) @ (b[:, None] if b.ndim == 1 else b)).reshape(
-            node.shape
-        )
+        product = (a[None] if a.ndim == 1 else a) @ (b[:, None] if b.ndim == 1 else b)
+        return product.reshape(node.shape)
     if a.shape[-1] == 1:  # nothing to add up, so it can be fused
         return a * b
     if node.dtype.kind != "f" or b.shape[-1] == 1 or not a.size:
@@ -83,19 +80,12 @@ def _einsum(node: Any) -> Any:
     """Multiply the operands in from the left, each time as one batched matrix product."""
     left, output = node.options["subscripts"].split("->")
     terms = left.split(",")
+    if any(len(set(term)) < len(term) for term in terms):  # a diagonal, which NumPy will take
+        return None
     x, letters = Tensor(np.ones((), node.dtype)), ""
     for i, (y, term) in enumerate(zip(node.inputs, terms, strict=True)):
-        y, term = _diagonals(y, term)
         x, letters = _contract(x, letters, y, term, keep=output + "".join(terms[i + 1 :]))
     return x.transpose([letters.index(letter) for letter in output]).astype(node.dtype)
-
-
-def _diagonals(x: Any, term: str) -> tuple[Any, str]:
-    letters = "".join(dict.fromkeys(term))
-    if letters == term:
-        return x, term
-    grid = np.indices([x.shape[term.index(letter)] for letter in letters], sparse=True)
-    return x[tuple(grid[letters.index(letter)] for letter in term)], letters
 
 
 def _contract(a: Any, of_a: str, b: Any, of_b: str, keep: str) -> tuple[Any, str]:

@@ -126,9 +126,8 @@ class Module:
             f = Function(self.declarations)
             places = (f.at("%addresses", i, 8) for i in range(len(views)))
             write(f, [f.let(f"load ptr, ptr {place}") for place in places], *plan)
-            self._definitions.append(
-                f.define(f"internal void @loops{number}(ptr %addresses)", "void")
-            )
+            header = f"internal void @loops{number}(ptr %addresses)"
+            self._definitions.append(f.define(header, "void"))
         self._calls.append((number, list(map(self._place, views))))
 
     def copy_scalars(self, pairs: list[tuple[View, View]]) -> None:
@@ -138,7 +137,7 @@ class Module:
             rows = [self._place(a) + self._place(b) for a, b in pairs if a.array.itemsize == size]
             with f.loop(len(rows)) as i:
                 row = f.at(self.fixed(np.array(rows, np.int64)), i, 4 * 8)
-                target, source = (_address_at(f, f.at(row, k, 2 * 8)) for k in range(2))
+                target, source = (_address_at(f, row, k) for k in range(2))
                 f.store(f.load(source, np.dtype(f"u{size}")), target, np.dtype(f"u{size}"))
 
     def call_python(self, job: Callable[..., bool], views: Sequence[View]) -> None:
@@ -182,10 +181,10 @@ def _call_each(f: Function) -> str:
     next_place = f.variable("ptr")
     f.do(f"store ptr %places, ptr {next_place}")
     with f.loop("%count") as i:
-        call, own = f.at("%calls", i, 2 * 8), f.let(f"load ptr, ptr {next_place}")
-        number, arrays = (f.let(f"load i64, ptr {f.at(call, k, 8)}") for k in range(2))
+        own = f.let(f"load ptr, ptr {next_place}")
+        number, arrays = f.record("%calls", i, 2)
         with f.loop(arrays) as k:
-            f.do(f"store ptr {_address_at(f, f.at(own, k, 2 * 8))}, ptr {f.at('%addresses', k, 8)}")
+            f.do(f"store ptr {_address_at(f, own, k)}, ptr {f.at('%addresses', k, 8)}")
         f.do(f"store ptr {f.at(own, arrays, 2 * 8)}, ptr {next_place}")
         function = f.let(f"load ptr, ptr {f.at('@loops', number, 8)}")
         f.do(f"call void {function}(ptr %addresses)")
@@ -193,8 +192,8 @@ def _call_each(f: Function) -> str:
     return f.define(f"internal void @call_each({parameters})", "void")
 
 
-def _address_at(f: Function, place: str) -> str:
-    slot, offset = (f.let(f"load i64, ptr {f.at(place, k, 8)}") for k in range(2))
+def _address_at(f: Function, places: str, index: int | str) -> str:
+    slot, offset = f.record(places, index, 2)
     start = f.let(f"load ptr, ptr {f.at('%table', slot, 8)}")
     return f.let(f"getelementptr i8, ptr {start}, i64 {offset}")
 

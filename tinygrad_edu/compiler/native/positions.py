@@ -60,10 +60,8 @@ def _positions(shape: tuple[int, ...], key: Any, arrays: list[Tensor]) -> Any:
         return positions
 
     widths = [_axes_used(part) for part in parts]
-    widths = [
-        len(shape) - sum(widths) if part is ... else n
-        for part, n in zip(parts, widths, strict=True)
-    ]
+    if ... in key:
+        widths[key.index(...)] = len(shape) - sum(widths)
     advanced = [i for i, part in enumerate(parts) if isinstance(part, Tensor | int)]
     # NumPy puts the arrays' axes where the arrays stand if they stand together, and else first.
     together = advanced[-1] - advanced[0] == len(advanced) - 1
@@ -77,9 +75,8 @@ def _positions(shape: tuple[int, ...], key: Any, arrays: list[Tensor]) -> Any:
             size = shape[axis]
             index = as_index(part, size, "Index {} is out of range.", lowest=-size)
             index = np.where(index < 0, index + size, index)
-            positions = positions + index.reshape(index.shape + (1,) * after) * math.prod(
-                shape[axis + 1 :]
-            )
+            stride = math.prod(shape[axis + 1 :])
+            positions = positions + index.reshape(index.shape + (1,) * after) * stride
     return positions
 
 

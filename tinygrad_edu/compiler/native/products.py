@@ -1,5 +1,7 @@
 """Matrix products, a tile of the result at a time. A tile's sums stay in registers throughout."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,17 +63,11 @@ def multiply(module: Module, memory: Memory, node: Any) -> None:
                 memory.replace(node.inputs[1], b := in_row_order(b))
         b = b if _has_rows(b) else in_row_order(b)
 
-    (out_down, out_across), (a_down, a_across), (b_down, b_across) = (
-        x.array.strides[-2:] for x in (out, a, b)
-    )
     corners = [x.at((..., 0, 0)) for x in (out, a, b)]
-    plan = _Plan(
-        node.dtype,
-        axes_of(node.shape[:-2], corners),
-        Axis(out.array.shape[-2], (out_down, a_down, 0)),
-        Axis(out.array.shape[-1], (out_across, 0, b_across)),
-        Axis(k, (0, a_across, b_down)),
-    )
+    rows = Axis(out.array.shape[-2], (out.array.strides[-2], a.array.strides[-2], 0))
+    columns = Axis(out.array.shape[-1], (out.array.strides[-1], 0, b.array.strides[-1]))
+    inner = Axis(k, (0, a.array.strides[-1], b.array.strides[-2]))
+    plan = _Plan(node.dtype, axes_of(node.shape[:-2], corners), rows, columns, inner)
     module.call(write, corners, plan)
 
 
@@ -110,20 +106,26 @@ class _Sums:
         self.f.do(f"store {self.kind} {total}, ptr {self.places[at]}")
 
 
+@contextmanager
+def _tiles(f: Function, at: list[str], plan: _Plan, height: int, width: int) -> Iterator[list[str]]:
+    """Repeat the block for each tile. Gives the address of its corner in out, a and b."""
+    with (
+        nest(f, plan.batch, at) as at,
+        f.pieces(plan.columns.size, width) as (left, _),
+        f.pieces(plan.rows.size, height) as (top, _),
+    ):
+        yield moved(f, moved(f, at, plan.columns, left), plan.rows, top)
+
+
 def _write_rows(f: Function, addresses: list[str], plan: _Plan) -> None:
     """Each row of a tile is a few vectors, to which every k adds a[row, k] * b[k, :]."""
-    dtype, batch, rows, columns, inner = plan
+    dtype, _, rows, columns, inner = plan
     f.lanes = min(vector_bytes() // dtype.itemsize, columns.size)
     vectors = _even(-(-columns.size // f.lanes), _SUMS // 6)
     width = min(vectors * f.lanes, columns.size)
     starts = [min(j * f.lanes, width - f.lanes) for j in range(vectors)]
     height = _even(rows.size, min(8, _SUMS * 2 // 3 // vectors))
-    with (
-        nest(f, batch, addresses) as at,
-        f.pieces(columns.size, width) as (left, _),
-        f.pieces(rows.size, height) as (top, _),
-    ):
-        corner = moved(f, moved(f, at, columns, left), rows, top)
+    with _tiles(f, addresses, plan, height, width) as corner:
         sums = _Sums(f, dtype, height, vectors)
         with nest(f, [inner], corner) as (_, a, b):
             of_b = [f.load(f.at(b, j, dtype.itemsize), dtype, dtype.itemsize) for j in starts]
@@ -138,15 +140,10 @@ def _write_rows(f: Function, addresses: list[str], plan: _Plan) -> None:
 
 def _write_dots(f: Function, addresses: list[str], plan: _Plan) -> None:
     """Each element of a tile is a dot product, taken a vector at a time."""
-    dtype, batch, rows, columns, inner = plan
+    dtype, _, rows, columns, inner = plan
     f.lanes = min(vector_bytes() // dtype.itemsize, inner.size)
     height, width = _even(rows.size, 4), _even(columns.size, 3)
-    with (
-        nest(f, batch, addresses) as at,
-        f.pieces(columns.size, width) as (left, _),
-        f.pieces(rows.size, height) as (top, _),
-    ):
-        corner = moved(f, moved(f, at, columns, left), rows, top)
+    with _tiles(f, addresses, plan, height, width) as corner:
         sums = _Sums(f, dtype, height, width)
         with f.pieces(inner.size, f.lanes) as (k, old):
             _, a, b = moved(f, corner, inner, k)

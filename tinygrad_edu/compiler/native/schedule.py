@@ -16,10 +16,6 @@ _ELEMENTWISE = {ops.BUILT_IN[name] for name in ELEMENTWISE}
 _REDUCTIONS = {ops.BUILT_IN[name] for name in REDUCTIONS}
 
 
-def is_elementwise(node: Tensor) -> bool:
-    return node.op in _ELEMENTWISE
-
-
 def schedule(program: Program) -> tuple[list[Any], set[Tensor]]:
     """The tasks in order, and the fused nodes.
 
@@ -54,10 +50,7 @@ def _stages(nodes: list[Tensor], scalars: set[Tensor]) -> dict[Tensor, int]:
     stages: dict[Tensor, int] = {}
     latest_draw = 0
     for node in nodes:
-        stage = 0
-        for x in node.inputs:
-            if (earlier := stages.get(x, 0)) > stage:
-                stage = earlier
+        stage = max((stages.get(x, 0) for x in node.inputs), default=0)
         stage += stage % 2 != (node in scalars)
         if node.op and node.op.random:  # draws keep their order
             stage = latest_draw = max(stage, latest_draw)

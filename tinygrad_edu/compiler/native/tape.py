@@ -21,28 +21,20 @@ class Tape:
     """`places` gives the register of each node, and of each of the `sources` that they read."""
 
     def __init__(self, nodes: list[Any]) -> None:
-        depths: dict[Tensor, int] = {}
+        depths: dict[Any, int] = {}
         runs = defaultdict(list)
-        self.places: dict[Any, int] = {}
-        self.sources: list[Tensor] = []
-        constants = {}
+        read: list[Any] = []
         for node in nodes:
             operands: list[Any] = []
             formula = formula_of(node, (), operands)
             keys = [x if isinstance(x, Tensor) else x.tobytes() for x in operands]
-            depth = 0
-            for key in keys:
-                if key in depths:
-                    depth = max(depth, depths[key])
-                elif key not in self.places:
-                    self.places[key] = len(self.places)
-                    if isinstance(key, Tensor):
-                        self.sources.append(key)
-                    else:
-                        constants[self.places[key]] = key
+            read += keys
             # Nodes of one depth cannot depend on each other, so they may run in any order.
-            depths[node] = depth + 1
-            runs[depth, formula].append((node, keys))
+            depths[node] = 1 + max(depths.get(key, 0) for key in keys)
+            runs[depths[node], formula].append((node, keys))
+        given = [key for key in dict.fromkeys(read) if key not in depths]
+        self.sources = [key for key in given if isinstance(key, Tensor)]
+        self.places = {key: place for place, key in enumerate(given)}
 
         self._kinds: dict[Formula, int] = {}
         self._runs: list[tuple[int, int, int, int]] = []  # kind, length, first result and operand
@@ -55,8 +47,9 @@ class Tape:
                 self.places[node] = len(self.places)
 
         self.registers = np.zeros((len(self.places), _WORD), np.uint8)
-        for place, bits in constants.items():
-            self.registers[place, : len(bits)] = list(bits)
+        for place, key in enumerate(given):
+            if isinstance(key, bytes):  # a constant
+                self.registers[place, : len(key)] = list(key)
 
     def play(self, module: Module) -> None:
         f = module.step
@@ -64,34 +57,25 @@ class Tape:
         operands = module.fixed(np.array(self._operands, np.uint32))
         runs = module.fixed(np.array(self._runs, np.int64))
         with f.loop(len(self._runs)) as i:
-            run = f.at(runs, i, 4 * 8)
-            kind, length, result, operand = (
-                f.let(f"load i64, ptr {f.at(run, k, 8)}") for k in range(4)
-            )
+            kind, length, result, operand = f.record(runs, i, 4)
             results, reads = f.at(registers, result, _WORD), f.at(operands, operand, 4)
             n = f.label()
             cases = " ".join(f"i64 {k}, label %{n}.{k}" for k in self._kinds.values())
             f.do(f"switch i64 {kind}, label %{n}.done [{cases}]")
             for formula, k in self._kinds.items():
                 f.do(f"{n}.{k}:")
-                _play_run(f, formula, length, registers, reads, results)
+                with f.loop(length) as j:
+                    value = _computed(f, formula, registers, reads, j)
+                    f.store(value, f.at(results, j, _WORD), dtype_of(formula))
                 f.do(f"br label %{n}.done")
             f.do(f"{n}.done:")
 
 
-def _play_run(
-    f: Function, formula: Formula, length: str, registers: str, reads: str, results: str
-) -> None:
-    dtypes = _operand_dtypes(formula)
-    with f.loop(length) as i:
-        row, values = f.at(reads, i, 4 * len(dtypes)), []
-        for k, dtype in enumerate(dtypes):
-            place = f.let(f"zext i32 {f.let(f'load i32, ptr {f.at(row, k, 4)}')} to i64")
-            values.append(f.load(f.at(registers, place, _WORD), dtype))
-        f.store(evaluate(f, formula, iter(values)), f.at(results, i, _WORD), dtype_of(formula))
-
-
-def _operand_dtypes(formula: Formula) -> list[np.dtype[Any]]:
-    if not isinstance(formula, tuple):
-        return [formula]
-    return [dtype for part in formula[2:] for dtype in _operand_dtypes(part)]
+def _computed(f: Function, formula: Formula, registers: str, reads: str, i: int | str) -> str:
+    """Node `i` of a run. Nothing is fused, so each part is an operand, or the cast of one."""
+    dtypes = [part[-1] if isinstance(part, tuple) else part for part in formula[2:]]
+    row, values = f.at(reads, i, 4 * len(dtypes)), []
+    for k, dtype in enumerate(dtypes):
+        place = f.let(f"zext i32 {f.let(f'load i32, ptr {f.at(row, k, 4)}')} to i64")
+        values.append(f.load(f.at(registers, place, _WORD), dtype))
+    return evaluate(f, formula, iter(values))
