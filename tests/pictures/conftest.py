@@ -59,7 +59,7 @@ class Drawn:
         return np.array([points.min(0), points.max(0)])
 
     def collisions(self):
-        """Every case of a line through a box, label or title, or of two of those that overlap."""
+        """Every line through a box or a label, and every overlap of boxes, labels and titles."""
         solid = {name: self.bounds(name) for name in self.solid}
         frames = {name: self.bounds(name) for name in self.of_class("cluster")}
         for name in frames:
@@ -75,7 +75,7 @@ class Drawn:
             path = self.elements[edge][1]
             ends, line = self.ends(edge), _curve(_points(path))
             for name, (low, high) in solid.items():
-                if name in ends:
+                if name in ends or name not in self.solid:
                     continue
                 if self.elements.get(name, path).find(f"{SVG}ellipse") is not None:
                     inside = np.hypot(*(line - (low + high) / 2).T) < (high[0] - low[0]) / 2

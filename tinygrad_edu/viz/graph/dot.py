@@ -1,7 +1,7 @@
 """A scene as DOT: the shapes of its boxes, and the routes of its edges."""
 
 import textwrap
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
@@ -93,71 +93,43 @@ def _write_ranked(dot: graphviz.Digraph, scene: Scene, down: bool) -> None:
         _write_box(graphs[box.group], box, wide=down)
 
     frames = {box.id: lineage[box.group] for box in scene.boxes}
-    titles = {group.id: group.title for group in scene.groups}
-    gates = _gates(scene, frames) if down else {}  # from the left, no edge meets a title
-    spine = _spine(scene, gates)
-    entering = Counter(groups[-1] for groups in gates.values())
-    above = defaultdict(list)  # for a group, the stops that share the rank above it
+    spine = _spine(scene)
+    weights = {(box.id, box.group) for box in scene.boxes if box.kind == "parameter"}
+    weighted = {e.target for e in scene.edges if (e.source, frames[e.target][-1]) in weights}
     loose_data = {box.id for box in scene.boxes if box.kind == "data" and box.group is None}
     below_groups = {e.target for e in scene.edges if len(frames[e.source]) > len(frames[e.target])}
     for edge in scene.edges:
-        # An edge's stops lie outside the groups that it enters from above.
-        gated, way = gates.get(edge.id), frames[edge.target]
-        shared = [group for group in way if group in frames[edge.source]]
-        outside = graphs[way[-len(gated) - 1] if gated else shared[-1]]
-        stops = [_write_label(outside, edge)] if edge.lines else []
-        if gated:  # with a stop straight above the gate, so that the edge comes in upright
-            width = 2.0 * max(_width(titles[group]) for group in gated)
-            width *= min(1, 3 / entering[gated[-1]])  # many gates share the room of a few
-            stops = stops or [_write_joint(outside, edge, "bend", 0)]
-            stops.append(_write_joint(graphs[way[-1]], edge, "gate", width))
-            above[gated[0]].append(stops[0])
-        # Data that joins just below a group would otherwise be pushed out to the side of it.
-        close = not stops and edge.source in loose_data and edge.target in below_groups
-        _write_route(dot, edge, stops, straight=edge.id in spine, close=close)
-
-    for group_id, stops in above.items():
-        dot.body.append(f"\t{{rank=same {' '.join(stops)}}}\n")
-        for box in scene.boxes:  # or a branch that starts in the group might reach higher
-            if box.kind == "data" and group_id in frames[box.id] and box.nodes[0].op is None:
-                dot.edge(stops[0], box.id, style="invis", weight="0")
+        shared = [group for group in frames[edge.target] if group in frames[edge.source]]
+        stops = [_write_label(graphs[shared[-1]], edge)] if edge.lines else []
+        ranks = 2 - len(stops)  # boxes take every second rank, and labels the ranks between
+        if down and shared != frames[edge.target] and edge.target in weighted:
+            ranks += 3  # room for a frame's own weights, so that frames stand one under another
+        elif edge.source in loose_data and edge.target in below_groups:
+            ranks = 1  # or it would be pushed out to the side of the frame
+        _write_route(dot, edge, stops, ranks, straight=edge.id in spine)
     for group in reversed(scene.groups):  # a subgraph is copied in, so it must be complete
         graphs[group.parent].subgraph(graphs[group.id])
 
 
-def _write_joint(graph: graphviz.Digraph, edge: Edge, part: str, width: float) -> str:
-    """A node that takes up `width`, and shows only a speck that joins two parts of the edge."""
-    speck = f'<TD WIDTH="1" HEIGHT="3" BGCOLOR="{_EDGES[edge.kind]}"></TD>'
-    style = {"shape": "none", "style": "", "margin": "0", "class": f"joint {edge.id}"}
-    name = f"{edge.id}_{part}"
-    graph.node(name, f"<{labels.table([speck], 0)}>", id=name, width=f"{width / 72:.2f}", **style)
-    return name
-
-
 def _write_route(
-    dot: graphviz.Digraph, edge: Edge, stops: list[str], straight: bool, close: bool
+    dot: graphviz.Digraph, edge: Edge, stops: list[str], ranks: int, straight: bool
 ) -> None:
     """An edge in parts, from stop to stop. The last part has the arrow, and the edge's id."""
     for i, (start, end) in enumerate(pairwise([edge.source, *stops, edge.target])):
         # Later parts pull harder, so a label keeps close to the op whose derivative it is.
         style = _edge_style(edge) | {"id": edge.id, "weight": "20" if straight else str(i + 1)}
-        if end != edge.target:
-            style |= {"id": f"{edge.id}_part{i}", "dir": "none"}
-        for clip, stop in [("headclip", end), ("tailclip", start)]:
-            style |= {clip: "false"} if stop.endswith(("_bend", "_gate")) else {}
-        if end.endswith("_gate"):
-            style["weight"] = "200"
-        if not (stops or close) or start.endswith("_gate"):
-            style["minlen"] = "2"  # boxes take every second rank, and labels the ranks between
-        dot.edge(start, end, **style)
+        if end == edge.target:
+            dot.edge(start, end, minlen=str(ranks), **style)
+        else:
+            dot.edge(start, end, **style | {"id": f"{edge.id}_part{i}", "dir": "none"})
 
 
-def _spine(scene: Scene, gates: dict[str, list[str]]) -> set[str]:
+def _spine(scene: Scene) -> set[str]:
     """The edges of the longest path, which is kept straight so that the eye can follow it."""
     place = {box.id: i for i, box in enumerate(scene.boxes)}
     longest: dict[str, tuple[int, bool, Edge | None]] = defaultdict(lambda: (0, False, None))
     for edge in sorted(scene.edges, key=lambda edge: place[edge.target]):
-        way = (longest[edge.source][0] + 1 + (edge.id in gates), edge.kind == "gradient", edge)
+        way = (longest[edge.source][0] + 1, edge.kind == "gradient", edge)
         if way[:2] > longest[edge.target][:2]:
             longest[edge.target] = way
     losses = [box for box in scene.boxes if box.kind == "loss"]  # not last in a gradient graph
@@ -166,25 +138,6 @@ def _spine(scene: Scene, gates: dict[str, list[str]]) -> set[str]:
         spine.add(last.id)
         box = last.source
     return spine
-
-
-def _gates(scene: Scene, frames: dict[str, list[str | None]]) -> dict[str, list[str]]:
-    """For each edge that enters groups from above, those groups.
-
-    It passes through a gate, an unseen node in their top row. That stacks groups one under
-    another, and is so wide that an edge through its middle is clear of the title.
-    """
-    computed = {edge.target for edge in scene.edges}
-    below_the_top = defaultdict(set)  # for a box, the groups in which an op comes before it
-    for edge in scene.edges:
-        if edge.source in computed:
-            below_the_top[edge.target].update(frames[edge.source])
-    gates = {}
-    for edge in scene.edges:
-        others = {*frames[edge.source], *below_the_top[edge.target]}
-        if entered := [group for group in frames[edge.target] if group and group not in others]:
-            gates[edge.id] = entered
-    return gates
 
 
 def _write_placed(dot: graphviz.Digraph, scene: Scene) -> None:
