@@ -100,7 +100,7 @@ SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("figure text,
         const { a, b } = text.getScreenCTM?.() ?? { a: 1, b: 0 };
         return parseFloat(getComputedStyle(text).fontSize) * Math.hypot(a, b);
     }))"""
-SCROLLING_SIDEWAYS = """() => [...document.querySelectorAll("html, section, aside, .scrolls")]
+SCROLLING_SIDEWAYS = """() => [...document.querySelectorAll("html, section, aside")]
     .filter((part) => part.scrollWidth > part.clientWidth + 1).map((part) => part.outerHTML)"""
 
 
@@ -113,7 +113,7 @@ def wide_table():
     return table.assign(species=[f"Pygoscelis{k:02}" for k in kind])
 
 
-def test_a_phone_needs_no_sideways_scrolling_and_no_magnifying(
+def test_a_phone_needs_no_magnifying_and_only_a_wide_table_scrolls_sideways(
     visit, moons_run, report_on, wide_table
 ):
     report = report_on(wide_table, "--target", "species", "--l2", "0.01")

@@ -339,6 +339,7 @@ def test_pan_and_zoom(visit, shared_node):
     start = place()
     press(page, "+")
     assert place()["width"] == pytest.approx(1.25 * start["width"], rel=1e-3)
+    press(page, *["+"] * 7)  # until it is wider than the stage
     left = place()["x"]
     press(page, "Shift+ArrowLeft")
     page.mouse.move(100, 300)
@@ -346,8 +347,36 @@ def test_pan_and_zoom(visit, shared_node):
     page.mouse.move(130, 300)
     page.mouse.up()
     assert place()["x"] == pytest.approx(left + 80 + 30, abs=0.1)
+    assert page.locator(".inspector").is_hidden()  # the drag chose no box
     press(page, "0")
     assert place() == pytest.approx(start, abs=0.1)
+
+
+def test_the_wheel_and_two_fingers_zoom(visit, shared_node):
+    page = visit(tg.explore(shared_node).html)
+    place = page.locator(".canvas").bounding_box
+    start = place()["width"]
+    pinch = """(viewport) => [50, 100].forEach((apart) => {
+        const touches = [0, apart].map((x) => ({ clientX: 300 + x, clientY: 300 }));
+        viewport.dispatchEvent(Object.assign(new Event("touchmove"), { touches }));
+    })"""
+    page.locator(".viewport").evaluate(pinch)
+    assert place()["width"] == pytest.approx(2 * start, rel=1e-3)
+    wheel = """(viewport) =>
+        viewport.dispatchEvent(new WheelEvent("wheel", { ctrlKey: true, deltaY: 300 }))"""
+    page.locator(".viewport").evaluate(wheel)
+    assert place()["width"] == pytest.approx(2 * start / math.e, rel=1e-3)
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_lit_box_is_always_in_sight(visit, height_loss, width):
+    page = visit(tg.explore(height_loss).html, width=width)
+    stage = page.locator(".stage").bounding_box()
+    for _ in range(12):
+        press(page, "ArrowRight")
+        lit = page.locator(".node.lit:not(.label)").first.bounding_box()
+        for start, size in [("x", "width"), ("y", "height")]:
+            assert 0 <= lit[start] - stage[start] <= stage[size] - lit[size]
 
 
 def test_names_stay_text(visit):

@@ -9,7 +9,8 @@ from ...engine import Array, Tensor, backpropagate, changed, fit_to_input, summe
 from ...symbolic.intervals import Interval, hull, rounded, share
 from ...symbolic.slopes import local_slope
 from ...text import format_array, format_number, printable
-from ..explain.chain_rule import EXACT, MASKED, ends
+from ..explain.blackboard import ends
+from ..explain.chain_rule import EXACT, MASKED
 from ..graph.named_formulas import formula_of, gradient_name, rule_lines
 from ..graph.scene import UPSTREAM
 from ..recording import Recording
@@ -124,7 +125,7 @@ class Working:
             rows.append(["⋮", "", "", "", "", f"{len(self.places) - MOST_LINES:,} more"])
         if self.is_sum and len(self.places) > 1:
             rows.append(["Σ", "", "", "", "=", secret(np.ravel(self.step.contribution)[0])])
-        parts = [rules, tag("div.terms", table(header, rows, may_stack=False))]
+        parts = [rules, tag("div.terms", table(header, rows))]
         parts += [tag("p.remark", legend), tag("div.during-quiz", values or "")]
         if self.was_undefined and np.isfinite(self.products).all():
             parts.append(tag("p.remark", EXACT if node.op.activation == "squash" else MASKED))

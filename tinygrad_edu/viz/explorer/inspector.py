@@ -53,9 +53,8 @@ def listing(recording: Recording, nodes: Sequence[Tensor]) -> Html:
     cut = f"The page lists {len(shown):,} of its {len(nodes):,} nodes." * (len(shown) < len(nodes))
 
     def lines(arrays: Mapping[Tensor, Array]) -> Html:
-        return table(
-            [], [[recording.names[x], format_array(arrays[x])] for x in shown if x in arrays]
-        )
+        known = [x for x in shown if x in arrays]
+        return table([], [[recording.names[x], format_array(arrays[x])] for x in known])
 
     gradients = _gradient("Every gradient inside", lines(recording.gradients))
     parts = tag("p.remark", cut), tag("h3", "Every value inside"), lines(recording.values)
@@ -88,9 +87,9 @@ def grids(arrays: Sequence[Array], labels: Labels, most: int, digits: int = 6) -
     remark = tag("p.remark", f"The page holds {which} of its {first.size:,} numbers." * is_cut)
 
     def row(array: Array, at: tuple[Array, ...]) -> list[str]:
-        label = printable(labels.rows[at[0]], 100) if labels.rows else ", ".join(map(str, at))
+        label = printable(labels.rows[at[0]]) if labels.rows else ", ".join(map(str, at))
         numbers = np.atleast_1d(array[at])[columns]
         return [label, *(format_number(number, digits=digits) for number in numbers)]
 
-    header, is_flat = ["", *names] * (first.ndim > 1), first.ndim < 3  # an image keeps its shape
-    return [join([table(header, [row(x, at) for at in places], is_flat), remark]) for x in arrays]
+    header = ["", *names] * (first.ndim > 1)
+    return [join([table(header, [row(x, at) for at in places]), remark]) for x in arrays]

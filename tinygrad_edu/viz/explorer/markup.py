@@ -5,13 +5,11 @@ import json
 import re
 from collections.abc import Iterable
 from importlib.resources import files
-from itertools import count
 from string import Template
 
 from ..graph.picture import svgs
 from ..graph.scene import Scene
 
-LABEL_WIDTH, PHONE_WIDTH, PAPER_WIDTH = 10, 43, 100  # in characters. A longer label wraps.
 # Half of an SVG's bytes: what graph.css says once for all, and hundredths of a point.
 _NEEDLESS = re.compile(r' (xml:space|font-family)="[^"]*"| text-anchor="start"|(?<=\.\d)\d+')
 
@@ -35,26 +33,11 @@ def tag(element: str, *children: str, **attributes: object) -> Html:
     return Html(f"<{name}{written}>{join(children)}</{name}>")
 
 
-def table(header: Iterable[str], rows: Iterable[Iterable[str]], may_stack: bool = True) -> Html:
-    """The first cell of each row is its label.
-
-    On a phone or on paper, a table that is too wide shows each row as a paragraph of cells.
-    Each cell then needs its column's name.
-    """
-    names, body = list(header), [list(row) for row in rows]
-    wide = ""
-    if names and may_stack:
-        words = [max(name.split() or [""], key=len) for name in names]  # a heading wraps too
-        label, *widths = (max(map(len, column)) for column in zip(words, *body, strict=True))
-        width = min(label, LABEL_WIDTH) + sum(width + 2 for width in widths)
-        wide = ".wide" * (width > PHONE_WIDTH) + ".wider" * (width > PAPER_WIDTH)
-
-    def cell(text: str, column: int) -> Html:
-        return tag("td", text, data_name=names[column]) if wide and text else tag("td", text)
-
-    head = tag("thead", tag("tr", *(tag("th", name) for name in names)))
-    lines = [tag("tr", tag("th", a), *map(cell, cells, count(1))) for a, *cells in body]
-    return tag(f"div.scrolls{wide}", tag("table", head, tag("tbody", *lines)))
+def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> Html:
+    """The first cell of each row is its label, which stays in view while the rest scroll."""
+    head = tag("thead", tag("tr", *(tag("th", name) for name in header)))
+    lines = [tag("tr", tag("th", label), *(tag("td", x) for x in cells)) for label, *cells in rows]
+    return tag("div.scrolls", tag("table", head, tag("tbody", *lines)))
 
 
 def data(content: object) -> Html:

@@ -1,5 +1,7 @@
 // Buttons and keys only move the slider. Each section listens to its own slider.
 
+const [PLAY, PAUSE] = ["▶\uFE0E", "❚❚"]; // as text, and not as emoji
+
 for (const player of document.querySelectorAll(".player")) {
   const section = player.closest("section");
   const slider = player.querySelector("input");
@@ -14,7 +16,8 @@ for (const player of document.querySelectorAll(".player")) {
   const pause = () => {
     clearInterval(timer);
     timer = null;
-    playButton.setAttribute("aria-pressed", false);
+    playButton.ariaPressed = false;
+    playButton.textContent = PLAY;
   };
   const stepBy = (steps) => {
     pause();
@@ -28,7 +31,8 @@ for (const player of document.querySelectorAll(".player")) {
   };
   const playOrPause = () => {
     if (timer) return pause();
-    playButton.setAttribute("aria-pressed", true);
+    playButton.ariaPressed = true;
+    playButton.textContent = PAUSE;
     timer = setInterval(tick, section.dataset.pace);
     if (slider.value === slider.max) moveTo(0);
     else tick();

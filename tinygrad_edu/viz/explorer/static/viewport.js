@@ -1,114 +1,88 @@
-// Pan and zoom. A "look" event on the stage brings the elements in its detail into view.
+// Zooms the graph, which the browser scrolls. A "look" event on the stage brings the elements in
+// its detail into view.
 
-const MARGIN = 20;
+const MARGIN = 40;
 const LEGIBLE = 0.65; // a graph that fits at this scale is shown whole
-const COMFORTABLE = 0.8; // and a larger one at up to this, a part at a time
+const COMFORTABLE = 0.8; // and a larger one at this, a part at a time
 const LARGEST = 1.5;
 
+// The nearest scroll to `shift`, along one axis, that brings start..end within near..far.
+function toReveal(shift, start, end, near, far) {
+  const margin = Math.min(MARGIN, (far - near - (end - start)) / 2);
+  return Math.min(start - near - margin, Math.max(shift, end - far + margin));
+}
+
 for (const stage of document.querySelectorAll(".stage")) {
+  const viewport = stage.querySelector(".viewport");
   const canvas = stage.querySelector(".canvas");
-  const pointers = new Map();
-  let corner = [0, 0]; // of the canvas, in the stage. Every such pair is across, and then down.
   let scale = 1;
   let watched = [];
   let zoomedByHand = false;
   let dragged = 0;
+  let fingersApart = 0;
 
-  const room = () => [stage.clientWidth, stage.clientHeight];
-  const move = (along, glide = false) => {
-    corner = corner.map(along);
-    canvas.classList.toggle("glides", glide);
-    canvas.style.setProperty("--view", `matrix(${scale}, 0, 0, ${scale}, ${corner})`);
+  const panBy = (left, top) => viewport.scrollBy({ left, top, behavior: "instant" });
+  const setScale = (wanted) => {
+    scale = wanted;
+    canvas.style.setProperty("--scale", scale);
   };
-  const panBy = (...distances) => move((now, axis) => now + distances[axis]);
-  const zoomBy = (factor, about = room().map((length) => length / 2)) => {
-    const ratio = Math.min(5, Math.max(0.03, scale * factor)) / scale;
-    scale *= ratio;
+  // What is under the pointer stays there, or else what is in the middle.
+  const zoomBy = (factor, pointer) => {
+    const [room, before] = [viewport, canvas].map((part) => part.getBoundingClientRect());
+    const x = pointer?.clientX ?? room.x + room.width / 2;
+    const y = pointer?.clientY ?? room.y + room.height / 2;
     zoomedByHand = true;
-    move((now, axis) => about[axis] - (about[axis] - now) * ratio);
+    setScale(Math.min(5, Math.max(0.03, scale * factor)));
+    const after = canvas.getBoundingClientRect();
+    const ratio = after.width / before.width;
+    panBy(after.x + (x - before.x) * ratio - x, after.y + (y - before.y) * ratio - y);
   };
 
-  // Where some elements start and how far they reach along each axis, in the canvas's own units.
-  const bounds = (elements) => {
-    const [whole, ...boxes] = [canvas, ...elements].map((x) => x.getBoundingClientRect());
-    const span = (near, far) => {
-      const start = Math.min(...boxes.map((box) => box[near]));
-      const size = Math.max(...boxes.map((box) => box[far])) - start;
-      return [start - whole[near], size].map((x) => (x * canvas.offsetWidth) / whole.width);
-    };
-    return [span("left", "right"), span("top", "bottom")];
-  };
-  const scaleToHold = (part) =>
-    Math.min(LARGEST, ...room().map((length, axis) => (length - 2 * MARGIN) / part[axis][1]));
-
-  const look = (elements, glide = true) => {
-    if (!stage.clientWidth || !canvas.offsetWidth) return;
-    const whole = bounds([canvas]);
-    let part = elements.length ? bounds(elements) : whole;
-    if (!zoomedByHand) {
-      const close = Math.max(LEGIBLE, Math.min(COMFORTABLE, scaleToHold(part)));
-      scale = elements.length && scaleToHold(whole) < LEGIBLE ? close : scaleToHold(whole);
-    }
-    // The ends of a long edge cannot both be seen.
-    if (elements.length && scale > 1.05 * scaleToHold(part)) part = bounds([elements[0]]);
-    // Centre a graph that fits. Otherwise move only if the part is out of sight.
-    move((now, axis) => {
-      const [from, size, all] = [...part[axis], whole[axis][1]].map((x) => x * scale);
-      const length = room()[axis];
-      if (all <= length) return (length - all) / 2;
-      if (now + from >= MARGIN && now + from + size <= length - MARGIN) return now;
-      return Math.min(MARGIN, Math.max(length - all - MARGIN, (length - size) / 2 - from));
-    }, glide);
-  };
-  const watch = (elements) => {
+  const look = (elements) => {
     watched = elements;
-    look(watched);
+    const room = viewport.getBoundingClientRect();
+    if (!room.width) return;
+    const whole = Math.min(room.width / canvas.offsetWidth, room.height / canvas.offsetHeight);
+    const inParts = elements.length && whole < LEGIBLE;
+    if (!zoomedByHand) setScale(inParts ? COMFORTABLE : Math.min(LARGEST, whole));
+    let [x, y] = [0, 0];
+    // If the ends of a long edge cannot both be seen, the first has the last word.
+    for (const box of elements.map((element) => element.getBoundingClientRect()).reverse()) {
+      x = toReveal(x, box.left, box.right, room.left, room.right);
+      y = toReveal(y, box.top, box.bottom, room.top, room.bottom);
+    }
+    viewport.scrollTo(viewport.scrollLeft + x, viewport.scrollTop + y);
   };
   const fit = () => {
     zoomedByHand = false;
-    watch([]);
+    look([]);
   };
+  stage.addEventListener("look", (event) => look(event.detail));
+  new ResizeObserver(() => look(watched)).observe(stage);
 
-  stage.addEventListener("look", (event) => watch(event.detail));
-  stage.addEventListener("focusin", ({ target }) => {
-    if (canvas.contains(target) && target.matches(":focus-visible")) look([target]);
-  });
-  new ResizeObserver(() => look(watched, false)).observe(stage);
-
-  const inStage = ({ clientX, clientY }) => {
-    const { left, top } = stage.getBoundingClientRect();
-    return [clientX - left, clientY - top];
-  };
-  stage.addEventListener("wheel", (event) => {
+  viewport.addEventListener("wheel", (event) => {
+    if (!event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
-    if (event.ctrlKey || event.metaKey) zoomBy(Math.exp(-event.deltaY / 300), inStage(event));
-    else panBy(-event.deltaX, -event.deltaY);
+    zoomBy(Math.exp(-event.deltaY / 300), event);
   });
-  stage.addEventListener("pointerdown", (event) => {
-    pointers.set(event.pointerId, inStage(event));
-    dragged = 0;
+  viewport.addEventListener("touchmove", ({ touches: [a, b] }) => {
+    const apart = b ? Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY) : 0;
+    if (apart && fingersApart) zoomBy(apart / fingersApart, a);
+    fingersApart = apart;
   });
-  document.addEventListener("pointermove", (event) => {
-    if (!pointers.has(event.pointerId)) return;
-    const [[x0, y0], [x, y]] = [pointers.get(event.pointerId), inStage(event)];
-    pointers.set(event.pointerId, [x, y]);
-    dragged += Math.hypot(x - x0, y - y0);
-    const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
-    if (!other) return panBy(x - x0, y - y0);
-    const apart = (a, b) => Math.hypot(a - other[0], b - other[1]) || 1;
-    zoomBy(apart(x, y) / apart(x0, y0), other);
+  viewport.addEventListener("pointerdown", () => {
+    dragged = fingersApart = 0;
   });
-  for (const ending of ["pointerup", "pointercancel"]) {
-    document.addEventListener(ending, (event) => pointers.delete(event.pointerId));
-  }
-  const ignoreEndOfDrag = (event) => {
-    if (dragged > 6) event.stopPropagation();
-    dragged = 0;
-  };
-  stage.addEventListener("click", ignoreEndOfDrag, { capture: true });
+  viewport.addEventListener("mousemove", ({ buttons, movementX, movementY }) => {
+    if (!buttons) return;
+    dragged += Math.hypot(movementX, movementY);
+    panBy(-movementX, -movementY);
+  });
+  // The end of a drag is no click.
+  viewport.addEventListener("click", (event) => dragged > 6 && event.stopPropagation(), true);
 
   const zooms = { "+": () => zoomBy(1.25), "-": () => zoomBy(0.8), 0: fit };
-  const pans = { ArrowLeft: [80, 0], ArrowRight: [-80, 0], ArrowUp: [0, 80], ArrowDown: [0, -80] };
+  const pans = { ArrowLeft: [-80, 0], ArrowRight: [80, 0], ArrowUp: [0, -80], ArrowDown: [0, 80] };
   for (const button of stage.querySelectorAll("[data-zoom]")) {
     button.addEventListener("click", zooms[button.dataset.zoom]);
   }
