@@ -17,8 +17,6 @@ from .equations import numbers, shape_note
 from .one_number import one_number
 from .recursion import Recursion
 
-__all__ = ["EXACT", "MASKED", "ChainRule", "ends"]
-
 _CARRIED = 16  # a gradient's formula is carried to the next step up to this many symbols and signs
 _LONGEST = 24
 

@@ -38,9 +38,8 @@ class Forward:
         self._derivatives: dict[Tensor, Derivative] = {}
 
         self.on_path = {wrt}
-        self.uses = Counter(
-            x for node in self.nodes for x in node.shown_inputs if isinstance(x, Tensor)
-        )
+        operands = (x for node in self.nodes for x in node.shown_inputs)
+        self.uses = Counter(x for x in operands if isinstance(x, Tensor))
         for node in self.nodes:
             if any(x in self.on_path for x in sources_of_gradient(node)):
                 self.on_path.add(node)

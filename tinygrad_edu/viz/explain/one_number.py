@@ -44,9 +44,8 @@ def one_number(left: Expr, call: Call, node: Tensor) -> list[Item]:
         return Call(ops.multiply, [name, other[0]], {}, ()), Call(TIMES, [number, other[1]], {}, ())
 
     places, said = np.flatnonzero(slopes), f"{op.in_words} For example"
-    factors = values[0].flat[places] * (
-        values[1].flat[slopes[places].astype(int) - 1] if op.product else 1
-    )
+    weights = values[1].flat[slopes[places].astype(int) - 1] if op.product else 1
+    factors = values[0].flat[places] * weights
     if len(places) > MOST_TERMS and not factors.all():
         places, said = places[factors != 0], f"{said}, leaving out the terms that are 0"
     terms = [None if place is None else term(place) for place in ends([*places], MOST_TERMS)]

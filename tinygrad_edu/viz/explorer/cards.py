@@ -47,11 +47,8 @@ def forward(recording: Recording, box: Box, computed: list[Tensor]) -> Card:
 def seed(recording: Recording) -> Card:
     name = recording.names[recording.root]
     why = f"The backward pass starts at {name}, which changes exactly as fast as itself."
-    return _card(
-        "Turn round",
-        tag("p", why),
-        facts([(gradient_name(recording, recording.root), "1")], "gradient"),
-    )
+    gradient = facts([(gradient_name(recording, recording.root), "1")], "gradient")
+    return _card("Turn round", tag("p", why), gradient)
 
 
 def inside(box: Box, count: int) -> Card:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...engine import Array
 from ...text import format_number, printable
-from ..plots.chart import FAR, Axis, Chart, Points, every_point
+from ..plots.chart import FAR, Axis, Chart, Points, every_point, span
 from .markup import Html, data, tag
 
 WIDTH, LEFT, RIGHT, TOP, FOOT = 400, 76, 386, 8, 44
@@ -52,16 +52,14 @@ class Scale:
     def holding(
         cls, axis: Axis, values: ArrayLike, start: float, end: float, margin: float
     ) -> "Scale":
-        if (
-            axis.names and not axis.label
-        ):  # the first is at the top, and each has room above it for its name
+        # The first named row is at the top, and each has room above it for its name.
+        if axis.names and not axis.label:
             return cls(len(axis.names) - 0.6, -0.8, start, end, log=False)
         known = _straightened(np.r_[axis.in_view, values], axis.log)
-        known = known[np.abs(known) < FAR]
-        low, high = (known.min(), known.max()) if known.size else (0, 1)
-        room = margin * (high - low) if high > low else 0.05 * abs(high) or 1
-        ends = sorted([low - room, high + room], reverse=bool(np.any(np.diff(axis.in_view) < 0)))
-        return cls(ends[0], ends[1], start, end, axis.log)
+        low, high = span(known[np.abs(known) < FAR], 2, margin)
+        if np.any(np.diff(axis.in_view) < 0):
+            low, high = high, low
+        return cls(low, high, start, end, axis.log)
 
     def widened(self, values: ArrayLike) -> "Scale":
         """To take in `values` too. It grows by doubling, so it stays still for many frames."""
@@ -110,10 +108,9 @@ class ChartFigure(Figure):
         super().__init__(chart.title.replace("\n", " "), chart.note)
         self.chart, named_rows = chart, len(chart.y.names)
         self.height = max(SHORT, BAND * named_rows + FOOT) if named_rows else height
-        self.left = 14 if chart.y.names else LEFT
         still = every_point([mark.frames[0] for mark in chart.marks if len(mark.frames) == 1])
         margin = 0 if chart.tight else MARGIN
-        x = Scale.holding(chart.x, still[0], self.left, RIGHT, margin)
+        x = Scale.holding(chart.x, still[0], 14 if named_rows else LEFT, RIGHT, margin)
         y = Scale.holding(chart.y, still[1], self.height - FOOT, TOP, margin)
         moving = [mark.frames for mark in chart.marks if len(mark.frames) > 1]
         frames = map(every_point, zip(*moving, strict=True))
@@ -135,17 +132,16 @@ class ChartFigure(Figure):
         for i, view in enumerate(dict.fromkeys(self.views)):
             parts.append(tag(f"g.axes.axes{i}", *grid(self.chart, *view)))
             self.change(f".axes{i}", "display", ["" if v == view else "none" for v in self.views])
-        parts += [window(*self.views[0], *self.marks), *self._names()]
+        x, y = self.views[0]
+        parts.append(window(x, y, *self.marks))
+        for i, name in enumerate(self.chart.y.names):
+            level = round(y.place(i - 0.28), 1)
+            parts.append(tag(f"text.name.row{i}", printable(name, 48), x=x.start + 3, y=level))
+        parts += axis_labels(self.chart, x, y, self.height)
         size = f"0 0 {WIDTH} {self.height}"
         drawing = tag("svg.chart", *parts, viewBox=size, role="img", aria_label=self.title)
         dots = sum(np.size(mark.frames[0][0]) for mark in self.chart.marks if mark.kind == "dots")
         return self.around(drawing, element + ".few" * (dots < 30))
-
-    def _names(self) -> Iterator[Html]:
-        for i, name in enumerate(self.chart.y.names):
-            height = round(self.views[0][1].place(i - 0.28), 1)
-            yield tag(f"text.name.row{i}", printable(name, 48), x=self.left + 3, y=height)
-        yield from axis_labels(self.chart, *self.views[0], self.height)
 
 
 def grid(chart: Chart, across: Scale, up: Scale) -> Iterator[Html]:

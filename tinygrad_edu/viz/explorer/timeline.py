@@ -19,11 +19,7 @@ Losses = dict[str, list[float]]
 def timeline(history: History, figures: Sequence[Html | None], about: str = "") -> Html:
     """`figures`, which have a frame for each snapshot, come before the loss and the gradients."""
     losses, epochs = _losses(history), [snapshot.epoch for snapshot in history.snapshots]
-    shown = [
-        *filter(None, figures),
-        _loss_figure(history, epochs, losses),
-        gradient_figure(history),
-    ]
+    shown = [*filter(None, figures), _loss_figure(history, epochs, losses), _gradients(history)]
     captions = []
     for frame, epoch in enumerate(epochs):
         parts = [f"Epoch {epoch:,} of {max(epochs):,}" if epoch else "Before training"]
@@ -50,16 +46,15 @@ def _loss_figure(history: History, epochs: list[int], losses: Losses) -> Html:
     for colour, (name, values) in enumerate(losses.items()):
         key = "training" if name == "loss" else name
         marks.append(Mark("line", [(epochs, values)], key, colour))
-        marks.append(
-            Mark("now", [([e], [v]) for e, v in zip(epochs, values, strict=True)], "", colour)
-        )
+        now = [([epoch], [value]) for epoch, value in zip(epochs, values, strict=True)]
+        marks.append(Mark("now", now, "", colour))
     up = Axis("loss", log=is_steep([*losses.values()]))
     note = history.loss_name.replace("_", " ")
     chart = Chart(loss_title(history), Axis("epoch", whole=True), up, marks, note)
     return ChartFigure(chart, SHORT).html("figure")
 
 
-def gradient_figure(history: History) -> Html:
+def _gradients(history: History) -> Html:
     layers = list(history.gradient_sizes)
     layers = layers[:: -(-len(layers) // MOST_BARS)]
     sizes = np.array([history.gradient_sizes[layer] for layer in layers])

@@ -22,9 +22,8 @@ from .views import folds, toggles, views_of
 BATCH = 8  # rows: few enough to work through by hand
 MOST_DETAILS = 6  # nodes, of one folded box
 
-Changes = list[
-    tuple[int, str | None]
-]  # steps, each with a text from then on. None is the final one.
+# Steps, each with a text from then on. None is the final text.
+Changes = list[tuple[int, str | None]]
 
 
 @np.errstate(all="ignore")  # a NaN is shown, and needs no warning too

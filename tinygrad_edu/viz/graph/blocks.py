@@ -96,9 +96,8 @@ class _Blocks:
             elif first.kind == "node":
                 self._add("join", first, "+", group)
             else:
-                self._add(
-                    "function", first, self._titled(first.nodes[-1], op_names(first.nodes)), group
-                )
+                title = self._titled(first.nodes[-1], op_names(first.nodes))
+                self._add("function", first, title, group)
             for copy in copies:
                 self.box_of |= dict.fromkeys(copy.nodes, self.box_of[first.nodes[-1]])
 
@@ -142,18 +141,13 @@ class _Blocks:
         self, kind: BoxKind, piece: Piece, title: str, group: str | None, size: int = 0
     ) -> None:
         for x in piece.inputs(self.recording):
-            is_shown = self.recording.is_input(x) or (
-                kind != "block" and (x.name or x.requires_grad)
-            )
-            if is_shown and not x.op and x not in self.box_of:
+            is_loose = kind != "block" and (x.name or x.requires_grad)  # a block holds its own
+            if not x.op and x not in self.box_of and (is_loose or self.recording.is_input(x)):
                 leaf: BoxKind = "parameter" if x.requires_grad else "data"
                 self._add(leaf, Piece("node", [x]), self.recording.names[x], group)
         end = piece.nodes[-1]
-        facts = [
-            *window_facts(piece.nodes),
-            str(end.shape),
-            *[counted(size, "parameter")] * bool(size),
-        ]
+        facts = [*window_facts(piece.nodes), str(end.shape)]
+        facts += [counted(size, "parameter")] if size else []
         lines = Line("title", title), *(Line("value", fact) for fact in facts if kind != "join")
         is_image = end in self.images and end.size and kind != "join"
         tiles = (Grid(Line("value", ""), self.recording.values[end], "tiles"),) if is_image else ()

@@ -70,9 +70,8 @@ def module_tree(recording: Recording) -> Piece:
             level += 1
         del calls[level:]
         for module in stack[level - 1 :]:
-            calls.append(
-                Piece("module", [], [], recording.names.title(module), module, len(calls) - 1)
-            )
+            title = recording.names.title(module)
+            calls.append(Piece("module", [], [], title, module, len(calls) - 1))
             calls[-2].parts.append(calls[-1])
         stacks[calls[-1]] = stack
         calls[-1].parts.append(Piece("node", [node]))

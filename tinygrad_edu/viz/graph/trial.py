@@ -109,9 +109,8 @@ def _notes(parts: dict[str, Module]) -> dict[str, list[str]]:
             if isinstance(step, Module):
                 owner = step
             elif callable(step):
-                notes[id(owner)].append(
-                    getattr(step, "__name__", getattr(step, "name", "function"))
-                )
+                name = getattr(step, "__name__", getattr(step, "name", "function"))
+                notes[id(owner)].append(name)
         frozen = [not x.requires_grad for x in part.parameters()]
         notes[id(part)] += ["frozen" if all(frozen) else "partly frozen"] * any(frozen)
     return {path: notes[id(part)] for path, part in parts.items()}

@@ -77,9 +77,8 @@ class Wording:
             yield self._chart(piece)
         elif len(results) == 1:
             name = "" if formula and not results[0].shape else self.names[results[0]]
-            yield from self._numbers(
-                results[0], name, drawn, titled=bool(formula and not piece.title)
-            )
+            titled = bool(formula and not piece.title)
+            yield from self._numbers(results[0], name, drawn, titled)
         elif maps and piece.outputs:
             yield from self._neuron_grids(piece.outputs)
         elif results:

@@ -91,7 +91,7 @@ def activations_behind(outputs: object) -> dict[str, Array]:
     between. Those uses count as one layer."""
     used: set[Tensor] = set()
     found: dict[tuple[str, int], list[Array]] = defaultdict(list)
-    for node in ancestors(*filter(_is_tensor, leaves(outputs))):
+    for node in ancestors(*(x for x in leaves(outputs) if isinstance(x, Tensor))):
         used.update(_weights_of(node))
         if node.op is not None and node.op.activation:
             modules = node.context.modules
@@ -120,12 +120,8 @@ def gradient_sizes(loss: Tensor) -> dict[str, float]:
 
 
 def _weights_of(node: Tensor) -> list[Tensor]:
-    given = filter(_is_tensor, node.inputs)
+    given = (x for x in node.inputs if isinstance(x, Tensor))
     return [x for x in given if x.is_parameter or (x.op is None and x.requires_grad)]
-
-
-def _is_tensor(x: object) -> bool:
-    return isinstance(x, Tensor)
 
 
 def loss_surface(
@@ -141,9 +137,8 @@ def loss_surface(
     ]
     if len(names) < 2:
         raise ValueError("A surface needs two parameters, and this model has one. Use plot_loss.")
-    visited = np.stack(
-        [flat(s.parameters[n] for n in objective.learned) for s in history.snapshots]
-    )
+    states = [snapshot.parameters for snapshot in history.snapshots]
+    visited = np.stack([flat(state[name] for name in objective.learned) for state in states])
     if pair is None:
         chosen = sorted(np.argsort(-np.ptp(visited, axis=0), kind="stable")[:2])
     else:

@@ -113,9 +113,8 @@ class PredictionCharts:
         found, nowhere = [regions(frame) for frame in self._frames()], np.empty((0, 2))
         for k in sorted(set().union(*found), reverse=True):
             marks.insert(0, Mark("region", [frame.get(k, nowhere).T for frame in found], "", k))
-        across, up = (
-            Axis(model.feature_names[i], at[[0, -1]]) for i, at in [(first, x), (second, y)]
-        )
+        across = Axis(model.feature_names[first], x[[0, -1]])
+        up = Axis(model.feature_names[second], y[[0, -1]])
         note = f"{self._note(spread=False)} Shading shows the predicted class."
         return Chart("Decision boundary" + self._held(2), across, up, marks, note, tight=True)
 

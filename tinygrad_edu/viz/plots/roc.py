@@ -12,9 +12,8 @@ def roc_points(positive: Array, scores: Array, weights: Array) -> tuple[Array, A
     order = np.argsort(scores)[::-1]
     scores, positive, weights = scores[order], positive[order], weights[order]
     last_of_ties = np.append(scores[1:] != scores[:-1], True)
-    false, true = (
-        np.append(0, np.cumsum(weights * p)[last_of_ties]) for p in (~positive, positive)
-    )
+    false = np.append(0, np.cumsum(weights * ~positive)[last_of_ties])
+    true = np.append(0, np.cumsum(weights * positive)[last_of_ties])
     return false / false[-1], true / true[-1], np.append(np.inf, scores[last_of_ties])
 
 

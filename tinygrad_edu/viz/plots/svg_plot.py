@@ -116,9 +116,8 @@ def _drawing(chart: Chart) -> Html:
         sample = [np.add(outline, (right, level)).T]
         parts += _mark(mark._replace(frames=sample, joints=False), (page, page), False)
         parts.append(tag("text.name.small", printable(mark.name, 32), x=right + 26, y=level))
-    width = max(
-        right + 32 * bool(keys) + _room(mark.name for mark in keys), left + _room(titles, 64)
-    )
+    right += 32 * bool(keys) + _room(mark.name for mark in keys)
+    width = max(right, left + _room(titles, 64))
     size = {"width": width, "height": max(height, top + 16 * len(keys))}
     parts[:0] = tag("style", str(static("figures.css")), STYLE), tag("rect", fill="white", **size)
     box = "0 0 {width} {height}".format(**size)
@@ -132,10 +131,9 @@ def _room(texts: Iterable[str], longest: int = 32) -> int:
 def _mark(mark: Mark, view: tuple[Scale, Scale], is_shaded: bool) -> Iterator[Html]:
     (x, y), style = mark.frames[-1], f"--colour: {COLOURS[mark.colour % len(COLOURS)]};"
     if mark.kind == "text":
-        for at in zip(
-            mark.texts, view[0].place(x).round(1), view[1].place(y).round(1), strict=True
-        ):
-            yield tag("text.across.name.small", printable(at[0], 64), x=at[1], y=at[2])
+        across, down = view[0].place(x).round(1), view[1].place(y).round(1)
+        for text, left, top in zip(mark.texts, across, down, strict=True):
+            yield tag("text.across.name.small", printable(text, 64), x=left, y=top)
         return
     style *= mark.kind != "guide"
     style += "stroke-width: 10" * (mark.kind == "dots" and np.size(x) < 30)
@@ -163,9 +161,8 @@ def _resampled(values: Array) -> Array:
 
 def _image(pixels: Array, left: float, right: float, y: Scale) -> Html:
     """As a PNG file, in which each row starts with a 0, for no filter."""
-    rows = np.pad(
-        (255 * pixels).round().astype(np.uint8).reshape(len(pixels), -1), [(0, 0), (1, 0)]
-    )
+    levels = (255 * pixels).round().astype(np.uint8)
+    rows = np.pad(levels.reshape(len(pixels), -1), [(0, 0), (1, 0)])
     header = struct.pack(">IIBBxxx", pixels.shape[1], len(pixels), 8, 2)
     png = b"\x89PNG\r\n\x1a\n"
     for chunk in (b"IHDR" + header, b"IDAT" + zlib.compress(rows.tobytes()), b"IEND"):

@@ -138,9 +138,8 @@ def _histogram(values: Any, edges: Array, row: int) -> Array:
 def plot_gradient_flow(history: History | Tensor, *, ax: "Axes | None" = None) -> "Axes":
     """The size of each layer's gradient, for a loss or at a few epochs. A steep line is trouble."""
     if isinstance(history, History):
-        shown = np.unique(
-            np.linspace(0, len(history.snapshots) - 1, MOST_LINES).round().astype(int)
-        )
+        count = len(history.snapshots)
+        shown = np.linspace(0, count - 1, min(count, MOST_LINES)).round().astype(int)
         keys = [f"epoch {history.snapshots[i].epoch:,}" for i in shown]
         layers = {name: np.take(sizes, shown) for name, sizes in history.gradient_sizes.items()}
     elif isinstance(history, Tensor) and history.op and history.requires_grad and history.size == 1:
