@@ -292,6 +292,9 @@ print(tg.explain(f, a))
 # `tg.explore` lets you watch it, one step at a time. Step forwards until the values are filled in,
 # and carry on to see the gradients flow back. Notice that `h` waits for both of its shares before
 # it hands anything on. Then tick **Quiz**, and do the backward pass yourself.
+#
+# The explorer uses three words that you will meet in other books too. An arrow is an **edge**. The
+# gradient that arrives is the **upstream** gradient, or ↑, and a share is a **contribution**.
 
 # %%
 p, q = tg.Value(2, name="p"), tg.Value(3, name="q")
@@ -400,7 +403,7 @@ with exercise("1d"):
 # %% [markdown]
 # **1e. Any gradient, in one run.** Write `gradient(f, numbers)`, with the engine. Like `trip_loss`,
 # the function `f` takes one list and returns a loss. `numbers` is a list of plain numbers. Return a
-# list with the gradient of each. You may call `f` only once.
+# list with the gradient of each. You may call `f` only once, so give it numbers that remember.
 
 
 # %% Answer 1e

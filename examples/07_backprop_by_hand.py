@@ -119,7 +119,7 @@ with exercise("7a", by_hand):
     with no_autodiff():
         lines = dict.fromkeys(["pred", "u1", "u2", "h1", "h2", "w1", "w2", "x"]) | by_hand
     marks = tg.mark(your_loss, lines)
-    expect(marks.passed, f"\n{marks}")
+    expect(marks.passed, f"\n{marks}\nIf even pred is wrong, check your forward pass first.")
 
 # %% [markdown]
 # ## A whole layer: the obvious guess

@@ -132,7 +132,7 @@ with exercise("13a"):
 # ## The backward pass
 #
 # A net must learn its kernels, so we need their gradients. Write $g_i$ for
-# $\frac{\partial L}{\partial z_i}$, the gradient that arrives from above, and say that
+# $\frac{\partial L}{\partial z_i}$, the gradient that arrives at $z_i$, and say that
 # $g = [1, -2, 3]$.
 #
 # Look for $k_0$ in the three sums. It is in all of them, so it has three paths to the loss, and
@@ -322,7 +322,7 @@ with exercise("13d", output_shape, parameter_count):
 # over is dropped. It has no weights. To find its backward rule, take the four numbers 1, 5, 2 and
 # 3. Nudge the 5, and the largest moves by just as much, so its slope is 1. Nudge any of the others,
 # and the largest is still 5, so their slopes are 0. The whole gradient goes to the winner. Here the
-# gradient from above is 10.
+# gradient that arrives is 10.
 
 # %%
 square = tg.Parameter([[[[1, 5], [2, 3]]]])

@@ -93,7 +93,8 @@ tg.draw(o, "15_look_up.svg")
 
 # %% [markdown]
 # Each step is an op that has a slope, so a gradient reaches the query, the keys and the values. We
-# shall work those orange numbers out below.
+# shall work those orange numbers out below. (On one arrow, `outer(a, b)` is the table of all the
+# products $a_i b_j$.)
 #
 # ## Every place asks at once
 #
@@ -151,7 +152,8 @@ with exercise("15b", queries):
     fetched = nn.attention(tg.Tensor(queries), keys, [[10.0], [20], [30], [40]]).data.ravel()
     hint = (
         f"From the values 10, 20, 30 and 40 it fetches {fetched.round(1)}. Point each query at the "
-        "key that it wants. If you get a blur, what would make the softmax more certain?"
+        "key that it wants. If the right keys win, but not by enough, what would make the softmax "
+        "more certain?"
     )
     expect_close("result", fetched, [20, 30, 40, 10], hint, rtol=0.01)
 
@@ -433,7 +435,8 @@ with exercise("15e"):
 #
 # Write `train(X, y)`, which builds a net, trains it and returns it. `X` has the shape `(1000, 7)`,
 # and `y` has `(1000,)`. The net must give logits of shape `(rows, 10)`, and get 95% of new rows
-# right. About 500 steps of training should do.
+# right. Attention gives an output at every place, so keep just one, with `[:, place]`. About 500
+# steps of training should do.
 
 
 # %% Answer 15f

@@ -76,7 +76,7 @@ print(f"By backprop: {tg.grad(search)(2.0):.4f}")
 # a **rule**.
 #
 # The forward function gets plain arrays, and the engine does not look inside it. The rule is called
-# as `rule(g, out, x)`. It gets the gradient `g` that arrives from above, the op's output, and its
+# as `rule(g, out, x)`. It gets the gradient `g` that arrives, the op's output, and its
 # input. It returns the gradient of the input, which is `g` times the op's own slope:
 #
 # $$

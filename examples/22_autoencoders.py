@@ -488,7 +488,8 @@ with exercise("22c", guess):
 # trained net. The net takes damaged rows, and gives whole ones. Its `error` must be below 2.8.
 #
 # The gap need not be narrow this time. To keep each pixel of a batch with a chance of a half,
-# multiply the batch by `rng.random(batch.shape) < 0.5`.
+# multiply the batch by `rng.random(batch.shape) < 0.5`. The check calls `net(damaged)`, so a module
+# of your own needs a `forward`.
 
 
 # %% Answer 22d

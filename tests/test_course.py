@@ -158,6 +158,19 @@ def test_an_error_quotes_the_students_line_and_not_the_librarys(capsys):
     )
 
 
+def test_a_module_that_lacks_its_forward_has_been_started(capsys):
+    class Mine(tg.nn.Module):
+        def untouched(self):
+            raise NotImplementedError("your code here")
+
+    with exercise("x"):
+        Mine()(1)
+    assert verdicts["x"] == "not yet" and "needs a method forward" in capsys.readouterr().out
+    with exercise("x"):
+        Mine().untouched()
+    assert verdicts["x"] == "not started"
+
+
 def test_working_is_started_by_its_first_line():
     for working, verdict in [
         ({"a": ..., "b": ...}, "not started"),

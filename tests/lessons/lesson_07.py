@@ -10,7 +10,7 @@ CLAIMS = [
     "The engine passes: True",
 ]
 MISTAKES = {
-    "7a": [(" + -10 * 0.5", "", "share")],
+    "7a": [(" + -10 * 0.5", "", "share"), ("-3 + 0.5", "-3 - 0.5", "forward pass")],
     "7b": [
         ("d_Z.sum(axis=0)", "d_Z", "copied to every row"),
         (" / len(y)", "", "through the mean"),

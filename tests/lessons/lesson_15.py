@@ -15,7 +15,7 @@ CLAIMS = [
 ]
 MISTAKES = {
     "15a": [("-np.inf", "0", "share of 0")],
-    "15b": [("20 *", "1 *", "more certain")],
+    "15b": [("20 *", "1 *", "more certain"), ("20 *", "10 *", "not by enough")],
     "15c": [("(v - a @ v)", "v", "each score"), ("[:, None] * q", "[:, None] * K", "one score")],
     "15d": [('"new order"', '"different"', "Follow one vector")],
     "15e": [(".swapaxes(0, 1)", ".reshape(heads, places, -1)", "move an axis")],

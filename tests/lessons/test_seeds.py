@@ -4,6 +4,7 @@ import os
 
 import pytest
 from a_student import broken_claims, steps, with_seed
+from matplotlib import pyplot
 
 from tinygrad_edu.teaching.course import lessons
 
@@ -18,6 +19,7 @@ def test_claims_hold_and_solutions_pass(lesson, seed, tmp_path, monkeypatch, cap
     scope, printed = {"__name__": "__main__"}, ""
     for source, attempt in steps(lesson, only_solutions=True, seed=seed):
         exec(with_seed(source, seed), scope)
+        pyplot.close("all")  # as a notebook does after each cell
         printed += (said := capsys.readouterr().out)
         if attempt:
             attempt.assert_got(said)

@@ -38,12 +38,10 @@ def exercise(name: str, *answers: object) -> Iterator[None]:
     remark = ""
     try:
         yield
-    except NotImplementedError:
-        verdict, remark = "not started", "Put your code in place of `raise NotImplementedError`."
     except NotYet as failure:
         verdict, remark = "not yet", str(failure)
     except Exception as error:
-        verdict, remark = "not yet", _what_and_where(error)
+        verdict, remark = _verdict_on(error)
     if any(map(_is_blank, answers)):
         verdict, remark = "not started", "Put your answer in place of each `...`."
     verdicts[name] = verdict
@@ -117,10 +115,14 @@ def _numbers(value: Any) -> Any:
     return np.asarray(value.data if isinstance(value, Tensor) else value, float)
 
 
-def _what_and_where(error: Exception) -> str:
+def _verdict_on(error: Exception) -> tuple[Verdict, str]:
     """The error, with the last line of the lesson that ran, rather than one deep in a library."""
     _ours, *frames = traceback.walk_tb(error.__traceback__)
     lesson = frames[0][0].f_globals
+    # A module with no `forward` raises this too, but from inside the library.
+    is_ours = frames[-1][0].f_globals.get("__name__", "").startswith("tinygrad_edu.")
+    if isinstance(error, NotImplementedError) and not is_ours:
+        return "not started", "Put your code in place of `raise NotImplementedError`."
     last = traceback.StackSummary.extract(f for f in frames if f[0].f_globals is lesson)[-1]
     where = f"`{last.line}`" if last.line else f"Line {last.lineno}"
-    return f"{where} raised {type(error).__name__}: {error}"
+    return "not yet", f"{where} raised {type(error).__name__}: {error}"
