@@ -82,6 +82,7 @@ def test_there_is_something_to_step_through_before_python_starts(window):
     height, weight = tg.data.heights()
     slope = 2 * ((10 * height + 1 - weight) * height).mean()
     expect(page.locator(".slope").first).to_have_text(f"∂L/∂m = {slope:.4g}")
+    expect(page.get_by_role("slider", name="Drag")).to_have_count(2)  # a list has none
     expect(page.locator(".player output")).to_have_text("Start")
     page.keyboard.press("ArrowRight")
     expect(page.locator(".player output")).to_contain_text("Forward 1")

@@ -67,7 +67,7 @@ def test_a_handle_moves_by_keyboard_or_by_mouse_and_the_gradients_follow(play):
     expect(page.locator("[data-shows=b-gradient]")).to_have_text(
         f"∂L/∂b = {2 * (90 - WEIGHT.mean()):.2f}"
     )
-    plot = page.locator("#intro .plot").bounding_box()
+    plot = page.locator("#intro .diagram").bounding_box()
     page.mouse.move(plot["x"], plot["y"])
     page.mouse.down()
     page.mouse.move(plot["x"] + 40, plot["y"] + 0.8 * plot["height"], steps=4)
@@ -81,7 +81,7 @@ def test_a_handle_moves_by_keyboard_or_by_mouse_and_the_gradients_follow(play):
 def test_the_line_the_button_and_the_neuron_are_in_view_together(play, size):
     page = play("")
     page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
-    for part in ("#intro .plot", "#intro button", "#intro .neuron", "nav", "#theme"):
+    for part in ("#intro .diagram", "#intro button", "#intro .neuron", "nav", "#theme"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
     assert page.locator("#intro").evaluate("part => part.scrollWidth <= part.clientWidth")
     assert page.locator("nav").bounding_box()["height"] < 70  # one row

@@ -217,7 +217,7 @@ def test_a_click_finds_the_point_under_it():
 
 def test_a_curve_has_enough_points_to_show_a_wiggle():
     net.start(SETTINGS | {"data": "wave"})
-    curve = re.search(r'<path d="([^"]*)"[^>]*class="line"', net_plots.fit(net.current, None)[0])
+    curve = re.search(r'<path d="([^"]*)"[^>]*class="trace line"', net_plots.fit(net.current, None)[0])
     assert curve[1].count(",") >= 300
 
 
@@ -281,3 +281,25 @@ def test_a_diagnosis_leaves_the_shuffling_as_it_was():
         net.current.advance(5)
         losses.append(net.current.loop.history.loss)
     assert losses[0] == losses[1]
+
+
+@pytest.mark.parametrize("pens", ["AB", "AC", "BC", "ABC"])
+def test_a_drawn_class_keeps_the_colour_of_its_pen(pens):
+    rows = "".join(f"\n{i / 10 + k:.2f}\t{i / 9:.2f}\t{pen}" for k, pen in enumerate(pens) for i in range(4))
+    key = net.start(SETTINGS | {"data": "drawn", "rows": f"x1\tx2\tclass{rows}"})["key"]
+    net.current.advance(100)
+    reply = net.frame()
+    wanted = [{"A": "ee8433", "B": "2f8be0", "C": "009e73"}[pen] for pen in pens]
+    for marks in (key, net_plots.fit(net.current, None)[0]):
+        assert [*dict.fromkeys(re.findall(r"#(\w{6})", marks.lower()))] == wanted
+    left, right = pictures(reply["shading"], 72)[0, 36, [0, -1], :3].tolist()
+    assert [bytes(left).hex(), bytes(right).hex()] == [wanted[0], wanted[-1]]
+    assert bytes(pictures(reply["maps"], 24)[-1, 12, -1, :3].tolist()).hex() == wanted[-1]
+
+
+@pytest.mark.parametrize("standardise", ["yes", "no"])
+@pytest.mark.parametrize("view", ["weights", "point"])
+def test_a_caption_says_when_its_numbers_are_standardised(standardise, view):
+    net.start(SETTINGS | {"data": "heights", "net": "", "standardise": standardise})
+    (story,) = shown(net.frame(view=view, stage=1), "#story", "html")
+    assert ("standardised units" in story) == (standardise == "yes")

@@ -1,6 +1,7 @@
 """The Net tab, in a browser."""
 
 import re
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -130,3 +131,16 @@ def test_a_phone_needs_no_sideways_scrolling(play, address):
         "main > section, .controls, .results, #code article")]
         .filter((part) => part.scrollWidth > part.clientWidth).map((part) => part.className)"""
     assert page.evaluate(wide) == []
+
+
+def test_on_a_phone_a_deep_nets_errors_stay_apart(play):
+    page = play(f"net={'4,' * 9}4&activation=sigmoid&view=gradients")
+    page.set_viewport_size({"width": 390, "height": 844})
+    expect(page.locator(".feet div")).to_have_text([re.compile(".")] * 12)
+    texts = """feet => feet.map((foot) => {
+        const range = new Range();
+        range.selectNodeContents(foot);
+        return range.getBoundingClientRect().toJSON();
+    })"""
+    for a, b in pairwise(page.locator(".feet div").evaluate_all(texts)):
+        assert b["left"] - a["right"] > 4 or abs(a["top"] - b["top"]) > 0.8 * a["height"]

@@ -28,7 +28,8 @@ STOP_AFTER_MATHS = re.compile(r'(<span class="math inline">[^<]*)</span>([.,:;?]
 def contents(course: list[Lesson]) -> Html:
     def entry(lesson: Lesson) -> Html:
         marks = (tag("span", name, data_exercise=name) for name in lesson.exercises)
-        return _link(lesson, tag("b", lesson.title), *marks, data_lesson=lesson.name)
+        title, link = tag("b", lesson.title), _link(lesson)
+        return tag("a.strip.ruled", title, *marks, href=link, data_lesson=lesson.name)
 
     weeks = groupby(course, lambda lesson: lesson.week)
     return join(tag("div", tag("h2", week), *map(entry, group)) for week, group in weeks)
@@ -38,11 +39,11 @@ def write_lessons(folder: Path, course: list[Lesson]) -> None:
     folder.mkdir()
     ours, names = {x.source for x in lessons()}, {x.name for x in course}
     for before, lesson, after in zip([None, *course], course, [*course[1:], None], strict=False):
-        sides = {"prev": before, "next": after}
-        turn = tag("p.turn", *(_link(x, x.title, rel=side) for side, x in sides.items() if x))
+        back = tag("a", f"← {before.title}", href=_link(before), rel="prev") if before else ""
+        onward = tag("a", f"{after.title} →", href=_link(after), rel="next") if after else ""
         released = RELEASED.get(lesson.name) if lesson.source in ours else None
         shown = {"name": lesson.name, "points": lesson.points, "released": released}
-        shown["cells"] = [*_cells(lesson, names), {"html": turn}]
+        shown["cells"] = [*_cells(lesson, names), {"html": tag("p.turn.strip.ruled", back, onward)}]
         (folder / f"{lesson.name}.json").write_text(json.dumps(shown))
         (folder / f"{lesson.name}.output.json").write_text("[]")
 
@@ -68,5 +69,5 @@ def _cells(lesson: Lesson, names: set[str]) -> list[dict[str, Any]]:
     ]
 
 
-def _link(lesson: Lesson, *children: str, **attributes: str) -> Html:
-    return tag("a", *children, href=f"#lesson={quote(lesson.name)}", **attributes)
+def _link(lesson: Lesson) -> str:
+    return f"#lesson={quote(lesson.name)}"

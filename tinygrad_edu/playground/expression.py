@@ -16,7 +16,7 @@ from ..symbolic.parser import (
     evaluate,
     read_value,
     single_number,
-)  # fmt: skip
+)
 from ..text import format_number
 from ..viz import explain
 from ..viz.explorer.walk import walk
@@ -41,7 +41,7 @@ def show(text: str, values: Texts, fixed: Collection[str], wrt: str = "") -> dic
     for row in rows:
         if (variable := learned.get(str(row["name"]))) is not None:
             gradient = recording.gradients.get(variable, np.zeros(variable.shape))
-            row["gradient"] = f"∂{result.name}/∂{variable.name} = {_written(gradient, 4)}"
+            row["gradient"] = f"∂{result.name}/∂{variable.name} = {written(gradient, 4)}"
     wrt = wrt if wrt in learned else next(iter(learned), "")
     return {
         "variables": rows,
@@ -59,7 +59,7 @@ def descend(text: str, values: Texts, fixed: Collection[str], rate: str) -> dict
         raise ValueError("No variable has a gradient to follow. Untick “fixed” beside one.")
     result.backward()
     SGD(learned.values(), read_rate(rate)).step()
-    return {"values": {name: _written(x.value, 7) for name, x in learned.items()}}
+    return {"values": {name: written(x.value, 7) for name, x in learned.items()}}
 
 
 def read_rate(text: str) -> float:
@@ -101,6 +101,6 @@ def _computed(text: str, values: Texts, fixed: Collection[str]) -> tuple[Tensor,
     return result, {name: x for name, x in variables.items() if name not in fixed}
 
 
-def _written(value: Array, digits: int) -> str:
+def written(value: Array, digits: int) -> str:
     numbers = ", ".join(format_number(x, digits=digits) for x in np.ravel(value))
     return f"[{numbers}]" if np.ndim(value) else numbers

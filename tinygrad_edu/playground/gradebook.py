@@ -162,7 +162,7 @@ def report(runs: list[Run]) -> dict[str, str]:
                 feedback.writestr(f"{number:02} {stem}.txt", for_excel(text))
             heading = tag("b", each.name or each.file), f" {score} ", tag("small", each.note)
             details = tag("pre", f"From {each.file}\n{each.feedback}")
-            shown.append(tag("details", tag("summary", *heading), details))
+            shown.append(tag("details.ruled", tag("summary", *heading), details))
     said = f"The lesson runs, and its {counted(len(lesson.solutions), 'solution')} passed. "
     said += f"Marked {sum(bool(x.marks) for x in submissions)} of {counted(len(shown), 'file')}."
     table = _download("marks.csv", for_excel(csv_text(rows)))

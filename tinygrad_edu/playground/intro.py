@@ -8,6 +8,8 @@ import numpy as np
 from .. import data
 from ..engine import Parameter
 from ..viz.explorer.markup import Html, join, tag
+from ..viz.plots.chart import Axis
+from .net_plots import PLAIN, plot
 
 HEIGHT, WEIGHT = data.heights()
 # The edges of the chart. Its handles slide along the left one and the right one.
@@ -44,21 +46,11 @@ def descend(ends: Sequence[float] = FIRST_ENDS, steps: int = 12) -> list[dict[st
 
 
 def chart() -> Html:
-    """What stays still, in percentages so that it fits any screen. intro.js does the rest."""
-    marks = []
-    for feet in (5, 5.5, 6):
-        x = _share(feet, *ACROSS)
-        marks.append(tag("text.across", f"{feet} ft", x=x, y="100%", dy="1.5em"))
-    for kilograms in range(UP[0], UP[1] + 1, 10):
-        y = _share(kilograms, *UP[::-1])
-        marks.append(tag("line", x2="100%", y1=y, y2=y))
-        marks.append(tag("text.up", f"{kilograms} kg", x="-1.3em", y=y))
-    for feet, kilograms in zip(HEIGHT, WEIGHT, strict=True):
-        x, y = _share(feet, *ACROSS), _share(kilograms, *UP[::-1])
-        marks.append(tag("line.miss.colour5", x1=x, x2=x, y1=y, stroke_width=2.5))
-        marks.append(tag("circle", cx=x, cy=y, r="0.45em"))
-    return join(marks)
-
-
-def _share(value: float, start: float, end: float) -> str:
-    return f"{(value - start) / (end - start):.2%}"
+    """What stays still. intro.js draws the line, and takes each error's other end to it."""
+    axes = Axis("height (ft)", ACROSS), Axis("weight (kg)", UP)
+    picture, (across, up) = plot(*axes, [("dots", PLAIN, HEIGHT, WEIGHT)])
+    misses = [
+        tag("line.miss.trace.colour5", x1=f"{x:.2%}", x2=f"{x:.2%}", y1=f"{y:.2%}")
+        for x, y in zip(across.place(HEIGHT) / 1000, up.place(WEIGHT) / 1000, strict=True)
+    ]
+    return join([*misses, picture])

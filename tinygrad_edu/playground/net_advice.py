@@ -38,10 +38,8 @@ class Adviser:
     """It speaks again only when the findings change, so that what it says stands still."""
 
     def __init__(self, net: Net) -> None:
-        self.net, self.next_look = (
-            net,
-            math.ceil(FIRST_LOOK / max(1, net.loop.steps_per_epoch / 10)),
-        )
+        self.net = net
+        self.next_look = math.ceil(FIRST_LOOK / max(1, net.loop.steps_per_epoch / 10))
         self.kinds: list[str] | None = None
 
     def look(self) -> dict[str, Any]:

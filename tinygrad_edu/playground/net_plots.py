@@ -1,4 +1,4 @@
-"""The Net tab's pictures of the data, the fit and the loss.
+"""The page's one kind of plot, and the Net tab's pictures of the data, the fit and the loss.
 
 Places are percentages, so a plot fills its panel on any screen while its text keeps its size.
 """
@@ -13,15 +13,22 @@ from ..text import format_number
 from ..viz.explorer.charts import MARGIN, Scale, path
 from ..viz.explorer.markup import Html, join, tag
 from ..viz.plots.chart import COLOURS, Axis, is_steep, span
-from .datasets import DATASETS, dataset
+from .datasets import DATASETS, Table, dataset
 from .net_run import Net
 
 # Of two classes, the second is the one that a positive output stands for, and so it is blue.
 PALETTE = ("#ee8433", "#2f8be0", *COLOURS[2:4], "#8f6bd8", *COLOURS[4:9])
 RGB = np.array([[*bytes.fromhex(colour[1:])] for colour in PALETTE], np.uint8)
+PENS = "ABC"
 CURVE_POINTS, LOSS_POINTS = 300, 150
-NO_CLASS = -1
-Trace = tuple[str, int, Any, Any]  # how it is drawn, its class, its x and its y
+PLAIN = -1  # the colour of what is of no class
+Trace = tuple[str, int, Any, Any]  # how it is drawn, its colour, its x and its y
+
+
+def class_colours(table: Table) -> Array:
+    """Each one's place in PALETTE. A drawn class keeps its pen's, whichever others are drawn."""
+    order = [*PENS] if {*table.classes} <= {*PENS} else table.classes
+    return np.array([order.index(name) for name in table.classes])
 
 
 def pixels(colours: Array, opacities: Array) -> str:
@@ -34,8 +41,8 @@ def shading(net: Net, answers: Array) -> str:
     """The likeliest class at each place, as strong as its lead over the next."""
     if not (net.table.classes and len(net.table.inputs) == 2):
         return ""
-    chances = _chances(answers)
-    return pixels(chances.argmax(1), 0.45 * np.diff(np.sort(chances))[:, -1])
+    each = chances(answers)
+    return pixels(class_colours(net.table)[each.argmax(1)], 0.45 * np.diff(np.sort(each))[:, -1])
 
 
 def fit(net: Net, point: int | None) -> tuple[Html, Array]:
@@ -46,22 +53,21 @@ def fit(net: Net, point: int | None) -> tuple[Html, Array]:
     if len(table.inputs) == 1:
         along = span(x, CURVE_POINTS, MARGIN)
         for k, curve in enumerate(net.predict(along[:, None]).T):
-            traces.append(("line", k if classes > 2 else NO_CLASS, along, curve))
+            traces.append(("line", class_colours(table)[k] if classes > 2 else PLAIN, along, curve))
         y = -0.04 * (y + 1) if classes > 2 else y
         up = _axis("probability", np.r_[y, 1]) if classes else up
     elif classes and len(table.inputs) == 2:
         y, up = table.x[:, 1], _axis(table.inputs[1], table.x[:, 1])
     elif classes:  # each class has a band, in which its points are spread out
-        x, y = _chances(net.predict(table.x))[range(len(y)), y], np.arange(len(y)) / 9 % 0.6 - y
+        x, y = chances(net.predict(table.x))[range(len(y)), y], np.arange(len(y)) / 9 % 0.6 - y
         across, up = _axis("probability given to the true class", np.arange(2)), _axis("", y)
     else:
         x, across = net.predict(table.x)[:, 0], _axis("predicted", y)
-        traces.append(("dashes", NO_CLASS, up.in_view, up.in_view))
+        traces.append(("dashes", PLAIN, up.in_view, up.in_view))
     chosen = np.isin(range(len(x)), [] if point is None else np.flatnonzero(net.is_trained)[point])
     layers = ("dots", ~chosen), ("hollow", ~net.is_trained), ("halo", chosen), ("dots", chosen)
-    for kind, rows in layers:
-        traces += _dots(kind, x[rows], y[rows], (table.y if classes else 0 * y + NO_CLASS)[rows])
-    picture, (x_scale, y_scale) = _plot(across, up, traces)
+    traces += [trace for kind, rows in layers for trace in _dots(kind, table, x, y, rows)]
+    picture, (x_scale, y_scale) = plot(across, up, traces)
     return picture, np.column_stack([x_scale.place(x), y_scale.place(y)])[net.is_trained] / 1000
 
 
@@ -73,25 +79,23 @@ def loss(net: Net) -> tuple[Html, Html]:
     curves = {"line": [*run.loss[: run.kept_epoch], now]}
     if run.validation_rows:  # a run that blew up in mid-epoch has no figure for that epoch
         curves["dashes"] = [net.first_held_out_loss, *run.validation_loss, np.nan]
-    losses = np.array(
-        [[curve[min(e, len(curve) - 1)] for e in epochs] for curve in curves.values()]
-    )
+    losses = np.array([[each[min(e, len(each) - 1)] for e in epochs] for each in curves.values()])
     known, log = losses[np.isfinite(losses) & (losses > 0)], is_steep(losses)
     name = "mean squared error" if run.meaning == "value" else "cross-entropy"
     up = Axis(name, [0.8 * known.min(initial=1e99) * log, 1.2 * known.max(initial=0)], log)
-    traces = [(kind, NO_CLASS, epochs, each) for kind, each in zip(curves, losses, strict=True)]
+    traces = [(kind, PLAIN, epochs, each) for kind, each in zip(curves, losses, strict=True)]
 
-    is_right, key = _chances(net.predict(net.table.x)).argmax(1) == net.table.y, []
+    is_right, key = chances(net.predict(net.table.x)).argmax(1) == net.table.y, []
     parts = {"── Training": net.is_trained, "┄┄ Held out": ~net.is_trained}
     for (name, rows), last in zip(parts.items(), [run.final_loss, *losses[1:, -1]], strict=False):
         right = f", {is_right[rows].mean():.1%} right" * bool(net.table.classes)
         key.append(tag("div", f"{name} {format_number(last)}{right}"))
-    return _plot(Axis("epoch", [0, max(10, run.kept_epoch)], whole=True), up, traces)[0], join(key)
+    return plot(Axis("epoch", [0, max(10, run.kept_epoch)], whole=True), up, traces)[0], join(key)
 
 
 def key(net: Net) -> Html:
-    named = zip(net.table.classes, PALETTE, strict=False)
-    keys = [tag("span.key.dots", name, style=f"--colour: {colour}") for name, colour in named]
+    named = zip(net.table.classes, class_colours(net.table), strict=True)
+    keys = [tag("span.key.dots", name, style=f"--colour: {PALETTE[k]}") for name, k in named]
     return join([*keys, tag("span.key", "○ held out" * bool(net.share))])
 
 
@@ -101,20 +105,13 @@ def data_choices() -> Html:
     for name in DATASETS:
         table = dataset(name)
         x, y = np.column_stack([table.x, table.y]).T[:2]
-        dots = _dots("dots", x, y, table.y if table.classes else 0 * y + NO_CLASS)
-        picture = tag("svg", _plot(_axis("", x), _axis("", y), dots)[0])
-        choices.append(
-            tag(
-                "label",
-                tag("input", type="radio", name="data", value=name),
-                picture,
-                name.replace("xor", "XOR"),
-            )
-        )
+        picture, _ = plot(_axis("", x), _axis("", y), _dots("dots", table, x, y))
+        button = tag("input", type="radio", name="data", value=name)
+        choices.append(tag("label", button, tag("svg", picture), name.replace("xor", "XOR")))
     return join(choices)
 
 
-def _chances(answers: Array) -> Array:
+def chances(answers: Array) -> Array:
     """A column for each class."""
     return np.hstack([1 - answers, answers]) if answers.shape[1] == 1 else answers
 
@@ -123,19 +120,21 @@ def _axis(name: str, values: Array) -> Axis:
     return Axis(name, span(values, 2, MARGIN))
 
 
-def _dots(kind: str, x: Array, y: Array, classes: Array) -> list[Trace]:
-    return [(kind, int(k), x[classes == k], y[classes == k]) for k in np.unique(classes)]
+def _dots(kind: str, table: Table, x: Array, y: Array, rows: Array | bool = True) -> list[Trace]:
+    colours = class_colours(table)[table.y] if table.classes else np.full(len(x), PLAIN)
+    return [(kind, k, *np.compress(rows & (colours == k), [x, y], 1)) for k in np.unique(colours)]
 
 
 @np.errstate(all="ignore")
-def _plot(across: Axis, up: Axis, traces: list[Trace]) -> tuple[Html, tuple[Scale, Scale]]:
+def plot(across: Axis, up: Axis, traces: list[Trace]) -> tuple[Html, tuple[Scale, Scale]]:
     """The axes hold what they have in view, and widen for a trace that goes further."""
     x = Scale.holding(across, [], 0, 1000, 0).widened(np.hstack([trace[2] for trace in traces]))
     y = Scale.holding(up, [], 1000, 0, 0).widened(np.hstack([trace[3] for trace in traces]))
     paths = []
     for kind, k, xs, ys in traces:
         outline = path("line" if kind in ("line", "dashes") else "dots", (xs, ys), (x, y))
-        paths.append(tag(f"path.{kind}", d=outline, style=f"--colour: {PALETTE[k]}" * (k >= 0)))
+        style = "" if k == PLAIN else f"--colour: {PALETTE[k]}"
+        paths.append(tag(f"path.trace.{kind}", d=outline, style=style))
     parts = [tag("svg", *paths, viewBox="0 0 1000 1000", preserveAspectRatio="none")]
     for place, text in x.ticks(across, 5):
         parts.append(tag("text.across", text, x=f"{place / 10}%", y="100%", dy="1.2em"))

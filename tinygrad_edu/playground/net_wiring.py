@@ -13,7 +13,7 @@ from ..text import format_number
 from ..viz.explorer.charts import MARGIN
 from ..viz.explorer.markup import Html, join, tag
 from ..viz.plots.chart import span
-from .net_plots import pixels
+from .net_plots import class_colours, pixels
 from .net_run import Net
 
 MOST_DRAWN = 10  # neurons of a layer
@@ -76,8 +76,9 @@ def maps(net: Net, values: list[Array]) -> str:
         up = np.linspace(1, -1, GRID // EVERY)[:, None]
         each = np.sign(each) * (up * each > 0) * np.clip(12 * (abs(each) - abs(up)) + 0.5, 0, 1)
     colours = 1 * (each > 0)
-    if classes > 2:  # each output is the probability of one class
-        colours[-classes:] = np.arange(classes)[:, None, None]
+    if classes:  # an output has its class's colour, or if it is the only one, the likelier class's
+        likeliest = colours[-1] if classes == 2 else np.arange(classes)[:, None, None]
+        colours[-net.sizes[-1] :] = class_colours(net.table)[likeliest]
     return pixels(colours, 0.8 * abs(each))
 
 
@@ -105,10 +106,10 @@ class View(NamedTuple):
 
 def of_weights(net: Net) -> View:
     weights, story = [layer.weight.value for layer in net.model], ""
-    if net.sizes[1:] == [1]:
+    if net.sizes[1:] == [1] and len(net.inputs) < 8:
         terms = [f"{_short(w, 4)} × {x}" for w, x in zip(weights[0][:, 0], net.inputs, strict=True)]
-        story = f"The sum is {' + '.join([*terms, _short(net.model[0].bias.item(), 4)])}."
-    story = story if len(net.inputs) < 8 else ""
+        units = "In standardised units, the" if net.scales_x else "The"
+        story = f"{units} sum is {' + '.join([*terms, _short(net.model[0].bias.item(), 4)])}."
     story += " The squares vary only the first two inputs." * (len(net.table.inputs) > 2)
     feet = [f"{MOST_DRAWN} of {size}" * (size > MOST_DRAWN) for size in net.sizes]
     lines = [w / max(2, abs(w).max()) for w in weights]
@@ -149,14 +150,12 @@ def of_point(net: Net, point: int, stage: int) -> View:
 
     y, name = run.rows.y[point], net.layer_name(reached - 1)
     truth = f"class {net.table.classes[int(y)]}" if net.table.classes else _short(y, 3)
+    truth += " in standardised units" * net.scales_y
     story = f"The point’s inputs go in{', standardised' * net.scales_x}."
     if stage:
         story = f"Forward to {name}. A line carries a value × its weight. A neuron adds those to "
-        story += (
-            "its bias"
-            + f", and takes the {net.activation}" * bool(stage < last and net.activation)
-            + "."
-        )
+        takes = f", and takes the {net.activation}" if stage < last and net.activation else ""
+        story += f"its bias{takes}."
     if stage == last:
         story += f" The right answer is {truth}, so this point’s loss is {_short(loss.item(), 3)}."
     elif stage == last + 1:
@@ -171,13 +170,9 @@ def of_point(net: Net, point: int, stage: int) -> View:
 
 def _dead(net: Net) -> list[list[str]]:
     """A hidden neuron is dead if it gives 0 for every training point."""
-    inputs, *hidden, outputs = net.values(net.table.x[net.is_trained])
-    is_alive = [
-        np.ones(inputs.shape[1]),
-        *(each.any(0) for each in hidden),
-        np.ones(outputs.shape[1]),
-    ]
-    return [np.where(each, "", "dead").tolist() for each in is_alive]
+    _, *hidden, _ = net.values(net.table.x[net.is_trained])
+    said = [np.where(each.any(0), "", "dead").tolist() for each in hidden]
+    return [[""] * net.sizes[0], *said, [""] * net.sizes[-1]]
 
 
 def _short(x: float, digits: int = 0) -> str:

@@ -28,9 +28,8 @@ def derivation(net: Net, key: str, row: int) -> str:
     else:
         what = f"b is the bias of {of}."
     onward = " w_out has the weights that leave the neuron." * (k + 1 < len(net.model))
-    with run.objective.looking(run.objective.state()):
-        parameter = net.model[k].weight if source else net.model[k].bias
-        overall = gradient_arrays(run.objective.unpenalised(*run.rows.batch()), [parameter])[0]
+    parameter = net.model[k].weight if source else net.model[k].bias
+    (overall,) = gradient_arrays(run.objective.unpenalised(*run.rows.batch()), [parameter])
     return (
         f"{what}\nA rest is the part of a sum that does not depend on {weight.name}.{onward}\n"
         f"The mean of this gradient over all {len(run.rows)} training points is "

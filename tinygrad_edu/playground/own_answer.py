@@ -3,17 +3,18 @@
 import numpy as np
 
 from ..text import format_number
+from .net_plots import chances
 from .net_run import Net
 
 
 def answer(net: Net, case: list[float]) -> dict[str, str]:
     """`case` has a number for each of the table's inputs."""
-    table, (outputs,) = net.table, net.predict(np.array([case], float))
+    table, outputs = net.table, net.predict(np.array([case], float))
     if table.classes:
-        chances = outputs if len(outputs) > 1 else np.append(1 - outputs, outputs)
-        said = f"{table.classes[chances.argmax()]}, with a probability of {chances.max():.0%}"
+        each = chances(outputs)
+        said = f"{table.classes[each.argmax()]}, with a probability of {each.max():.0%}"
     else:
-        said = format_number(outputs[0])
+        said = format_number(outputs.item())
     prediction = f"{table.target}: {said}"
     if ((case < table.x.min(0)) | (case > table.x.max(0))).any():
         prediction += ". This case lies beyond your data, so trust it less."

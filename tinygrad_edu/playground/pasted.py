@@ -49,10 +49,8 @@ class _Reader(ColumnReader):
             return mark
         problem = self.log.doubts.pop().problem
         if not self.answer:
-            ways = {
-                f"If it is {self.numbers.values(m)[doubtful]:g}": f"decimal={m!r}" for m in ".,"
-            }
-            self.ask(problem, ways)
+            readings = {each: self.numbers.values(each)[doubtful] for each in ".,"}
+            self.ask(problem, {f"If it is {x:g}": f"decimal={m!r}" for m, x in readings.items()})
         return self.answer or mark
 
     def as_date(self) -> Array:
@@ -139,9 +137,7 @@ def _for_a_net(rows: str, target: str, answers: str) -> tuple[Table, list[dict[s
     if len(columns) < 2:
         raise ValueError("This is only one column. Paste two or more: the inputs and the target.")
     if fault := columns[target := _target(columns, target)].fault:
-        raise ValueError(
-            f"{quoted(target)} cannot be predicted, as {fault}. Choose another column."
-        )
+        raise ValueError(f"{quoted(target)} cannot be predicted, as {fault}. Choose another.")
 
     notes, used = [OPTION.sub("", note) for note in log.notes], []
     for name, (_, values, fault) in columns.items():

@@ -6,9 +6,9 @@ They run on this computer, in a process of their own, with only the packages tha
 import hashlib
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
+from subprocess import TimeoutExpired, run
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -37,8 +37,8 @@ for name, source in json.load(sys.stdin):
 def write_output(folder: Path, lesson: Lesson) -> None:
     """For each of its own cells, a list of what code.run sent. Only a whole run is cached."""
     numbered = enumerate((cell for cell in lesson.shown() if cell.kind != "markdown"), 1)
-    cells = json.dumps([(f"cell {n}", x.source) for n, x in numbered if x.kind == "code"])
-    key = hashlib.sha256(f"{cells} {np.__version__}".encode())
+    cells = json.dumps([(f"cell {n}", x.source) for n, x in numbered if x.kind == "code"]).encode()
+    key = hashlib.sha256(cells + np.__version__.encode())
     for path in sorted(PACKAGE.rglob("*.*")):
         key.update(b"" if path.suffix == ".pyc" else path.read_bytes())
     kept = cache() / f"output-{key.hexdigest()[:16]}.json"
@@ -50,23 +50,16 @@ def write_output(folder: Path, lesson: Lesson) -> None:
         write_whole(kept, output)
 
 
-def _run(name: str, cells: str) -> tuple[bytes, str]:
+def _run(name: str, cells: bytes) -> tuple[bytes, str]:
     print(f"Running {name}, once, to show its output", file=sys.stderr)
     env = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     with TemporaryDirectory(ignore_cleanup_errors=True) as work:
         (file := Path(work, "output.json")).write_text("[]")
         command = [sys.executable, "-X", "utf8", "-c", _SCRIPT, str(file)]
         try:
-            ran = subprocess.run(
-                command,
-                input=cells.encode(),
-                capture_output=True,
-                cwd=work,
-                env=env,
-                timeout=SECONDS,
-            )
+            ran = run(command, input=cells, capture_output=True, cwd=work, env=env, timeout=SECONDS)
             fault = f"It failed:\n{ran.stderr.decode(errors='replace')}" if ran.returncode else ""
-        except subprocess.TimeoutExpired:
+        except TimeoutExpired:
             fault = f"It was stopped after {SECONDS} seconds."
         # A warning names the package's folder, which is nobody else's business.
         return file.read_bytes().replace(json.dumps(str(PACKAGE))[1:-1].encode(), b""), fault

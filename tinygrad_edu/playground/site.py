@@ -19,6 +19,8 @@ from ..viz.explorer.page import SCRIPTS, STYLES, fingerprint
 from . import expression, intro
 from .book import contents, write_lessons
 from .downloads import downloads
+from .expression import written
+from .intro import HEIGHT, WEIGHT
 from .net_plots import data_choices
 from .net_run import OPTIMIZERS
 from .rehearsal import write_output
@@ -30,12 +32,7 @@ OWN_STYLES = ("playground", "intro", "expression", "net", "code", "narrow")
 ARCHIVE = "tinygrad_edu.zip"
 # The page opens on this, already worked out, so that there is something to step through at once.
 FIRST = "L = mean((m*height + c - weight)^2)"
-FIRST_VALUES = {
-    "m": "10",
-    "c": "1",
-    "height": "[5.1, 6.2, 5.8, 5.5, 5.0, 5.3, 6.0]",
-    "weight": "[54, 75, 67, 65, 54, 59, 69]",
-}
+FIRST_VALUES = {"m": "10", "c": "1", "height": written(HEIGHT, 7), "weight": written(WEIGHT, 7)}
 FIRST_FIXED = ["height", "weight"]
 
 
@@ -63,16 +60,18 @@ def write_site(folder: Path, course: list[Lesson] | None = None, *, run: bool = 
         write_lessons(draft / "course", course)
         for lesson in course if run else []:
             write_output(draft / "course", lesson)
-        written = {path.name for path in (draft / "course").iterdir()}
-        with zipfile.ZipFile(
-            draft / ARCHIVE, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
-        ) as archive:
-            for path in sorted(PACKAGE.rglob("*.*")):
-                if path.suffix != ".pyc" and not path.is_relative_to(PACKAGE / "lessons"):
-                    archive.write(path, path.relative_to(PACKAGE.parent))
+        current = {path.name for path in (draft / "course").iterdir()}
+        _archive_package(draft / ARCHIVE)
     for path in folder.glob("course/*.json"):
-        if path.name not in written:  # a lesson that has been withdrawn
+        if path.name not in current:  # a lesson that has been withdrawn
             path.unlink()
+
+
+def _archive_package(file: Path) -> None:
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for path in sorted(PACKAGE.rglob("*.*")):
+            if path.suffix != ".pyc" and not path.is_relative_to(PACKAGE / "lessons"):
+                archive.write(path, path.relative_to(PACKAGE.parent))
 
 
 def _page(vendor: str, course: list[Lesson]) -> str:

@@ -1,7 +1,7 @@
 // The Course tab. Its code may come from anyone's link, so it has a Python of its own, and nothing
 // that this Python sends is ever taken as part of the page.
 
-import { built, format } from "./page.js";
+import { built, format, make, partsOf } from "./page.js";
 import { Python } from "./python.js";
 import * as work from "./work.js";
 
@@ -16,10 +16,7 @@ tg.draw(y)`;
 const OWN = { name: "own", cells: [{ html: "<h1>Your own code</h1>" }, { source: FIRST_CODE }] };
 const NOT_KEPT = "This browser will not keep your work. Copy it, or make a link, before you leave.";
 
-const find = (selector) => document.querySelector(`#code ${selector}`);
-const all = (selector) => [...document.querySelectorAll(`#code ${selector}`)];
-const on = (name, action) => find(`[name=${name}]`).addEventListener("click", action);
-const make = (name, properties) => Object.assign(document.createElement(name), properties);
+const { find, all, on, onPress } = partsOf("#code");
 const say = (words) => find(".activity span").replaceChildren(words);
 const home = (name) => format([["lesson", name]]);
 const fetched = (name) =>
@@ -51,7 +48,7 @@ export async function open([[kind, value] = [], ...rest]) {
   if (mine !== opened) return;
   const trouble = isLesson ? "Reload to fetch the lesson" : "This site has no lesson";
   say(kind === "lesson" && !found ? `${trouble} “${value}”.` : "");
-  for (const view of all(`footer, #code ${found ? ".lesson" : ".syllabus"}`)) view.hidden = false;
+  for (const view of all(`footer, ${found ? ".lesson" : ".syllabus"}`)) view.hidden = false;
   if (found) showLesson(found, kind === "code" ? [["cell-1", value]] : rest);
   refresh();
   const [name, block] = JSON.parse(work.read("place")) ?? [];
@@ -101,6 +98,7 @@ function showLesson(found, fields) {
   python ??= new Python();
 }
 
+const edited = () => cells.filter((cell) => cell.text() !== cell.part.source);
 const answerTo = (name) => cells.find((cell) => cell.isAnswer && cell.part.exercise === name);
 
 // Shows what is in storage, which another tab or a file may have changed.
@@ -132,12 +130,8 @@ export const address = () => opened;
 
 export function link() {
   if (lesson === OWN) return [["code", cells[0].text()]];
-  const edited = cells.filter((cell) => cell.text() !== cell.part.source);
-  return [
-    opened[0],
-    ...edited.map((cell) => [cell.field, cell.text()]),
-    ...(lesson ? unplaced : []),
-  ];
+  const fields = edited().map((cell) => [cell.field, cell.text()]);
+  return [opened[0], ...fields, ...(lesson ? unplaced : [])];
 }
 
 class Cell {
@@ -185,6 +179,7 @@ class Cell {
     if (!this.isAnswer) return;
     const points = lesson.points[part.exercise];
     const worth = points === 1 ? "" : `, ${points} points`;
+    button.className = "main";
     this.element.dataset.exercise = part.exercise;
     this.element.dataset.label = `Your answer to ${part.exercise}${worth}`;
     if (lesson.cells.some((x) => x.checks?.includes(part.exercise))) button.textContent = "Check";
@@ -269,9 +264,8 @@ class Cell {
         image.style.cssText = `--width: ${width}px; --shape: ${width / height}`;
       };
     } else if (kind === "html") {
-      figure().append(
-        make("iframe", { sandbox: "allow-scripts", srcdoc: text, title: "Explorer" }),
-      );
+      const frame = make("iframe", { sandbox: "allow-scripts", srcdoc: text, title: "Explorer" });
+      figure().append(frame);
     } else {
       const className = kind === "error" || kind === "remark" ? kind : "text";
       const last = this.output.lastElementChild;
@@ -354,37 +348,36 @@ function restartPython() {
   setRunning(false);
 }
 
-on("all", () => runSteps(0, steps.length - 1));
-on("stop", restartPython);
-on("restore", () => {
+onPress("all", () => runSteps(0, steps.length - 1));
+onPress("stop", restartPython);
+onPress("restore", () => {
   if (!confirm("Put every cell back as it was at first? Your edits to them will be lost.")) return;
   for (const cell of cells) if (cell.text() !== cell.given) cell.editor.setValue(cell.given);
 });
-on("adopt", () => {
-  const edited = cells.filter((cell) => cell.text() !== cell.part.source);
-  const sent = [...edited.map((cell) => [cell.name, cell.text()]), ...unplaced];
+onPress("adopt", () => {
+  const sent = [...edited().map((cell) => [cell.name, cell.text()]), ...unplaced];
   const take = ([name, text]) =>
     work.merge(`${home(lesson.name)} ${name}`, text, { time: Date.now() });
   if (sent.every(take)) location.hash = home(lesson.name);
   else say(NOT_KEPT);
 });
-on("save", () => {
+onPress("save", () => {
   say(work.save());
   refresh();
 });
-on("load", () => find("[type=file]").click());
-find("[type=file]").addEventListener("change", async ({ target }) => {
+onPress("load", () => find("[type=file]").click());
+on("[type=file]", "change", async ({ target }) => {
   say(await work.load(target.files[0]));
   target.value = "";
   refresh();
 });
-on("hand-in", () => find("#hand-in").showModal());
-find("#hand-in").addEventListener("submit", ({ target, submitter }) => {
+onPress("hand-in", () => find("#hand-in").showModal());
+on("#hand-in", "submit", ({ target, submitter }) => {
   if (submitter.value !== "save") return;
   const name = target.elements.student.value.trim();
   const answers = cells.filter((x) => x.isAnswer).map((x) => [x.part.exercise, x.text()]);
   const content = { lesson: lesson.name, name, answers: Object.fromEntries(answers) };
   say(`${work.download(`${lesson.name} ${name}.json`, content)} Send it to your teacher.`);
 });
-find("article").addEventListener("scroll", notePlace);
+on("article", "scroll", notePlace);
 for (const event of ["storage", "pageshow"]) addEventListener(event, refresh);

@@ -1,73 +1,70 @@
 // The Expression tab. Python sends a new walk for each change, and the explorer shows it.
 
-import { built, changed, setOptions } from "./page.js";
+import { built, changed, make, partsOf, setOptions } from "./page.js";
 import { latest, python } from "./python.js";
 
 const OPTIONS = ["held-fixed", "with-respect-to", "learning-rate"]; // no name has a hyphen
 
-const section = document.querySelector("#expression");
-const find = (selector) => section.querySelector(selector);
-const { text, rate, descend, example } = find("form").elements;
+const { section, find, on, onPress } = partsOf("#expression");
+const { text, rate, example } = find("form").elements;
 const wrt = find("#wrt");
-const values = new Map(); // as typed. A name that is edited away keeps its value, should it return.
-const fixed = new Set();
-const rows = new Map(); // of the variables that are in use
+const rows = new Map(); // A name that is edited away keeps its row, should it return.
+let inUse = []; // the names whose rows are on show
 let stepsWanted = 0;
 let opened = 0; // counts the fresh starts, as a reply may be for an earlier one
 
 export function open(fields) {
   const [[, given] = [], ...rest] = fields;
-  const { first } = built;
-  const option = (name) => rest.filter(([key]) => key === name).map(([, value]) => value);
+  const options = Object.fromEntries(rest);
   forgetVariables();
-  text.value = given || first.text;
-  rate.value = option("learning-rate")[0] ?? "0.01";
-  setOptions(wrt, [option("with-respect-to")[0] ?? ""]);
-  for (const { name, value, fixed: isFixed } of given ? [] : first.variables) {
-    values.set(name, value);
-    if (isFixed) fixed.add(name);
+  text.value = given || built.first.text;
+  rate.value = options["learning-rate"] ?? "0.01";
+  setOptions(wrt, [options["with-respect-to"] ?? ""]);
+  if (!given) showVariables(built.first.variables);
+  for (const [name, value] of rest) {
+    if (name === "held-fixed") rowFor({ name: value }).isFixed.checked = true;
+    else if (!OPTIONS.includes(name)) rowFor({ name }).fill(value);
   }
-  for (const [name, value] of rest) values.set(name, value);
-  for (const name of option("held-fixed")) fixed.add(name);
 
   Object.assign(find(".player input"), { value: 0 }).dispatchEvent(new Event("input"));
   // The page comes with the first example's walk. Any other must wait for Python.
-  if (!given && opened === 1) show(first);
+  if (!given && opened === 1) show(built.first);
   else section.classList.add("stale");
   update();
 }
 
 function forgetVariables() {
-  values.clear();
-  fixed.clear();
+  rows.clear();
   showVariables([]);
   find(".result").textContent = "";
   opened++;
   stepsWanted = 0;
 }
 
+function state(names = [...rows.keys()]) {
+  const values = Object.fromEntries(names.map((name) => [name, rows.get(name).typed.value]));
+  const fixed = names.filter((name) => rows.get(name).isFixed.checked);
+  return { text: text.value, values, fixed };
+}
+
 export function address() {
-  const names = [...(rows.size ? rows : values).keys()].filter((name) => !OPTIONS.includes(name));
+  const { values, fixed } = inUse.length ? state(inUse) : state();
   return [
     ["expression", text.value],
-    ...names.map((name) => [name, values.get(name)]),
-    ...names.filter((name) => fixed.has(name)).map((name) => ["held-fixed", name]),
+    ...Object.entries(values).filter(([name]) => !OPTIONS.includes(name)),
+    ...fixed.map((name) => ["held-fixed", name]),
     ...(wrt.selectedIndex > 0 ? [["with-respect-to", wrt.value]] : []),
     ["learning-rate", rate.value],
   ];
 }
 
 const update = latest(async () => {
-  const state = () => ({ text: text.value, values: Object.fromEntries(values), fixed: [...fixed] });
   const askedFor = opened;
   let step = {};
   for (; stepsWanted > 0 && !step.error; stepsWanted--) {
     step = await python.ask("expression", "descend", { ...state(), rate: rate.value });
     if (askedFor !== opened) return;
-    for (const [name, value] of Object.entries(step.values ?? {})) {
-      values.set(name, value);
-      rows.get(name)?.fill();
-    }
+    for (const [name, value] of Object.entries(step.values ?? {})) rowFor({ name }).fill(value);
   }
   stepsWanted = step.error ? 0 : stepsWanted;
   const reply = await python.ask("expression", "show", { ...state(), wrt: wrt.value });
@@ -96,9 +93,8 @@ function show(reply) {
 }
 
 function renew(walk) {
-  const sent = document.createElement("template");
-  sent.innerHTML = walk;
-  const detail = JSON.parse(sent.content.querySelector("script").textContent);
+  const sent = make("template", { innerHTML: walk }).content;
+  const detail = JSON.parse(sent.querySelector("script").textContent);
   const focused = document.activeElement; // a quiz would take the focus from what is being typed
   find(".walk").dispatchEvent(new CustomEvent("renew", { detail }));
   focused.focus({ preventScroll: true });
@@ -107,22 +103,17 @@ function renew(walk) {
 // Rows that stay are left in place, or a slider would be lost in the middle of a drag.
 function showVariables(variables) {
   const names = variables.map(({ name }) => name);
-  if (JSON.stringify(names) !== JSON.stringify([...rows.keys()])) {
-    rows.clear();
-    for (const { name, value } of variables) {
-      if (!values.has(name)) values.set(name, value);
-      rows.set(name, rowFor(name));
-    }
-    find(".variables").replaceChildren(...[...rows.values()].map((row) => row.element));
-  }
-  for (const { name, gradient } of variables) {
-    rows.get(name).element.querySelector(".slope").textContent = gradient;
-  }
+  const elements = variables.map((variable) => rowFor(variable).element);
+  if (names.join("\n") !== inUse.join("\n")) find(".variables").replaceChildren(...elements);
+  for (const { name, gradient } of variables) rows.get(name).slope.textContent = gradient;
+  inUse = names;
 }
 
-function rowFor(name) {
+// The value and `fixed` are only for a name that has no row yet.
+function rowFor({ name, value = "1", fixed = false }) {
+  if (rows.has(name)) return rows.get(name);
   const element = find(":scope > template").content.firstElementChild.cloneNode(true);
-  const [typed, isFixed, slider] = element.querySelectorAll("input");
+  const [label, typed, isFixed, slider, slope] = element.querySelectorAll("b, input");
   const placeSlider = () => {
     const number = Number(typed.value.trim() || Number.NaN);
     element.classList.toggle("list", typed.value.startsWith("["));
@@ -131,38 +122,35 @@ function rowFor(name) {
     const reach = 5 * 10 ** Math.max(0, Math.ceil(Math.log10(Math.abs(number) / 4)));
     Object.assign(slider, { min: -reach, max: reach, step: reach / 500, value: number });
   };
-  const fill = () => {
-    typed.value = values.get(name);
+  const fill = (written) => {
+    typed.value = written;
     placeSlider();
   };
-  element.querySelector("b").textContent = name;
-  slider.setAttribute("aria-label", `Drag ${name}`);
-  isFixed.setAttribute("aria-label", `${name} is fixed`);
-  isFixed.checked = fixed.has(name);
+  label.textContent = name;
+  slider.ariaLabel = `Drag ${name}`;
+  Object.assign(isFixed, { ariaLabel: `${name} is fixed`, checked: fixed });
   element.addEventListener("input", ({ target }) => {
     if (target === slider) typed.value = slider.value;
     if (target === typed) placeSlider();
-    values.set(name, typed.value);
-    fixed[isFixed.checked ? "add" : "delete"](name);
     update();
   });
-  fill();
-  return { element, fill };
+  fill(value);
+  return rows.set(name, { element, typed, isFixed, slope, fill }).get(name);
 }
 
 // What is typed over a whole formula is a new one, whose names owe nothing to the old one's.
-text.addEventListener("beforeinput", () => {
+on("textarea", "beforeinput", () => {
   const kept = text.value.slice(0, text.selectionStart) + text.value.slice(text.selectionEnd);
   if (!/\p{L}/u.test(kept.replace(/^[^=<>!]*=(?!=)/, ""))) forgetVariables();
 });
-text.addEventListener("input", () => {
+on("textarea", "input", () => {
   example.value = "";
   update();
 });
-text.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
-wrt.addEventListener("change", update);
-rate.addEventListener("input", changed);
-descend.addEventListener("click", () => {
+on("textarea", "keydown", (event) => event.key === "Enter" && event.preventDefault());
+on("#wrt", "change", update);
+on("[name=rate]", "input", changed);
+onPress("descend", () => {
   stepsWanted++;
   update();
 });

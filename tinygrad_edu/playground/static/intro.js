@@ -1,19 +1,19 @@
 // The first screen. It only draws: each number and each step comes from intro.py.
 
+import { partsOf } from "./page.js";
 import { latest, python } from "./python.js";
 
 const GLIDE = 350; // how long the line takes over a step, in milliseconds
 
-const section = document.querySelector("#intro");
-const handles = [...section.querySelectorAll("input")];
-const [button, said] = section.querySelector(".action").children;
+const { section, find, all, on } = partsOf("#intro");
+const handles = all("input");
+const said = find(".action p");
 const ends = () => handles.map((handle) => handle.valueAsNumber);
 // The line as it is, and after each step to come. The page is built with the first few, so the
 // button works before Python has started. After a drag there are none until Python replies.
-let states = JSON.parse(section.querySelector("script").textContent);
+let states = JSON.parse(find("script").textContent);
 let stepsWanted = 0;
 
-export const open = () => {};
 export const address = () => [];
 
 function draw(kilograms = ends()) {
@@ -21,17 +21,15 @@ function draw(kilograms = ends()) {
     handle.value = kilograms[i];
     return (100 * (handle.max - kilograms[i])) / (handle.max - handle.min);
   });
-  section.querySelector(".fit").setAttribute("y1", `${left}%`);
-  for (const line of section.querySelectorAll(".fit, .miss")) {
+  find(".fit").setAttribute("y1", `${left}%`);
+  for (const line of all(".fit, .miss")) {
     const along = line.x2.baseVal.valueInSpecifiedUnits / 100;
     line.setAttribute("y2", `${left + (right - left) * along}%`);
   }
 }
 
 function show({ texts, fits }, words) {
-  for (const place of section.querySelectorAll("[data-shows]")) {
-    place.textContent = texts[place.dataset.shows];
-  }
+  for (const place of all("[data-shows]")) place.textContent = texts[place.dataset.shows];
   section.className = fits ? "fits" : "";
   const done = "The line fits: both gradients are nearly 0. Drag an end away, and try again.";
   said.textContent = fits ? done : words;
@@ -62,19 +60,17 @@ const work = latest(async () => {
   await glide(before.ends, after.ends);
 });
 
-button.addEventListener("click", () => {
+on("button", "click", () => {
   stepsWanted++;
   work();
 });
-section.addEventListener("input", () => {
+on(".diagram", "input", () => {
   states = [];
   section.className = "stale";
   if (document.querySelector("#status").textContent) said.textContent = "Waiting for Python…";
   draw();
   work();
 });
-draw(states[0].ends);
-show(
-  states[0],
-  `The loss, the mean of the squared errors, is ${states[0].texts.loss}. Press to lower it.`,
-);
+const [first] = states;
+draw(first.ends);
+show(first, `The loss, the mean of the squared errors, is ${first.texts.loss}. Press to lower it.`);

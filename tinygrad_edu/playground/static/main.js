@@ -5,12 +5,13 @@ import * as expression from "./expression.js";
 import * as intro from "./intro.js";
 import * as mark from "./mark.js";
 import * as net from "./net.js";
-import { changed, format, LONGEST_LINK, offer, parse } from "./page.js";
+import { changed, format, LONGEST_LINK, offer, parse, partsOf } from "./page.js";
 import { python } from "./python.js";
 
 const tabs = [intro, expression, net, code, mark];
 const TAB_OF = { expression, net, code, course: code, lesson: code, mark };
-const buttons = [...document.querySelectorAll("nav button")];
+const { find, all, on } = partsOf("body");
+const buttons = all("nav button");
 const opened = new Set();
 let shown = null;
 const linkTo = (fields) => `${location.href.split("#")[0]}#${format(fields)}`.replace(/#$/, "");
@@ -18,7 +19,7 @@ const linkTo = (fields) => `${location.href.split("#")[0]}#${format(fields)}`.re
 function show(tab, fields) {
   if (tab !== shown) shown?.leave?.();
   shown = tab;
-  if (fields || !opened.has(tab)) tab.open(fields ?? []);
+  if (fields || !opened.has(tab)) tab.open?.(fields ?? []);
   opened.add(tab);
   changed();
 }
@@ -31,14 +32,12 @@ function follow(address) {
   show(tab, fields);
 }
 
-buttons.forEach((button, i) => {
-  button.addEventListener("click", () => show(tabs[i]));
-});
+for (const [i, tab] of tabs.entries()) buttons[i].addEventListener("click", () => show(tab));
 addEventListener("hashchange", ({ newURL }) => {
   history.replaceState(null, "", newURL); // a late rewrite may have just put the old address back
   follow(new URL(newURL).hash.slice(1));
 });
-for (const examples of document.querySelectorAll("[name=example]")) {
+for (const examples of all("[name=example]")) {
   examples.addEventListener("change", () => examples.value && follow(examples.value));
 }
 
@@ -51,7 +50,7 @@ addEventListener("statechange", () => {
   }, 150);
 });
 
-document.querySelector("#share").addEventListener("click", () => {
+on("#share", "click", () => {
   const isLocal = ["127.0.0.1", "localhost"].includes(location.hostname);
   const remark = isLocal
     ? "This address works only on this computer. To send links, publish the playground."
@@ -59,7 +58,7 @@ document.querySelector("#share").addEventListener("click", () => {
   const link = (withData) => linkTo((shown.link ?? shown.address)(withData));
   offer("A link to this", remark, link, { asksAboutData: shown.hasOwnData?.(), isLink: true });
 });
-document.querySelector("dialog [name=saved]").addEventListener("change", async ({ target }) => {
+on("dialog [name=saved]", "change", async ({ target }) => {
   const address = (await target.files[0].text()).match(/^http\S*?#(.+)/m)?.[1];
   target.value = "";
   if (!address) return alert("That file holds no link. Choose one that this dialog saved.");
@@ -68,13 +67,11 @@ document.querySelector("dialog [name=saved]").addEventListener("change", async (
 });
 
 // The explorer listens for keys on the whole page. Those that are meant for a field stop here.
-for (const part of document.querySelectorAll(".controls, .derivation, #mark, dialog")) {
+for (const part of all(".controls, .derivation, #mark, dialog")) {
   part.addEventListener("keydown", (event) => event.stopPropagation());
 }
 addEventListener("submit", (event) => event.target.method === "dialog" || event.preventDefault());
 
-document.querySelector("#from-disk").remove();
+find("#from-disk").remove();
 follow(location.hash.slice(1));
-python.ready.then(({ error }) => {
-  document.querySelector("#status").textContent = error ?? "";
-});
+python.ready.then(({ error }) => find("#status").replaceChildren(error ?? ""));

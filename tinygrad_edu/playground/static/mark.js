@@ -1,20 +1,18 @@
 // The Mark tab. gradebook.py says what to run, and what the replies are worth. This only runs it.
 
+import { partsOf } from "./page.js";
 import { Python, python } from "./python.js";
 
 const LARGEST_FILE = 50e6; // bytes. A notebook holds its pictures.
 const MOST_MEMORY = 2 ** 30;
-const find = (selector) => document.querySelector(`#mark ${selector}`);
+const { find, on } = partsOf("#mark");
 const { source, files, seconds } = find("form").elements;
 
-export function open() {}
 export const address = () => [["mark", ""]];
 
 async function read(file) {
-  const text = await file
-    .slice(0, LARGEST_FILE)
-    .text()
-    .catch(() => ""); // a folder has none
+  const start = file.slice(0, LARGEST_FILE);
+  const text = await start.text().catch(() => ""); // a folder has none
   return { name: file.name, text };
 }
 
@@ -62,7 +60,7 @@ async function mark(say) {
   return ask("report", { runs });
 }
 
-find("form").addEventListener("submit", async () => {
+on("form", "submit", async () => {
   find("fieldset").disabled = true;
   find(".error").textContent = find(".marks").textContent = "";
   const say = (words) => find("[role=status]").replaceChildren(words);

@@ -1,7 +1,7 @@
 // The Net tab. Python trains for a moment, says what has changed, and is asked again.
 
 import * as own from "./own_data.js";
-import { changed, format, offer, parse, setOptions } from "./page.js";
+import { changed, format, offer, parse, partsOf, setOptions } from "./page.js";
 import { latest, python } from "./python.js";
 
 const DEFAULTS = parse(
@@ -11,11 +11,9 @@ const DEFAULTS = parse(
 const FRAME = 50; // the least time that one is on show, in milliseconds
 const STAGE = 1600; // the same, for a step of a point's way through the net
 
-const section = document.querySelector("#net");
-const find = (selector) => section.querySelector(selector);
-const all = (selector) => [...section.querySelectorAll(selector)];
+const { section, find, all, on, onPress } = partsOf("#net");
 const form = find("form").elements;
-const { play, step, reset } = find(".transport").elements;
+const { play, step } = find(".transport").elements;
 const examples = find("[name=example]");
 const wanted = { start: false, steps: 0 };
 let playing = false;
@@ -144,7 +142,7 @@ function show(reply) {
   }
   paint(all(".square canvas"), reply.maps);
   paint(all(".diagram canvas"), reply.shading);
-  section.dispatchEvent(new CustomEvent("drawn", { detail: { epoch, playing } }));
+  own.showAnswer();
 }
 
 // The pixels of these canvases lie end to end.
@@ -191,9 +189,8 @@ function edited() {
 }
 
 function setLayers(change) {
-  form.net.value = change(form.net.value.match(/\d+/g) ?? [])
-    .filter(Number)
-    .join(", ");
+  const sizes = change(form.net.value.match(/\d+/g) ?? []);
+  form.net.value = sizes.filter(Number).join(", ");
   edited();
 }
 
@@ -210,12 +207,11 @@ function follow() {
   setPlaying(false);
 }
 
-const on = (selector, type, action) => find(selector).addEventListener(type, action);
 on("form", "input", ({ target }) => target.name === "pen" || edited());
-on("[name=more]", "click", () => setLayers((sizes) => [...sizes, sizes.at(-1) ?? 4]));
-on("[name=fewer]", "click", () => setLayers((sizes) => sizes.slice(0, -1)));
+onPress("more", () => setLayers((sizes) => [...sizes, sizes.at(-1) ?? 4]));
+onPress("fewer", () => setLayers((sizes) => sizes.slice(0, -1)));
 on(".top", "change", ({ target }) => setPlaying(!!target.value)); // main.js has opened the example
-on("[name=play]", "click", () => setPlaying(!playing));
+onPress("play", () => setPlaying(!playing));
 on(".views", "input", ({ target }) => (target.value === "point" ? follow() : redraw()));
 on(".journey", "input", redraw);
 on("#weight", "input", () => choose(find("#weight").value));
@@ -235,17 +231,18 @@ on(".the-fit .diagram", "click", async ({ currentTarget, x, y }) => {
   find("#point").value = (await python.ask("net", "nearest", place)).point + 1;
   follow();
 });
-reset.addEventListener("click", () => {
+onPress("reset", () => {
   restart();
   setPlaying(false);
 });
-step.addEventListener("click", () => {
+onPress("step", () => {
   wanted.steps += 1;
   setPlaying(false);
 });
-on("[name=script]", "click", async () => {
+onPress("script", async () => {
   setPlaying(false);
   const { text, error } = await python.ask("net", "script", { case: own.newCase() });
-  const remark = "Run this on your computer, or in the Code tab, and it trains the same net.";
+  const remark =
+    "Run this on your computer, or in the Course tab’s page for your own code, and it trains the same net.";
   offer("As Python", remark, () => text ?? error, { rows: 24 });
 });

@@ -1,19 +1,16 @@
 // The reader's own rows, drawn or pasted, and the answer that they give.
 
 import { showPoints } from "./pad.js";
-import { keep, recall, setOptions } from "./page.js";
+import { make, partsOf, setOptions, storageOf } from "./page.js";
 import { latest, python } from "./python.js";
 
 export const KINDS = ["drawn", "pasted"];
-const find = (selector) => document.querySelector(`#net ${selector}`);
+const { find, all, on, onPress } = partsOf("#net");
 const form = find("form").elements;
-const make = (name, properties) => Object.assign(document.createElement(name), properties);
 // Each kind has a pile of tables, with the one in use on top. A link's goes on top, and spoils none.
-const NONE = { target: "", answers: "", rows: "" };
-const piles = JSON.parse(recall("sessionStorage", "tables")) ?? {
-  drawn: [{ ...NONE }],
-  pasted: [{ ...NONE }],
-};
+const newPile = () => [{ target: "", answers: "", rows: "" }];
+const storage = storageOf("sessionStorage");
+const piles = JSON.parse(storage.read("tables")) ?? { drawn: newPile(), pasted: newPile() };
 let shownBoxes = "";
 
 // An address has been opened, with these fields.
@@ -34,7 +31,7 @@ function fill(remark) {
 }
 
 function save(remark) {
-  keep("sessionStorage", "tables", JSON.stringify(piles));
+  storage.write("tables", JSON.stringify(piles));
   form.earlier.hidden = !piles[form.data.value]?.[1];
   find(".whose").textContent = remark;
 }
@@ -75,23 +72,22 @@ function boxFor({ label, levels, value }) {
 
 // A number for each input. Each word of a menu but its first is an input of 0 or 1.
 export const newCase = () =>
-  [...find(".case").querySelectorAll("input, option + option")].map((part) =>
+  all(".case :is(input, option + option)").map((part) =>
     Number(part.selected ?? (part.value || part.placeholder)),
   );
 
-const showAnswer = latest(async () => {
+export const showAnswer = latest(async () => {
   if (find(".answer").hidden) return;
   const { fit, prediction } = await python.ask("net", "answer", { case: newCase() });
   find(".formula").textContent = fit ?? "";
   find(".prediction").textContent = prediction ?? "";
 });
 
-document.querySelector("#net").addEventListener("drawn", showAnswer);
-find(".case").addEventListener("input", (event) => {
+on(".case", "input", (event) => {
   event.stopPropagation(); // a new case is no new setting, and training goes on
   showAnswer();
 });
-find("form").addEventListener("input", ({ target }) => {
+on("form", "input", ({ target }) => {
   if (target === form.target) piles.pasted[0].target = target.value;
   // An answer was about certain cells, so it does not outlast them.
   if (KINDS.includes(target.name)) {
@@ -99,7 +95,7 @@ find("form").addEventListener("input", ({ target }) => {
   }
   save("");
 });
-form.earlier.addEventListener("click", () => {
+onPress("earlier", () => {
   piles[form.data.value].push(piles[form.data.value].shift());
   fill("");
   restart();

@@ -1,17 +1,19 @@
 // Drawing points. They become the rows of a table, which is then read as if it had been pasted.
 
+import { partsOf } from "./page.js";
+
 const HEADER = "x1\tx2\tclass";
 const CLASSES = ["A", "B", "C"];
 const APART = 0.08; // the points that a drag leaves
 const MOVES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
-const pad = document.querySelector(".pad");
+const { section: pad, find, all } = partsOf(".pad");
 const { drawn, pen, clear } = pad.closest("form").elements;
 let cursor = [0, 0];
 
 export function showPoints() {
   const points = drawn.value.split("\n").map((line) => line.split("\t"));
-  pad.querySelectorAll("path").forEach((path, i) => {
+  all("path").forEach((path, i) => {
     const mine = points.filter((point) => point[2] === CLASSES[i]);
     path.setAttribute("d", mine.map(([x, y]) => `M${Number(x)} ${-y}h0`).join(""));
   });
@@ -25,7 +27,7 @@ function write(table) {
 
 function moveTo(point) {
   cursor = point.map((x) => Math.max(-1, Math.min(1, x)));
-  pad.querySelector("circle").setAttribute("transform", `translate(${cursor[0]} ${-cursor[1]})`);
+  find("circle").setAttribute("transform", `translate(${cursor[0]} ${-cursor[1]})`);
 }
 
 function addPoint() {

@@ -36,20 +36,15 @@ export class Python {
 
 // `work`, run again if it was asked for meanwhile, but only once: a drag builds up no queue.
 export function latest(work) {
-  let busy = false;
-  let wanted = false;
-  return async () => {
-    wanted = true;
-    if (busy) return;
-    busy = true;
-    try {
-      while (wanted) {
-        wanted = false;
-        await work();
-      }
-    } finally {
-      busy = false;
-    }
+  let queue = Promise.resolve();
+  let isWaiting = false;
+  const begin = () => {
+    isWaiting = false;
+    return work();
+  };
+  return () => {
+    if (!isWaiting) queue = queue.then(begin).catch(reportError);
+    isWaiting = true;
   };
 }
 

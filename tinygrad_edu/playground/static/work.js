@@ -1,11 +1,10 @@
 // A student's work, in the browser's storage and in a file. Under a cell's key is its text, and
 // beside that is a note of when it was typed and how it was marked.
 
-import { keep, keys, recall, saveAs } from "./page.js";
+import { saveAs, storageOf } from "./page.js";
 
-export const read = (key) => recall("localStorage", key);
-export const write = (key, text) => keep("localStorage", key, text);
-export const keysFrom = (start) => keys("localStorage").filter((key) => key.startsWith(start));
+export const { read, write, keys } = storageOf("localStorage");
+export const keysFrom = (start) => keys().filter((key) => key.startsWith(start));
 export const noteOn = (key) => JSON.parse(read(`note ${key}`)) ?? {};
 export const hasPassed = (note) => note.verdict === "passed" && !note.isStale;
 
