@@ -101,7 +101,7 @@ def test_the_contents_follow_the_plan_and_lead_back_to_where_the_student_was(pla
     page.get_by_role("link", name="lesson 1").click()
     expect(page.locator(".cells h1")).to_have_text(first.title)
     page.locator("[rel=next]").click()
-    expect(page.locator("[rel=prev]")).to_have_text(first.title)
+    expect(page.locator("[rel=prev]")).to_have_text(f"← {first.title}")
 
     play("lesson=sample")
     page.locator(".printed iframe").wait_for()

@@ -71,6 +71,10 @@ def test_a_left_side_names_the_result(text, result):
     assert expression.show(text, {"x": "3"}, [])["result"] == result
 
 
+def test_it_says_which_variables_it_read():
+    assert expression.show("y = mx + c", {}, [])["read"] == "This is a function of 'mx' and 'c'."
+
+
 def value_of(page, name):
     return page.get_by_role("textbox", name=name, exact=True)
 

@@ -106,7 +106,7 @@ OLD_LINKS = {
     "expression=w*x+b&w=2&x=3&b=1&held-fixed=x&with-respect-to=b&learning-rate=0.1": {
         "#expression pre": "with respect to b",
         "#expression [name=rate]": "0.1",
-        ".variable:has(:checked) b": "x",
+        ".variable:has(:checked) .value": "x",
     },
     "net=4,4&data=xor&activation=relu": {
         "[name=net]": "4,4", "[name=data]:checked": "xor", "[name=activation]": "relu",

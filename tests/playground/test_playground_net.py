@@ -217,7 +217,9 @@ def test_a_click_finds_the_point_under_it():
 
 def test_a_curve_has_enough_points_to_show_a_wiggle():
     net.start(SETTINGS | {"data": "wave"})
-    curve = re.search(r'<path d="([^"]*)"[^>]*class="trace line"', net_plots.fit(net.current, None)[0])
+    curve = re.search(
+        r'<path d="([^"]*)"[^>]*class="trace line"', net_plots.fit(net.current, None)[0]
+    )
     assert curve[1].count(",") >= 300
 
 
@@ -269,7 +271,8 @@ def test_an_example_shows_its_lesson_by_epoch_100_and_from_then_on(
 def test_a_sound_run_is_offered_no_remedy(data):
     net.start(SETTINGS | {"net": "8, 8", "data": data})
     net.current.advance(200)
-    assert net.examine() == {"html": "Found nothing wrong."}
+    doubt = " But with no points held out, this cannot tell learning from memorising."
+    assert net.examine() == {"html": "Found nothing wrong." + doubt * (data == "heights")}
 
 
 def test_a_diagnosis_leaves_the_shuffling_as_it_was():
@@ -285,7 +288,9 @@ def test_a_diagnosis_leaves_the_shuffling_as_it_was():
 
 @pytest.mark.parametrize("pens", ["AB", "AC", "BC", "ABC"])
 def test_a_drawn_class_keeps_the_colour_of_its_pen(pens):
-    rows = "".join(f"\n{i / 10 + k:.2f}\t{i / 9:.2f}\t{pen}" for k, pen in enumerate(pens) for i in range(4))
+    rows = "".join(
+        f"\n{i / 10 + k:.2f}\t{i / 9:.2f}\t{pen}" for k, pen in enumerate(pens) for i in range(4)
+    )
     key = net.start(SETTINGS | {"data": "drawn", "rows": f"x1\tx2\tclass{rows}"})["key"]
     net.current.advance(100)
     reply = net.frame()
@@ -298,8 +303,28 @@ def test_a_drawn_class_keeps_the_colour_of_its_pen(pens):
 
 
 @pytest.mark.parametrize("standardise", ["yes", "no"])
-@pytest.mark.parametrize("view", ["weights", "point"])
-def test_a_caption_says_when_its_numbers_are_standardised(standardise, view):
+def test_the_formula_is_in_the_datas_units_and_all_else_says_if_it_is_standardised(standardise):
     net.start(SETTINGS | {"data": "heights", "net": "", "standardise": standardise})
-    (story,) = shown(net.frame(view=view, stage=1), "#story", "html")
-    assert ("standardised units" in story) == (standardise == "yes")
+    (story,) = shown(net.frame(), "#story", "html")
+    slope, sign, size = re.search(r"= (\S+) × height \(ft\) (.) (\S+)\.$", story).groups()
+    by_formula = 6 * float(slope) + float(sign.replace("−", "-") + size)
+    assert by_formula == pytest.approx(net.current.predict(np.array([[6]])).item(), rel=2e-3)
+    texts = shown(net.frame(view="point", stage=2), "#story", "html")
+    for text in [*texts, net_plots.loss(net.current)[0], net.derive("w0_0_0", 0)["gist"]]:
+        assert ("standardised" in text) == (standardise == "yes")
+
+
+@pytest.mark.parametrize("key", ["w0_0_0", "w0_1_2", "w2_1_0", "b1_1"])
+def test_a_weight_moves_the_way_that_its_sentence_says(key):
+    net.start(SETTINGS | {"optimizer": "SGD", "rate": "1"})
+    before = net.derive(key, 0)["gist"]
+    net.current.advance(1)
+    old, new = (float(text.split()[2]) for text in (before, net.derive(key, 0)["gist"]))
+    assert old != new and ("lowers it" if new < old else "raises it") in before
+
+
+def test_the_cure_for_overfitting_is_not_then_called_a_fault():
+    for l2 in ("0.003", "0.03"):
+        net.start(example("Overfitting") | {"l2": l2})
+        net.current.advance(400)
+        assert "more to learn" not in net.examine()["html"]

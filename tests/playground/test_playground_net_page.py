@@ -76,7 +76,7 @@ def test_a_point_is_followed_and_neurons_are_added_by_keyboard(play):
     expect(page.locator(".feet div")).to_have_text(["value", "error", "error"])
     page.locator(".the-fit .diagram").click(position={"x": 5, "y": 5})
     expect(page.locator("#point")).not_to_have_value("1")
-    expect(page.locator("#net pre")).to_contain_text(f"On point {page.input_value('#point')},")
+    expect(page.locator("#net .derivation")).to_contain_text(f"point {page.input_value('#point')},")
     expect(page.locator("#story")).to_contain_text("Forward to layer 1")  # it goes on by itself
 
 
@@ -104,7 +104,21 @@ def test_step_reset_and_a_click_on_a_weight(play):
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2 + 3)
     said = "w is the weight from neuron 2 of layer 1 to neuron 1 of the output"
     expect(page.locator("#net pre")).to_contain_text(said)
-    expect(page.locator("#net pre")).to_be_in_viewport()
+    for part in ("#net pre", "#net .derivation p", "#w1_1_0"):
+        expect(page.locator(part)).to_be_in_viewport()
+    page.select_option("#net [name=example]", label="Two moons")
+    expect(page.locator(".goal")).to_contain_text("Watch the border")
+    expect(page.locator("#net pre")).to_be_empty()
+    page.get_by_role("button", name="Pause").click()
+
+
+def test_after_a_link_play_is_one_tab_away(play):
+    page = play("")
+    page.get_by_role("link", name="A whole net").press("Enter")
+    expect(page.locator(".goal")).to_contain_text("Train the net to tell the colours apart")
+    expect(page.locator("[name=play]")).to_be_enabled()
+    page.keyboard.press("Tab")
+    expect(page.locator("[name=play]")).to_be_focused()
 
 
 def test_points_are_drawn_by_mouse_or_by_keyboard(play):

@@ -17,7 +17,7 @@ from ..symbolic.parser import (
     read_value,
     single_number,
 )
-from ..text import format_number
+from ..text import format_number, joined, quoted
 from ..viz import explain
 from ..viz.explorer.walk import walk
 from ..viz.graph.boxes import MAX_BOXES
@@ -46,6 +46,7 @@ def show(text: str, values: Texts, fixed: Collection[str], wrt: str = "") -> dic
     return {
         "variables": rows,
         "result": f"{result.name} = {format_number(result.item(), digits=6)}",
+        "read": f"This is a function of {joined([*map(quoted, values)] or ['nothing'])}.",
         "walk": walk(recording, max_boxes=MAX_BOXES),
         "wrt": wrt,
         "derivation": str(explain(result, learned[wrt])) if wrt else "",

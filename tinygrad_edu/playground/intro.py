@@ -33,6 +33,7 @@ def descend(ends: Sequence[float] = FIRST_ENDS, steps: int = 12) -> list[dict[st
         intercept = b.item() - slope * HEIGHT.mean()
         line = f"weight = {slope:z.1f} × height + {intercept:z.1f}".replace("+ -", "− ")
         texts = {"loss": f"{loss.item():.2f}", "line": line}
+        texts["neuron"] = f"weight = w·x + b = {w.item():z.2f}·x + {b.item():z.2f}"
         for name, parameter in {"w": w, "b": b}.items():
             gradient = float(parameter.grad)
             move = f"positive, so lower {name}" if gradient > 0 else f"negative, so raise {name}"

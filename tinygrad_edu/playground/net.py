@@ -25,9 +25,12 @@ def start(settings: dict[str, str]) -> dict[str, Any]:
     about = f"{counted(len(run.rows), unit)} to train on, "
     held_out = f"and {len(run.validation_rows or ()) or 'none'} held out."
     about += held_out if len(table.x) >= FEWEST_TO_HOLD_OUT else "too few to hold any out."
+    goal = "tell the colours apart" if table.classes else f"predict {table.target}"
+    task = f"Train the net to {goal}. An epoch is one pass over the points."
+    task += " Hollow ones are held out, to test it." * bool(current.share)
     return {
-        "wiring": net_wiring.wiring(current), "key": net_plots.key(current),
-        "about": " ".join([about, *table.notes]), "shape": [len(run.rows), len(table.inputs)],
+        "wiring": net_wiring.wiring(current), "key": net_plots.key(current), "task": task,
+        "about": "\n".join([about, *table.notes]), "shape": [len(run.rows), len(table.inputs)],
     }  # fmt: skip
 
 
@@ -62,7 +65,7 @@ def examine() -> dict[str, Any]:
 
 
 def derive(weight: str, point: int) -> dict[str, Any]:
-    return {"text": derivation(current, weight, point)}
+    return derivation(current, weight, point)
 
 
 def answer(case: list[float]) -> dict[str, Any]:

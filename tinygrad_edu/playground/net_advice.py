@@ -50,16 +50,23 @@ class Adviser:
         if self.kinds == before and run.stopped != "diverged":
             return {}
         if not self.kinds:
-            return {"html": "Found nothing wrong."}
+            doubt = " But with no points held out, this cannot tell learning from memorising."
+            return {"html": "Found nothing wrong." + doubt * (not self.net.share)}
         if self.kinds == ["unfinished"] and diagnosis.remedy.change == "steps":
             return {"html": "It is still learning. Give it more epochs."}
         first, *rest = (self._reworded(found.what) for found in diagnosis.findings)
         said = [f"At epoch {run.kept_epoch:,}: ", tag("b", first), " ", " ".join(rest), " "]
+        # A penalty gives up some training loss on purpose, so only the held-out loss can judge it.
+        is_held_back = bool(self.net.share and self.net.l1 + self.net.l2)
+        if is_held_back and self.kinds == ["underfitting"]:
+            said = ["The fit could be closer, though the penalty is meant to keep it simple. "]
+        by_held_out = is_held_back or "overfitting" in self.kinds
         for changes in _remedies(diagnosis, self.net.seed):
             changes = {name: new for name, new in changes.items() if new != self.net.settings[name]}
-            if changes and (outcome := self._outcome(changes, "overfitting" in self.kinds)):
-                button = "Set " + joined([f"{LABELS[name]} to {changes[name]}" for name in changes])
-                return {"html": join([*said, outcome]), "changes": changes, "button": button}
+            if changes and (loss := self._try(changes, by_held_out)):
+                what = joined([f"{LABELS[name]} to {changes[name]}" for name in changes])
+                html = join([*said, f"If you set {what}, the {loss}:"])
+                return {"html": html, "changes": changes, "button": f"Set {what}"}
         return {"html": join([*said, "No change that was tried here helped."])}
 
     def _reworded(self, text: str) -> str:
@@ -67,7 +74,7 @@ class Adviser:
             text = text.replace(theirs, ours)
         return re.sub(r"layers\.(\d+)", lambda found: self.net.layer_name(int(found[1])), text)
 
-    def _outcome(self, changes: dict[str, str], held_out: bool) -> str:
+    def _try(self, changes: dict[str, str], held_out: bool) -> str:
         """It runs just what the button would, so the figure that it gives will come true."""
         run = self.net.loop.history
 
@@ -83,7 +90,7 @@ class Adviser:
         if not score(trial) < HELPS * (start if run.stopped == "diverged" else score(self.net)):
             return ""
         loss = f"{'held-out ' * held_out}loss is {score(trial) / trial.y_spread**2:.3g}"
-        return f"With this change, the {loss} at epoch {tried.kept_epoch:,}:"
+        return f"{loss} at epoch {tried.kept_epoch:,}"
 
 
 def _remedies(diagnosis: Diagnosis, seed: int) -> Iterator[dict[str, str]]:

@@ -82,6 +82,7 @@ def loss(net: Net) -> tuple[Html, Html]:
     losses = np.array([[each[min(e, len(each) - 1)] for e in epochs] for each in curves.values()])
     known, log = losses[np.isfinite(losses) & (losses > 0)], is_steep(losses)
     name = "mean squared error" if run.meaning == "value" else "cross-entropy"
+    name += ", standardised" * net.scales_y
     up = Axis(name, [0.8 * known.min(initial=1e99) * log, 1.2 * known.max(initial=0)], log)
     traces = [(kind, PLAIN, epochs, each) for kind, each in zip(curves, losses, strict=True)]
 
@@ -122,7 +123,8 @@ def _axis(name: str, values: Array) -> Axis:
 
 def _dots(kind: str, table: Table, x: Array, y: Array, rows: Array | bool = True) -> list[Trace]:
     colours = class_colours(table)[table.y] if table.classes else np.full(len(x), PLAIN)
-    return [(kind, k, *np.compress(rows & (colours == k), [x, y], 1)) for k in np.unique(colours)]
+    groups = {k: rows & (colours == k) for k in {*colours.tolist()}}
+    return [(kind, k, x[group], y[group]) for k, group in groups.items() if group.any()]
 
 
 @np.errstate(all="ignore")

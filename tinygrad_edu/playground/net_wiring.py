@@ -15,6 +15,7 @@ from ..viz.explorer.markup import Html, join, tag
 from ..viz.plots.chart import span
 from .net_plots import class_colours, pixels
 from .net_run import Net
+from .own_answer import formula
 
 MOST_DRAWN = 10  # neurons of a layer
 GRID, EVERY = 72, 3  # the side of the fit's shading. A neuron's map takes every third point.
@@ -105,11 +106,9 @@ class View(NamedTuple):
 
 
 def of_weights(net: Net) -> View:
-    weights, story = [layer.weight.value for layer in net.model], ""
-    if net.sizes[1:] == [1] and len(net.inputs) < 8:
-        terms = [f"{_short(w, 4)} × {x}" for w, x in zip(weights[0][:, 0], net.inputs, strict=True)]
-        units = "In standardised units, the" if net.scales_x else "The"
-        story = f"{units} sum is {' + '.join([*terms, _short(net.model[0].bias.item(), 4)])}."
+    weights = [layer.weight.value for layer in net.model]
+    fit = formula(net) * (len(net.inputs) < 8)
+    story = fit and f"In the data’s own units: {fit}."
     story += " The squares vary only the first two inputs." * (len(net.table.inputs) > 2)
     feet = [f"{MOST_DRAWN} of {size}" * (size > MOST_DRAWN) for size in net.sizes]
     lines = [w / max(2, abs(w).max()) for w in weights]
@@ -134,7 +133,8 @@ def of_point(net: Net, point: int, stage: int) -> View:
     On one point, a bias's gradient is its neuron's error: the gradient of the neuron's sum.
     """
     run, last = net.loop.history, len(net.model)
-    values = [each[0] for each in net.values(net.table.x[net.is_trained][[point]])]
+    inputs = net.table.x[net.is_trained][[point]]
+    values = [each[0] for each in net.values(inputs)]
     loss = run.objective.unpenalised(*run.rows.batch([point]))
     is_back, reached = stage > last, min(stage, 2 * last + 1 - stage)
     lines, texts, feet = [], [[*map(_short, values[0])]], ["value"]
@@ -151,7 +151,7 @@ def of_point(net: Net, point: int, stage: int) -> View:
     y, name = run.rows.y[point], net.layer_name(reached - 1)
     truth = f"class {net.table.classes[int(y)]}" if net.table.classes else _short(y, 3)
     truth += " in standardised units" * net.scales_y
-    story = f"The point’s inputs go in{', standardised' * net.scales_x}."
+    story = "Each input is in its square, on the left."
     if stage:
         story = f"Forward to {name}. A line carries a value × its weight. A neuron adds those to "
         takes = f", and takes the {net.activation}" if stage < last and net.activation else ""
@@ -164,6 +164,9 @@ def of_point(net: Net, point: int, stage: int) -> View:
     elif is_back:
         story = f"Back to {name}. A neuron adds up the errors ahead of it × their weights, and "
         story += "multiplies by its own slope. Click a line for its whole derivation."
+    if net.scales_x:
+        place = f"({', '.join(_short(x, 2) for x in inputs[0])}) " * (inputs.size < 3)
+        story = f"The point {place}goes in standardised. {story}"
     opacities = [1 if k + 1 == reached else 0.4 for k in range(last)]
     return View(lines, opacities, texts, feet, story)
 
@@ -177,6 +180,6 @@ def _dead(net: Net) -> list[list[str]]:
 
 def _short(x: float, digits: int = 0) -> str:
     """It has to fit in a neuron."""
-    if 0 < abs(x) < 0.01 and digits < 3:
+    if 0 < abs(x) < 0.00095 and digits < 3:  # any more rounds to 0.001
         return f"{x:.0e}".replace("e-0", "e-")
     return format_number(x, digits=digits or 1 + (abs(x) >= 0.1))

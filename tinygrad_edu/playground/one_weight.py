@@ -12,7 +12,7 @@ from ..viz import explain
 from .net_run import Net
 
 
-def derivation(net: Net, key: str, row: int) -> str:
+def derivation(net: Net, key: str, row: int) -> dict[str, str]:
     """`key` is as in the figure: w0_1_2 joins input 1 to neuron 2 of layer 0, and b0_2 is a bias.
 
     `row` counts from 0.
@@ -29,12 +29,16 @@ def derivation(net: Net, key: str, row: int) -> str:
         what = f"b is the bias of {of}."
     onward = " w_out has the weights that leave the neuron." * (k + 1 < len(net.model))
     parameter = net.model[k].weight if source else net.model[k].bias
-    (overall,) = gradient_arrays(run.objective.unpenalised(*run.rows.batch()), [parameter])
-    return (
-        f"{what}\nA rest is the part of a sum that does not depend on {weight.name}.{onward}\n"
-        f"The mean of this gradient over all {len(run.rows)} training points is "
-        f"{format_number(overall[*source, j])}.\n\n{explain(loss, weight)}"
+    (gradients,) = gradient_arrays(run.objective.unpenalised(*run.rows.batch()), [parameter])
+    gradient = gradients[*source, j]
+    way = {1: "lowers it", -1: "raises it", 0: "leaves it"}.get(np.sign(gradient), "fails")
+    gist = (
+        f"It is {format_number(weight.item())}{' in standardised units' * net.scales_x}. Its mean "
+        f"gradient over the {len(run.rows)} training points is {format_number(gradient)}, so a "
+        f"step downhill {way}. Below is the working for point {row + 1}, at epoch {run.kept_epoch}."
     )
+    rest = f"A rest is the part of a sum that does not depend on {weight.name}."
+    return {"gist": gist, "text": f"{what}\n{rest}{onward}\n\n{explain(loss, weight)}"}
 
 
 def row_loss(run: History, row: int, k: int, j: int, i: int | None = None) -> tuple[Tensor, Tensor]:

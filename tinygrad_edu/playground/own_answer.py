@@ -20,13 +20,14 @@ def answer(net: Net, case: list[float]) -> dict[str, str]:
         prediction += ". This case lies beyond your data, so trust it less."
     if not net.loop.history.steps:
         prediction = "Press Play, to train the net first."
-    return {"fit": _formula(net), "prediction": prediction}
+    hint = "Remove the hidden layers to get a formula." * (net.sizes[-1] == 1)
+    return {"fit": formula(net) or hint, "prediction": prediction}
 
 
-def _formula(net: Net) -> str:
-    """The one neuron, with the standardising undone."""
+def formula(net: Net) -> str:
+    """With the standardising undone. Only a net of one neuron has one."""
     if len(net.model) > 1 or net.sizes[-1] > 1:
-        return "With no hidden layers, the fit is shown here as a formula." * (net.sizes[-1] == 1)
+        return ""
     (neuron,), table = net.model, net.table
     slopes = neuron.weight.value[:, 0] / net.x_spread * net.y_spread
     intercept = neuron.bias.item() * net.y_spread + net.y_mean - np.sum(slopes * net.x_mean)

@@ -79,6 +79,7 @@ function show(reply) {
   if (reply.variables) showVariables(reply.variables);
   if (reply.error) return;
   find(".result").textContent = reply.result;
+  find(".read").textContent = reply.read;
   find(".derivation pre").textContent = reply.derivation;
   find(".derivation").hidden = !reply.wrt;
   const learned = reply.variables.filter((variable) => !variable.fixed).map(({ name }) => name);

@@ -44,6 +44,8 @@ export function open(fields) {
     else write(name, usual);
   }
   if (examples.value !== format(fields)) examples.value = "";
+  // After a link, Play is the next stop for the Tab key.
+  if (!document.activeElement.closest("#net, nav")) find(".top").focus({ preventScroll: true });
   own.open({ rows, target, answers });
   restart();
   setPlaying(false);
@@ -92,7 +94,7 @@ const work = latest(async () => {
   if (failed(reply)) return;
   show(reply);
   if (reply.diverged && playing && !wanted.start) setPlaying(false);
-  if (!playing) await derive(point);
+  await derive(point);
   if (find(".epoch").classList.toggle("looking", reply.due && !wanted.start)) {
     advise(await python.ask("net", "examine"));
     find(".epoch").classList.remove("looking");
@@ -113,6 +115,8 @@ async function start() {
   await own.prepare();
   const reply = await python.ask("net", "start", { settings: Object.fromEntries(link(true)) });
   find(".about").textContent = reply.about ?? "";
+  find(".goal span").textContent = reply.task ?? "";
+  find(".goal b").textContent = examples.selectedOptions[0].dataset.watch ?? "";
   find(".epoch").textContent = "";
   if (failed(reply)) return;
   const focused = document.activeElement.id;
@@ -172,9 +176,9 @@ function advise({ html, button, changes, error }) {
 
 async function derive(point) {
   const weight = find("#weight").value;
-  const { text, error } = await python.ask("net", "derive", { weight, point });
-  find(".derivation pre").textContent =
-    error ?? `On point ${point + 1}, at epoch ${epoch}. ${text}`;
+  const reply = playing ? {} : await python.ask("net", "derive", { weight, point });
+  find(".derivation p").textContent = reply.error ?? reply.gist ?? "Pause, to see the working.";
+  find(".derivation pre").textContent = reply.text ?? "";
 }
 
 function choose(id) {
@@ -222,7 +226,7 @@ on(".wiring", "click", ({ target }) => {
   if (/^[wb]/.test(id)) choose(id);
   if (id[0] !== "w") return;
   setPlaying(false);
-  find(".derivation h2").scrollIntoView({ block: "center" });
+  find(".derivation p").scrollIntoView({ block: "nearest" });
 });
 on(".the-fit .diagram", "click", async ({ currentTarget, x, y }) => {
   if (find(".transport").disabled) return;
