@@ -175,6 +175,23 @@ def test_a_double_tap_on_check_loses_nothing(visit, shared_node, width):
     assert text(page, ".score") == "1 of 5 done, 1 right"
 
 
+def test_where_two_paths_meet_the_quiz_asks_for_their_total(visit):
+    h = tg.Value(6, name="h")
+    page = visit(tg.explore((h**2 + 4 * h).named("y")).html)
+    page.set_viewport_size({"width": 1000, "height": 614})  # as in a lesson, on a laptop
+    page.get_by_label("Quiz").check()
+    for number in (1, 1, 4):
+        answer(page, number)
+    assert text(page, ".asked") == "Total ∂y/∂h = 4 + contribution ="
+    page.locator(".question input").fill("12")
+    press(page, "Enter")
+    assert "this path alone" in text(page, ".verdict")
+    parts, panel = (page.locator(x).last.bounding_box() for x in (".card dl.plain", ".quiz-panel"))
+    assert parts["y"] + parts["height"] <= panel["y"]
+    answer(page, 16)
+    assert text(page, ".score") == "Finished: 4 of 4 right at the first try."
+
+
 def test_a_page_written_again_with_other_numbers_starts_afresh(visit):
     first, second = (tg.explore(tg.Value(2, name="w") * n).html for n in (3, 4))
     page = visit(first)

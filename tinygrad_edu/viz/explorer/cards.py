@@ -128,7 +128,7 @@ def _sum(total: Total) -> Html:
     why = f"{name} is used more than once, so the contributions add up."
     if total.source.op is not None:
         why += " It can pass its own gradient on only when all are in: the order matters."
-    return join([tag("p.remark", why), facts(parts), result])
+    return join([tag("p.remark.outside-quiz", why), facts(parts), result])
 
 
 def _question(total: Total, working: Working) -> Question | None:
@@ -141,9 +141,14 @@ def _question(total: Total, working: Working) -> Question | None:
         asked, answer = name + " so far" * (not total.is_complete), np.ravel(total.after)[0]
         terms += [as_seen(np.ravel(part)[0]) for _, part in total.earlier_terms()]
     allowed = hull(*added(terms), answer)
+    if terms[1:]:
+        before = np.ravel(total.before)[0]
+        asked = f"Total {asked} = {brief(before)} + contribution"
+        allowed = hull(*allowed, *added([working.allowed, as_seen(before)]))
     if not np.isfinite([answer, *allowed]).all():
         return None
-    return {"asked": f"{asked} =", "accepted": accepted(allowed)}
+    alone = accepted(working.allowed) if terms[1:] else []
+    return {"asked": f"{asked} =", "accepted": accepted(allowed), "alone": alone}
 
 
 def _card(title: str, *parts: Html, question: Question | None = None) -> Card:

@@ -110,9 +110,8 @@ class Working:
         # The local slope is not written as a derivative. Into the root, that would be ∂L/∂h, which
         # is the name of the total over every path.
         whose = first_of(source_name, self.source) if self.is_sum else source_name
-        legend = (
-            f"The upstream gradient is {upstream}. The local slope is that of {name} in {whose}."
-        )
+        legend = f"The upstream gradient is {upstream}. "
+        legend += f"The local slope is how fast {name} changes with {whose}."
         header = ["", "upstream", "", "local slope", "", "contribution"]
         values = self.given
         rows = []
@@ -126,7 +125,7 @@ class Working:
         if self.is_sum and len(self.places) > 1:
             rows.append(["Σ", "", "", "", "=", secret(np.ravel(self.step.contribution)[0])])
         parts = [rules, tag("div.terms", table(header, rows))]
-        parts += [tag("p.remark", legend), tag("div.during-quiz", values or "")]
+        parts += [tag("p.remark.outside-quiz", legend), tag("div.during-quiz", values or "")]
         if self.was_undefined and np.isfinite(self.products).all():
             parts.append(tag("p.remark", EXACT if node.op.activation == "squash" else MASKED))
         return join(parts)

@@ -1,6 +1,7 @@
 // Shows one step of the walk that walk.py worked out. Nothing here does any calculus.
 
 const CHOOSE = `<p class="remark">Choose a pixel to light what lies behind it.</p>`;
+const ALONE = "That is this path alone. Now add the rest.";
 
 class Walk {
   constructor(section) {
@@ -248,15 +249,17 @@ class Walk {
   check() {
     const { question, edges } = this.view.steps[this.position];
     const typed = readNumber(this.answer.value);
-    const isRight = (x) => question.accepted.some(([low, high]) => low <= x && x <= high);
+    const isIn = (ranges, x) => ranges.some(([low, high]) => low <= x && x <= high);
+    const isRight = (x) => isIn(question.accepted, x);
     if (Number.isNaN(typed)) return this.mark("wrong", "Type a number, such as -1.5, 2e-3 or 2/7.");
     if (isRight(typed)) {
       return this.settle(edges[0] in this.outcomes ? "done" : "right", "✓ Right.");
     }
+    this.answer.select();
+    if (isIn(question.alone, typed)) return this.mark("wrong", ALONE);
     this.outcomes[edges[0]] = "missed";
     this.keepPlace();
     this.mark("wrong", isRight(-typed) ? "✗ Check the sign." : "✗ Not yet. Try again.");
-    this.answer.select();
   }
 
   settle(outcome, words) {
