@@ -195,6 +195,21 @@ def test_progress_is_saved_and_loaded_and_neither_version_is_lost(play, tmp_path
     assert sorted(page.locator(".strays pre").all_text_contents()) == ["older", "oldest"]
 
 
+def test_loaded_progress_leads_on_to_the_first_unfinished_lesson_and_needs_no_saving(play):
+    first, second, *_ = lessons()
+    page = play("course")
+    page.reload()
+    expect(page.locator(".syllabus .main")).to_have_text(f"Start with {first.title}")
+    keys = [f"lesson={first.name} answer-{name}" for name in first.exercises]
+    saved = json.dumps({"progress": [[key, "1", {"verdict": "passed"}] for key in keys]})
+    file = {"name": "saved.json", "mimeType": "", "buffer": saved.encode()}
+    page.set_input_files("#code [type=file]", file)
+    expect(page.locator(".syllabus .main")).to_have_text(f"Carry on with {second.title}")
+    expect(page.get_by_text("Your latest work is only in this browser")).to_be_hidden()
+    expect(play(f"lesson={first.name}").locator(".cells h1")).to_have_text(first.title)
+    expect(play("course").locator(".syllabus .main")).to_have_text(f"Carry on with {second.title}")
+
+
 def test_a_link_carries_an_answer_which_can_be_kept_beside_ones_own(play):
     page = play("lesson=sample")
     write(box(page, "a"), "slope = 36")

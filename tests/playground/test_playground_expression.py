@@ -71,8 +71,11 @@ def test_a_left_side_names_the_result(text, result):
     assert expression.show(text, {"x": "3"}, [])["result"] == result
 
 
-def test_it_says_which_variables_it_read():
-    assert expression.show("y = mx + c", {}, [])["read"] == "This is a function of 'mx' and 'c'."
+@pytest.mark.parametrize(("text", "name"), [("y = mx + c", "mx"), ("area = πr^2", "πr")])
+def test_a_long_name_is_said_to_be_one_variable_until_it_has_a_value(text, name):
+    said = f"'{name}' is one variable. A product needs a *, as in m*x."
+    assert expression.show(text, {}, [])["read"] == said
+    assert expression.show(text, {name: "2"}, [])["read"] == ""
 
 
 def value_of(page, name):

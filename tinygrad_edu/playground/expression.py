@@ -17,7 +17,7 @@ from ..symbolic.parser import (
     read_value,
     single_number,
 )
-from ..text import format_number, joined, quoted
+from ..text import format_number, quoted
 from ..viz import explain
 from ..viz.explorer.walk import walk
 from ..viz.graph.boxes import MAX_BOXES
@@ -37,6 +37,8 @@ def show(text: str, values: Texts, fixed: Collection[str], wrt: str = "") -> dic
     except (ValueError, TypeError, ArithmeticError) as error:
         return {"variables": rows, "error": str(error)}  # the cause may be among the rows
 
+    # mx may be meant as m*x. A name that has been given a value is surely meant as it stands.
+    said = [f"{quoted(k)} is one variable." for k, v in values.items() if len(k) > 1 and v == "1"]
     recording = Recording(result)
     for row in rows:
         if (variable := learned.get(str(row["name"]))) is not None:
@@ -46,7 +48,7 @@ def show(text: str, values: Texts, fixed: Collection[str], wrt: str = "") -> dic
     return {
         "variables": rows,
         "result": f"{result.name} = {format_number(result.item(), digits=6)}",
-        "read": f"This is a function of {joined([*map(quoted, values)] or ['nothing'])}.",
+        "read": " ".join([*said, "A product needs a *, as in m*x."]) if said else "",
         "walk": walk(recording, max_boxes=MAX_BOXES),
         "wrt": wrt,
         "derivation": str(explain(result, learned[wrt])) if wrt else "",

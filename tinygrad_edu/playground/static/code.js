@@ -112,11 +112,23 @@ function refresh() {
     const key = `${home(mark.parentElement.dataset.lesson)} answer-${mark.dataset.exercise}`;
     mark.className = work.hasPassed(work.noteOn(key)) ? "passed" : "";
   }
-  const [last] = JSON.parse(work.read("place")) ?? [];
-  const name = last in built.lessons ? last : find("[data-lesson]").dataset.lesson;
-  const textContent = `${name === last ? "Carry on with" : "Start with"} ${built.lessons[name]}`;
-  Object.assign(find(".syllabus .main"), { href: `#${home(name)}`, textContent });
+  for (const link of all("[data-lesson]:has(span)")) {
+    link.classList.toggle("finished", !link.querySelector("span:not(.passed)"));
+  }
+  offerNextLesson();
   find("footer .warning").hidden = !work.read("unsaved");
+}
+
+// The first that is unfinished, from the one that was opened last.
+function offerNextLesson() {
+  const [last] = JSON.parse(work.read("place")) ?? [];
+  const names = Object.keys(built.lessons);
+  const finished = all(".syllabus .finished").map((x) => x.dataset.lesson);
+  const inTurn = [...names.slice(Math.max(0, names.indexOf(last))), ...names];
+  const name = inTurn.find((each) => !finished.includes(each)) ?? inTurn[0];
+  const hasBegun = last in built.lessons || find(".syllabus .passed");
+  const textContent = `${hasBegun ? "Carry on with" : "Start with"} ${built.lessons[name]}`;
+  Object.assign(find(".syllabus .main"), { href: `#${home(name)}`, textContent });
 }
 
 function notePlace() {

@@ -40,7 +40,10 @@ export async function load(file) {
   if (!(Array.isArray(progress) && progress.every(isWork))) {
     return `“${file.name}” is damaged, or is not from Save my progress. Nothing was changed.`;
   }
-  return progress.every((entry) => merge(...entry))
+  const unsaved = read("unsaved");
+  const isLoaded = progress.every((entry) => merge(...entry));
+  write("unsaved", unsaved); // as what came from a file is saved already
+  return isLoaded
     ? "Loaded. Where two versions differ, the older is kept at the top of its lesson."
     : "This browser's storage is full or switched off, so not all was loaded. Keep the file.";
 }
