@@ -19,7 +19,7 @@ from .rearranging import moveaxis
 
 def _without_blas(a: Numeric, b: Numeric) -> Numeric:
     """a @ b, for the browser, whose NumPy multiplies matrices with three plain loops. Those are up
-    to four times as slow on a transposed a, and einsum's loop is faster along a long shared axis."""
+    to four times as slow on a transposed a, and einsum's loop is faster on a long shared axis."""
     if not (type(a) is type(b) is np.ndarray and a.ndim == b.ndim == 2):
         return a @ b
     a = np.ascontiguousarray(a)
