@@ -315,11 +315,12 @@ def test_the_formula_is_in_the_datas_units_and_all_else_says_if_it_is_standardis
 
 
 @pytest.mark.parametrize("key", ["w0_0_0", "w0_1_2", "w2_1_0", "b1_1"])
-def test_a_weight_moves_the_way_that_its_sentence_says(key):
-    net.start(SETTINGS | {"optimizer": "SGD", "rate": "1"})
+@pytest.mark.parametrize("l2", ["0", "5"])
+def test_a_weight_moves_the_way_that_its_sentence_says(key, l2):
+    net.start(SETTINGS | {"optimizer": "SGD", "rate": "1", "l2": l2})
     before = net.derive(key, 0)["gist"]
     net.current.advance(1)
-    old, new = (float(text.split()[2]) for text in (before, net.derive(key, 0)["gist"]))
+    old, new = (float(text.split()[5]) for text in (before, net.derive(key, 0)["gist"]))
     assert old != new and ("lowers it" if new < old else "raises it") in before
 
 

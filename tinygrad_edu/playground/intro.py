@@ -33,13 +33,12 @@ def descend(ends: Sequence[float] = FIRST_ENDS, steps: int = 12) -> list[dict[st
         intercept = b.item() - slope * HEIGHT.mean()
         line = f"weight = {slope:z.1f} × height + {intercept:z.1f}".replace("+ -", "− ")
         texts = {"loss": f"{loss.item():.2f}", "line": line}
-        texts["neuron"] = f"weight = w·x + b = {w.item():z.2f}·x + {b.item():z.2f}"
         for name, parameter in {"w": w, "b": b}.items():
             gradient = float(parameter.grad)
             move = f"positive, so lower {name}" if gradient > 0 else f"negative, so raise {name}"
             texts[name] = f"{name} = {parameter.item():z.2f}"
             texts[f"{name}-gradient"] = f"∂L/∂{name} = {gradient:z.2f}"
-            texts[f"{name}-move"] = "nearly 0" if abs(gradient) < FLAT else move
+            texts[f"{name}-move"] = "small now" if abs(gradient) < FLAT else move
         fits = bool(max(abs(w.grad), abs(b.grad)) < FLAT)
         states.append({"ends": [*(w.item() * EDGES + b.item())], "texts": texts, "fits": fits})
         w, b = (Parameter(p.value - RATE * p.grad) for p in (w, b))

@@ -28,6 +28,10 @@ CURES = [
     ("vanishing_gradients", {"activation": "tanh"}),
     ("dead_relu", {"activation": "leaky_relu"}),
 ]
+REASONS = {
+    "standardise": "Standardising rescales the data, so that one rate can suit every weight. ",
+    "l2": "L2 is a penalty on large weights, which keeps the fit smooth. ",
+}
 OWN_WORDS = {
     "the training rows": "the training points", "the validation rows": "the held-out ones",
     "every row": "every point", "nothing from X": "nothing", "Units are": "Neurons are",
@@ -65,6 +69,7 @@ class Adviser:
             changes = {name: new for name, new in changes.items() if new != self.net.settings[name]}
             if changes and (loss := self._try(changes, by_held_out)):
                 what = joined([f"{LABELS[name]} to {changes[name]}" for name in changes])
+                said += [REASONS.get(name, "") for name in changes]
                 html = join([*said, f"If you set {what}, the {loss}:"])
                 return {"html": html, "changes": changes, "button": f"Set {what}"}
         return {"html": join([*said, "No change that was tried here helped."])}

@@ -87,8 +87,9 @@ def loss(net: Net) -> tuple[Html, Html]:
     traces = [(kind, PLAIN, epochs, each) for kind, each in zip(curves, losses, strict=True)]
 
     is_right, key = chances(net.predict(net.table.x)).argmax(1) == net.table.y, []
-    parts = {"── Training": net.is_trained, "┄┄ Held out": ~net.is_trained}
-    for (name, rows), last in zip(parts.items(), [run.final_loss, *losses[1:, -1]], strict=False):
+    training = "── With penalty" if run.objective.penalty else "── Training"
+    parts = {training: net.is_trained, "┄┄ Held out": ~net.is_trained}
+    for (name, rows), last in zip(parts.items(), losses[:, -1], strict=False):
         right = f", {is_right[rows].mean():.1%} right" * bool(net.table.classes)
         key.append(tag("div", f"{name} {format_number(last)}{right}"))
     return plot(Axis("epoch", [0, max(10, run.kept_epoch)], whole=True), up, traces)[0], join(key)

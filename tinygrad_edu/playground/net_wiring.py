@@ -101,6 +101,7 @@ class View(NamedTuple):
             (".square", "data-text", [text for each in self.texts for text in each[:MOST_DRAWN]]),
             (".square[id]", "data-bias", biases),
             (".feet div", "html", self.feet),
+            (".wires", "data-output", [self.feet[-1]]),
             ("#story", "html", [join([self.story])]),
         ]
 
@@ -159,8 +160,8 @@ def of_point(net: Net, point: int, stage: int) -> View:
     if stage == last:
         story += f" The right answer is {truth}, so this point’s loss is {_short(loss.item(), 3)}."
     elif stage == last + 1:
-        story = "Now back. A neuron’s error is how fast the loss rises with its sum. A line is "
-        story += "now its weight’s gradient: the value at its start × the error at its end."
+        story = "Now back. A square shows an error: how fast the loss rises with its sum. A "
+        story += "line is its weight’s gradient: the value at its start × the error at its end."
     elif is_back:
         story = f"Back to {name}. A neuron adds up the errors ahead of it × their weights, and "
         story += "multiplies by its own slope. Click a line for its whole derivation."

@@ -29,13 +29,15 @@ def derivation(net: Net, key: str, row: int) -> dict[str, str]:
         what = f"b is the bias of {of}."
     onward = " w_out has the weights that leave the neuron." * (k + 1 < len(net.model))
     parameter = net.model[k].weight if source else net.model[k].bias
-    (gradients,) = gradient_arrays(run.objective.unpenalised(*run.rows.batch()), [parameter])
+    (gradients,) = gradient_arrays(run.objective(*run.rows.batch()), [parameter])
     gradient = gradients[*source, j]
     way = {1: "lowers it", -1: "raises it", 0: "leaves it"}.get(np.sign(gradient), "fails")
+    over = f"the {len(run.rows)} training points{', with the penalty,' * bool(net.l1 + net.l2)}"
     gist = (
-        f"It is {format_number(weight.item())}{' in standardised units' * net.scales_x}. Its mean "
-        f"gradient over the {len(run.rows)} training points is {format_number(gradient)}, so a "
-        f"step downhill {way}. Below is the working for point {row + 1}, at epoch {run.kept_epoch}."
+        f"At epoch {run.kept_epoch}, {weight.name} = {format_number(weight.item())}"
+        f"{' in standardised units' * net.scales_x}. Its mean gradient over {over} is "
+        f"{format_number(gradient)}, so a step downhill {way}. Each point pulls its own way, and "
+        f"below is the gradient for point {row + 1} alone."
     )
     rest = f"A rest is the part of a sum that does not depend on {weight.name}."
     return {"gist": gist, "text": f"{what}\n{rest}{onward}\n\n{explain(loss, weight)}"}

@@ -125,7 +125,7 @@ async function start() {
   find(".classes").innerHTML = reply.key;
   const [points, inputs] = reply.shape;
   for (const box of form.extra) box.disabled = inputs > 2 || (inputs < 2 && /x2/.test(box.value));
-  find("#point").max = points;
+  Object.assign(find("#point"), { max: points, value: Math.min(find("#point").value, points) });
   find("#stage").max = 2 * all(".layer").length;
   const name = (part) => part.getAttribute("name") ?? `the bias of ${part.ariaLabel}`;
   const options = all(".wires [id]").map((part) => [part.id, name(part)]);
