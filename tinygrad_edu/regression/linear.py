@@ -1,7 +1,6 @@
 """Linear, logistic and softmax regression: one neuron, or one layer of them."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ from .solver.last_digits import precise_dot, refine
 from .solver.newton import Solution, solve
 from .solver.problem import MAX_HESSIAN, Problem
 from .solver.row_losses import log_loss, squared_error
-from .solver.separation import all_certain, find_separation
+from .solver.separation import find_separation
 
 ALWAYS_REFINED_CELLS = 100_000  # a table this small is refined even if it is well conditioned
 UNBOUNDED = 1e4  # a standard error of the log odds that leaves any probability possible
@@ -90,12 +89,9 @@ class LinearModel(Estimator):
         if not problem.wide:
             warn_of_repeats(choose_basis(design, self.l2, training.precision), terms, remarks)
 
-        if problem.loss is squared_error:
-            solution, separation = solve(problem), None
-        else:
-            solution = solve(problem, hopeless=partial(all_certain, problem))
-            separation = find_separation(problem, solution)
-            solution = solution if separation else steadied(problem, solution)
+        solution = solve(problem)
+        separation = find_separation(problem, solution)
+        solution = solution if separation else steadied(problem, solution)
         if separation is not None:
             solution.converged, solution.unbounded = False, separation.unbounded
             remarks.warn(
@@ -114,7 +110,7 @@ class LinearModel(Estimator):
         if self.solver == "newton":
             return solution
 
-        reached = descend(problem, solution, terms, self.epochs, self.lr)
+        reached = descend(problem, solution, training, self.epochs, self.lr)
         if solution.converged and not reached.converged:
             remarks.warn(
                 f"Gradient descent has not converged in {counted(self.epochs, 'epoch')}, so there "

@@ -14,10 +14,10 @@ from ..engine import seeded
 from ..nn.init import ACTIVATIONS
 from ..text import counted
 from .estimator import Classifier, Estimator, check_number
-from .results.fitted import Fitted, FittedLayers
+from .results.fitted import Fitted, FittedLayers, output_count
 from .solver.collinearity import note_correlations
 from .solver.design_matrix import design_for, target_scale
-from .solver.gradient_descent import l2_penalty, standardised_table, train
+from .solver.gradient_descent import loss_for, standardised_table, train
 
 MAX_WEIGHTS = 20_000_000
 VALIDATION_ROWS = 200  # with fewer, the rows that early stopping needs cannot be spared
@@ -54,16 +54,13 @@ class NetModel(Estimator):
         training = self._prepare(X, y, weights)
         design = design_for(training)
         note_correlations(design, training)
-        targets, classes, outputs = training.targets, training.classes, 1
-        loss: Any = nn.binary_cross_entropy_with_logits
+        targets, classes = training.targets, training.classes
         if classes is None:
             offset, scale = target_scale(targets, design, training.target)
-            targets, loss = (targets - offset) / scale, nn.mse
-        elif len(classes) > 2:
-            outputs, loss = len(classes), nn.cross_entropy
+            targets = (targets - offset) / scale
 
         terms, rows = training.coding.terms, len(targets)
-        sizes = [len(terms), *np.ravel(self.hidden).tolist(), outputs]
+        sizes = [len(terms), *np.ravel(self.hidden).tolist(), output_count(classes)]
         if (count := sum(a * b for a, b in pairwise(sizes))) > MAX_WEIGHTS:
             raise ValueError(
                 f"This net would have {count:,} weights, past the limit of {MAX_WEIGHTS:,}. "
@@ -75,8 +72,8 @@ class NetModel(Estimator):
         with nullcontext() if self.random_state is None else seeded(self.random_state):
             net = nn.MLP(sizes, self.activation)
             history = train(
-                net, standardised_table(design, terms), targets, design.shares,
-                l2_penalty(self.l2, [layer.weight for layer in net]), loss=loss,
+                net, standardised_table(design, terms), targets, design.shares, self.l2,
+                loss=loss_for(classes, of_probability=False),
                 epochs=self.epochs or math.ceil(steps / batches),
                 validation=VALIDATION_SHARE if validate else None,
             )  # fmt: skip

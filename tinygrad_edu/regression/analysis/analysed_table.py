@@ -97,7 +97,7 @@ class Analysis:
         """The rows with the largest Cook's distance, if the model has one."""
         fitted = self.estimator.fitted
         is_exact = fitted.metrics.get("r2", 0) > 1 - 1e-12  # the residuals are rounding
-        if self.shown or is_exact or fitted.covariance_root is None or fitted.output_count > 1:
+        if self.shown or is_exact or fitted.covariance_root is None or fitted.task == "softmax":
             return pd.DataFrame()
         rows = self.estimator.influence(self.X, self.y, self.weights).dropna()
         return rows.nlargest(INFLUENTIAL_ROWS, "cooks_distance")

@@ -14,7 +14,7 @@ from ...text import counted
 from ..data.coding import UNSEEN
 from ..estimator import Estimator
 from ..remarks import Remarks
-from ..results.fitted import Fitted
+from ..results.fitted import Fitted, output_count
 from ..results.metrics import Metrics, scores
 
 FOLDS = 5
@@ -41,7 +41,7 @@ def hold_out(
         return None
     count = FOLDS if _is_quick(fitted) else 1
     held = (folds >= 0) & (folds < count)
-    outputs, new_levels = np.empty((len(X), fitted.output_count)), 0
+    outputs, new_levels = np.empty((len(X), output_count(fitted.classes))), 0
     for fold in range(count):
         test, trial = folds == fold, estimator.for_other_rows()
         try:

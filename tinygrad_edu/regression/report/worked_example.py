@@ -16,6 +16,7 @@ from ...viz.recording import Recording
 from ..results.fitted import Fitted
 from ..results.fitted_curve import FittedCurve
 from ..results.summary import Shown
+from ..solver.gradient_descent import loss_for
 
 
 def example(
@@ -47,14 +48,8 @@ def example(
             prediction = fitted.curve.graph(fitted.coefficients[:, 0], rows.x.T)
         else:
             prediction = model(x)
-        if not classes:
-            loss = nn.mse(prediction, y)
-        elif len(shown.outputs) > 1:
-            loss = nn.cross_entropy(prediction, y)
-        elif fitted.gives_probability:
-            loss = nn.binary_cross_entropy(prediction, y)
-        else:
-            loss = nn.binary_cross_entropy_with_logits(prediction, y)
+        loss_of = loss_for(fitted.classes, of_probability=fitted.task.endswith("logistic"))
+        loss = loss_of(prediction, y)
     labels = column_labels(loss, x, [rows.x_names[i] for i in named])
     return walk(Recording(loss), max_boxes=MAX_BOXES, about=about, labels=labels)
 

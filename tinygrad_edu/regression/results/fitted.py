@@ -13,6 +13,7 @@ from ..data.coding import Coding
 from ..data.training_rows import Training
 from ..remarks import Remarks
 from ..solver.design_matrix import row_blocks
+from ..solver.gradient_descent import neurons_for
 from .metrics import Metrics, scores
 
 Layer = tuple[Array, Array]  # a weight of shape (inputs, outputs), and a bias
@@ -25,6 +26,10 @@ TITLES = {
     "expression": "Least-squares fit",
     "expression_logistic": "Probability fit",
 }
+
+
+def output_count(classes: Array | None) -> int:
+    return 1 if classes is None or len(classes) == 2 else len(classes)
 
 
 @dataclass(kw_only=True)
@@ -61,15 +66,6 @@ class Fitted:
     @property
     def title(self) -> str:
         return TITLES[self.task]
-
-    @property
-    def gives_probability(self) -> bool:
-        """Whether `model` ends in a probability. Other classifiers end in logits."""
-        return self.task.endswith("logistic")
-
-    @property
-    def output_count(self) -> int:
-        return 1 if self.classes is None or len(self.classes) == 2 else len(self.classes)
 
     @property
     def coefficient_names(self) -> list[str]:
@@ -154,12 +150,8 @@ class FittedLayers(Fitted):
         bias = bias - self.centre @ weight if self.coefficients is None else self.coefficients[0]
         if self.activation:
             return self._net([(weight, bias), *later])
-        model: nn.Module
-        if self.task == "softmax":
-            model = nn.Linear(*weight.shape, init="zeros")
-        else:
-            activation = "sigmoid" if self.task == "logistic" else None
-            model = nn.Neuron(len(weight), activation, init="zeros")
+        model = neurons_for(self.classes, len(weight))
+        if isinstance(model, nn.Neuron):
             weight, bias = weight[:, 0], bias[0]
         model.load_state_dict({"weight": weight, "bias": bias})
         return model

@@ -8,7 +8,7 @@ import numpy as np
 from ...engine import Array
 from ...text import counted, format_number, quoted
 from ..remarks import Remarks
-from .fitted import Fitted, FittedLayers
+from .fitted import Fitted, FittedLayers, output_count
 from .fitted_curve import FittedCurve
 from .metrics import Metrics, precision_and_recall
 from .summary_text import Block, Bullets, Summary, Table
@@ -41,7 +41,7 @@ class Shown(NamedTuple):
 
     @classmethod
     def all_of(cls, fitted: Fitted) -> "Shown":
-        sizes = fitted.rows_used, len(fitted.coding.terms), fitted.output_count
+        sizes = fitted.rows_used, len(fitted.coding.terms), output_count(fitted.classes)
         rows, terms, outputs = (np.ones(size, bool) for size in sizes)
         return cls(rows, True, terms, outputs)
 
@@ -84,7 +84,7 @@ def _model_blocks(fitted: Fitted, shown: Shown) -> Iterator[Block]:
         return
     places = np.flatnonzero([shown.intercept, *shown.terms])
     names = np.array(fitted.coefficient_names, object)[places]
-    for output in range(fitted.task == "softmax", fitted.output_count):
+    for output in range(fitted.task == "softmax", output_count(fitted.classes)):
         if not shown.outputs[output]:
             continue
         estimates, stderr = fitted.coefficients[places, output], fitted.stderr[places, output]

@@ -64,7 +64,7 @@ def steadied(problem: Problem, solution: Solution) -> Solution:
     """The Hessian can be ill conditioned though the table is not, as when one extreme value sets
     a column's scale and then has no curvature. Go on in a basis that suits the rows that count."""
     design, point = problem.design, solution.point
-    if problem.l2 or point.hessian is None or not design.rank or point.cholesky.well_conditioned:
+    if problem.has_a_minimum or problem.wide or not design.rank or point.cholesky.well_conditioned:
         return solution
     weights = design.shares.copy()
     for rows in row_blocks(len(weights), problem.outputs**2):
@@ -111,11 +111,9 @@ def note_correlations(design: Design, training: Training) -> None:
         correlations[:, repeated] = correlations[repeated] = 0
     pairs = np.argwhere(np.abs(correlations) >= STRONG_CORRELATION)
     pairs = pairs[np.argsort(-np.abs(correlations[tuple(pairs.T)]), kind="stable")]
+    named = (
+        f"{quoted(terms[i])} with {quoted(terms[j])} ({correlations[i, j]:.2f})" for i, j in pairs
+    )
     if len(pairs):
-        named = (
-            f"{quoted(terms[i])} with {quoted(terms[j])} ({correlations[i, j]:.2f})"
-            for i, j in pairs
-        )
-        training.remarks.note(
-            f"Strongly correlated, so their effects are hard to tell apart: {joined(named)}."
-        )
+        note = f"Strongly correlated, so their effects are hard to tell apart: {joined(named)}."
+        training.remarks.note(note)

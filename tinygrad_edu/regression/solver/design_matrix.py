@@ -64,15 +64,12 @@ class Design:
         block *= np.concatenate([[1] * lead, self.factor])
         return block
 
-    def blocks(
-        self, cells_per_row: int = 1, *, in_basis: bool = True
-    ) -> Iterator[tuple[slice, Array]]:
+    def blocks(self, cells_per_row: int = 1) -> Iterator[tuple[slice, Array]]:
         """Each standardised block of rows. The caller needs so many cells for a row."""
-        basis = self.basis if in_basis else None
-        sparse = self.is_sparse and basis is None
+        sparse = self.is_sparse and self.basis is None
         for rows in row_blocks(len(self.shares), max(1 if sparse else self.width, cells_per_row)):
             block = self._sparse[rows] if sparse else self.standardised(rows)
-            yield rows, block if basis is None else block @ basis
+            yield rows, block if self.basis is None else block @ self.basis
 
     @cached_property
     def _sparse(self) -> Array:
@@ -89,9 +86,10 @@ class Design:
 
     @cached_property
     def gram(self) -> Array:
-        """The mean product of each pair of standardised columns."""
-        blocks, shares = self.blocks(in_basis=False), self.shares[:, None, None]
-        return sum(weighted_products(block, shares[rows]) for rows, block in blocks)
+        """The mean product of each pair of standardised columns. It is found before any basis is
+        chosen, since the choice rests on it."""
+        shares = self.shares[:, None, None]
+        return sum(weighted_products(block, shares[rows]) for rows, block in self.blocks())
 
     def to_standard(self, weights: Array) -> Array:
         return weights if self.basis is None else self.basis @ weights

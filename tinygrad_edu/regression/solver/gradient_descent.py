@@ -6,38 +6,49 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ... import nn, training
-from ...engine import Array, Parameter, Tensor
+from ... import nn
+from ...engine import Array, Tensor
 from ...optim import SGD
+from ...training import History, fit
+from ..data.training_rows import Training
 from .design_matrix import Design
 from .newton import Solution
 from .problem import Problem
-from .row_losses import RowDerivatives, contrasts, squared_error
+from .row_losses import RowDerivatives, contrasts
 
 CLOSE_ENOUGH = 1e-6
 
 
+def neurons_for(classes: Array | None, inputs: int) -> nn.Neuron | nn.Linear:
+    """The linear model for such a target, with all its weights at 0."""
+    if classes is not None and len(classes) > 2:
+        return nn.Linear(inputs, len(classes), init="zeros")
+    return nn.Neuron(inputs, None if classes is None else "sigmoid", init="zeros")
+
+
+def loss_for(classes: Array | None, *, of_probability: bool) -> Callable[..., Tensor]:
+    """A model of two classes may end in a probability. All other classifiers end in logits."""
+    if classes is None:
+        return nn.mse
+    if len(classes) > 2:
+        return nn.cross_entropy
+    return nn.binary_cross_entropy if of_probability else nn.binary_cross_entropy_with_logits
+
+
 def descend(
-    problem: Problem, best: Solution, terms: list[str], epochs: int, lr: float | None
+    problem: Problem, best: Solution, training: Training, epochs: int, lr: float | None
 ) -> Solution:
     """Plain gradient descent from zero. It has converged if it ends where Newton's method did."""
-    design, lead = problem.design, int(problem.design.intercept)
+    design, lead, terms = problem.design, int(problem.design.intercept), training.coding.terms
     table = standardised_table(design, terms)
-    model: Any
-    loss: Callable[..., Tensor]
-    if problem.outputs > 1:
-        model, loss = nn.Linear(len(terms), problem.outputs + 1, init="zeros"), nn.cross_entropy
-    elif problem.loss is squared_error:
-        model, loss = nn.Neuron(len(terms), init="zeros"), nn.mse
-    else:
-        model, loss = nn.Neuron(len(terms), "sigmoid", init="zeros"), nn.binary_cross_entropy
+    model: Any = neurons_for(training.classes, len(terms))
     if not design.intercept:
         model.bias = Tensor(model.bias.value, name="bias")  # no longer learned
 
     history = train(
-        model, table, problem.targets, design.shares, l2_penalty(problem.l2, [model.weight]),
-        loss=loss, optimizer=SGD(model.parameters(), lr or _safe_rate(problem, table)),
-        epochs=epochs, batch_size=len(table),
+        model, table, problem.targets, design.shares, problem.l2, epochs=epochs,
+        loss=loss_for(training.classes, of_probability=True), batch_size=len(table),
+        optimizer=SGD(model.parameters(), lr or _safe_rate(problem, table)),
     )  # fmt: skip
     standard = np.vstack([model.bias.value, model.weight.value.reshape(len(terms), -1)])[1 - lead :]
     if problem.outputs > 1:
@@ -66,16 +77,13 @@ def standardised_table(design: Design, terms: list[str]) -> pd.DataFrame:
     return pd.DataFrame(block[:, int(design.intercept) :], columns=terms, copy=False)
 
 
-def l2_penalty(l2: float, weights: list[Parameter]) -> Callable[[], Any] | None:
-    return (lambda: l2 * sum((weight**2).sum() for weight in weights)) if l2 else None
-
-
 def train(
-    model: nn.Module, table: pd.DataFrame, targets: Array, shares: Array, penalty: Any,
-    **options: Any,
-) -> training.History:  # fmt: skip
-    weights = shares if np.ptp(shares) else None
-    history = training.fit(model, table, targets, sample_weight=weights, penalty=penalty, **options)
+    model: nn.Module, table: pd.DataFrame, targets: Array, shares: Array, l2: float, **options: Any
+) -> History:
+    weights = [p for name, p in model.named_parameters().items() if name.endswith("weight")]
+    penalty = (lambda: l2 * sum((weight**2).sum() for weight in weights)) if l2 else None
+    uneven = shares if np.ptp(shares) else None
+    history = fit(model, table, targets, sample_weight=uneven, penalty=penalty, **options)
     if history.stopped == "interrupted":  # half a fit must not pass for a whole one
         raise KeyboardInterrupt
     return history

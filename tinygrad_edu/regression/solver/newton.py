@@ -1,6 +1,5 @@
 """Newton's method: step to where the loss would be least, if its curvature stayed as it is here."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,15 +29,10 @@ class Solution:
         return self.point.weights + self.step if self.converged else self.point.weights
 
 
-def solve(
-    problem: Problem,
-    *,
-    start: Array | None = None,
-    hopeless: Callable[[Point], bool] = lambda point: False,
-) -> Solution:
+def solve(problem: Problem, start: Array | None = None) -> Solution:
     """Step until the weights stop moving, or until it is plain that they never will."""
     if start is None and (near := _start_for_many_classes(problem)) is not None:
-        solution = solve(problem, start=near, hopeless=hopeless)
+        solution = solve(problem, near)
         if solution.converged:  # or else start afresh: separation is judged by Newton's own path
             return solution
     point = problem.at(np.zeros((problem.design.rank, problem.outputs)) if start is None else start)
@@ -50,9 +44,11 @@ def solve(
             return Solution(point, step, converged=True)
         # Steps that gain nothing and do not shrink are on their way to infinity.
         gain = -np.sum(point.gradient * step)
-        if (gain < NO_GAIN and size > last_size / 2) or hopeless(point):
+        if (gain < NO_GAIN and size > last_size / 2) or problem.all_certain(point):
             break
-        lower = _downhill(problem, point, step)
+        # Far from the minimum a full step can overshoot, so halve it until the loss does not rise.
+        trials = (problem.at(point.weights + step / 2**halvings) for halvings in range(50))
+        lower = next((trial for trial in trials if trial.loss <= point.loss + NO_GAIN), None)
         if lower is None:
             break
         point, last_size = lower, size
@@ -79,15 +75,6 @@ def _start_for_many_classes(problem: Problem) -> Array | None:
     return quasi_newton(loss_and_gradient, np.zeros(shape), inverse.__matmul__, TOLERANCE / 10)
 
 
-def _downhill(problem: Problem, point: Point, step: Array) -> Point | None:
-    """Far from the minimum a full step can overshoot, so halve it until the loss does not rise."""
-    for halvings in range(50):
-        trial = problem.at(point.weights + step / 2**halvings)
-        if trial.loss <= point.loss + NO_GAIN:
-            return trial
-    return None
-
-
 def _newton_step(problem: Problem, point: Point) -> Array:
     """Solve hessian @ step = -gradient."""
     if point.hessian is not None:
@@ -102,8 +89,7 @@ def _newton_step(problem: Problem, point: Point) -> Array:
     downhill = -point.gradient.ravel()
     hessian = LinearOperator((downhill.size, downhill.size), times, dtype=float)
     size = np.linalg.norm(downhill)  # once it is tiny, a rough step can show that the fit is done
-    accuracy = (
-        1e-10 if problem.loss is squared_error else np.clip(size**0.5, 1e-10 / (size + 1e-9), 0.1)
-    )
+    rough = np.clip(size**0.5, 1e-10 / (size + 1e-9), 0.1)
+    accuracy = 1e-10 if problem.loss is squared_error else rough
     step = cg(hessian, downhill, rtol=float(accuracy), atol=1e-14, maxiter=500)[0]
     return step.reshape(point.weights.shape)

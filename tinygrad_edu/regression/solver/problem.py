@@ -15,9 +15,10 @@ import numpy as np
 from ...engine import Array
 from .cholesky import Cholesky
 from .design_matrix import Design, weighted_products
-from .row_losses import Loss, RowDerivatives, contrasts
+from .row_losses import Loss, RowDerivatives, contrasts, squared_error
 
 MAX_HESSIAN = 2_000  # with more weights than this, the Hessian is never formed
+CERTAIN = 10.0  # a margin at which the odds are 22,000 to 1
 
 
 @dataclass
@@ -49,6 +50,7 @@ class Problem:
     def __post_init__(self) -> None:
         self.wide = self.design.width * self.outputs > MAX_HESSIAN
         self.mixing = contrasts(self.outputs)
+        self.has_a_minimum = self.l2 or self.loss is squared_error  # whatever the rows
 
     def sums(self, block: Array, weights: Array) -> Array:
         """Stored column by column, so that NumPy works along the rows, which are many."""
@@ -94,3 +96,19 @@ class Problem:
             change = found.curvature_times(self.sums(block, direction))
             product += block.T @ (self.design.shares[rows, None] * change) @ self.mixing.T
         return product
+
+    def margins(self, sums: Array) -> Array:
+        """The logit of each row's own class less that of each class, with shape (rows, classes)."""
+        logits = by_class(sums)
+        return np.take_along_axis(logits, self.targets[:, None], axis=1) - logits
+
+    def all_certain(self, point: Point) -> bool:
+        """Whether these weights themselves separate every row from all other classes."""
+        if self.has_a_minimum or point.loss > self.outputs * np.exp(-CERTAIN):
+            return False
+        return bool(np.sum(self.margins(point.sums) > CERTAIN) == len(point.sums) * self.outputs)
+
+
+def by_class(sums: Array) -> Array:
+    """With two classes there is one sum, and the first class has a logit of 0."""
+    return sums * [0, 1] if sums.shape[1] == 1 else sums

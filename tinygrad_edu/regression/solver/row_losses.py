@@ -4,7 +4,6 @@ Sums have shape (rows, outputs). There is one output or, for softmax, a logit fo
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,20 +44,11 @@ class RowDerivatives:
     def __init__(self, loss: Loss, sums: Array, targets: Array) -> None:
         with changed(tracking=True):  # even if the caller is inside no_grad
             self._sums = Tensor(sums, requires_grad=True)
-            self._losses = loss(self._sums, targets)
-        self.losses: Array = self._losses.value
-
-    @cached_property
-    def slopes(self) -> Array:
-        return backpropagate(self._losses, np.ones_like(self.losses))[self._sums]
-
-    @cached_property
-    def _graph_of_slopes(self) -> Tensor:
+            losses = loss(self._sums, targets)
         with changed(tracking=True, backward=True):
-            seed = Tensor(np.ones_like(self.losses))
-            graph: Tensor = backpropagate(self._losses, seed)[self._sums]
-        self.slopes = graph.value
-        return graph
+            seed = Tensor(np.ones_like(losses.value))
+            self._graph_of_slopes = backpropagate(losses, seed)[self._sums]
+        self.losses, self.slopes = losses.value, self._graph_of_slopes.value
 
     def curvature_times(self, change: Array) -> Array:
         """How fast the slopes change as the sums move by `change`."""

@@ -13,28 +13,9 @@ import numpy as np
 from ...engine import Array
 from .design_matrix import row_blocks, weighted_products
 from .newton import Solution
-from .problem import Point, Problem
+from .problem import CERTAIN, Point, Problem, by_class
 
-CERTAIN = 10.0  # a margin at which the odds are 22,000 to 1
 ROUNDING = 1e-10
-
-
-def margins(problem: Problem, sums: Array) -> Array:
-    """With shape (rows, classes). The entry for a row's own class is 0."""
-    logits = _by_class(sums)
-    return np.take_along_axis(logits, problem.targets[:, None], axis=1) - logits
-
-
-def _by_class(sums: Array) -> Array:
-    """With two classes there is one sum, and the first class has a logit of 0."""
-    return sums * [0, 1] if sums.shape[1] == 1 else sums
-
-
-def all_certain(problem: Problem, point: Point) -> bool:
-    """Whether these weights themselves separate every row from all other classes."""
-    if problem.l2 or point.loss > problem.outputs * np.exp(-CERTAIN):
-        return False
-    return bool(np.sum(margins(problem, point.sums) > CERTAIN) == len(point.sums) * problem.outputs)
 
 
 class Separation(NamedTuple):
@@ -45,9 +26,9 @@ class Separation(NamedTuple):
 
 def find_separation(problem: Problem, solution: Solution) -> Separation | None:
     point = solution.point
-    if problem.l2 or not point.weights.size:
+    if problem.has_a_minimum or not point.weights.size:
         return None
-    direction, free, whole = None, None, all_certain(problem, point)
+    direction, free, whole = None, None, problem.all_certain(point)
     if whole:
         direction = point.weights
     elif point.hessian is None:  # too wide to search all directions
@@ -74,14 +55,12 @@ def find_separation(problem: Problem, solution: Solution) -> Separation | None:
 def _search(problem: Problem, point: Point, guess: Array) -> tuple[Array, Array] | None:
     """The part of `guess` that leaves the margins in doubt as they are, if it lowers no other.
     With it come all the directions that leave those margins alone."""
-    in_doubt = margins(problem, point.sums) < CERTAIN
+    in_doubt = problem.margins(point.sums) < CERTAIN
     while not in_doubt.all():
         free = _directions_that_keep(problem, in_doubt)
         direction = (free @ (free.T @ guess.ravel())).reshape(guess.shape)
         blocks = problem.design.blocks(problem.outputs)
-        change = margins(
-            problem, np.vstack([problem.sums(block, direction) for _, block in blocks])
-        )
+        change = problem.margins(np.vstack([problem.sums(block, direction) for _, block in blocks]))
         if change.max() <= 1e-6 * np.abs(guess).max():
             return None
         lowered = change < -ROUNDING * change.max()
@@ -95,7 +74,7 @@ def _search(problem: Problem, point: Point, guess: Array) -> tuple[Array, Array]
 
 def _directions_that_keep(problem: Problem, chosen: Array) -> Array:
     """An orthonormal basis of the changes of weights that leave the chosen margins alone."""
-    logits = _by_class(problem.mixing).T
+    logits = by_class(problem.mixing).T
     products: Array = 0
     for rows, block in problem.design.blocks(logits.size):
         differences = (logits[problem.targets[rows], None] - logits) * chosen[rows, :, None]
