@@ -122,7 +122,7 @@ def test_missing_value_names_row_and_column(gap):
 @pytest.mark.parametrize("missing", ["raise", "drop", "mean"])
 def test_infinity_is_never_a_gap(missing):
     model = tg.LinearRegression(missing=missing)
-    with pytest.raises(ValueError, match="'x0' has -inf in row 1"):
+    with pytest.raises(ValueError, match="'x0' should hold numbers, but has -inf in row 1"):
         model.fit([1, -np.inf, 3], [1, 2, 3])
     with pytest.raises(ValueError, match="inf in row 2"):
         model.fit([1, 2, 3], [1, 2, np.inf])

@@ -190,7 +190,7 @@ def test_predictions_are_the_users_own_labels(labels):
         (np.linspace(0, 1, 300), "continuous"),
         (np.arange(300), "limit of 200 classes"),
         ([1, "a"] * 150, "all text"),
-        ([1, np.inf] * 150, "infinite"),
+        ([1, np.inf] * 150, "should hold numbers, but has inf in row 1"),
     ],
 )
 def test_targets_that_are_not_classes(y, message):

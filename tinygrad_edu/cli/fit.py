@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--hidden", type=_sizes, default=(), metavar="16,16", help="fit a net with these layers")
     add("--l2", type=float, default=0.0, metavar="X", help="a penalty on large weights, like 0.01")
     add("--missing", choices=("drop", "mean"), default="drop", help="drop rows with gaps, or fill")
-    add("--seed", type=_seed, default=0, metavar="N", help="for the held-out rows, and for a net")
+    add("--seed", type=int, default=0, metavar="N", help="for the held-out rows, and for a net")
     add("--save", metavar="MODEL", help="write the model, for `tinygrad-edu predict`")
     add("--graph", metavar="G.svg", help="draw the model")
     add("--report", metavar="R.html", help="write the summary, charts and explorer as one page")
@@ -134,9 +134,7 @@ def _in_use(arguments: argparse.Namespace, names: list[str]) -> list[str]:
     needed = [find_column(names, name) for name in (arguments.target, arguments.weights) if name]
     needed += [*features, *_as_levels(arguments, names)]
     if both := [name for name in excluded if name in needed]:
-        raise ValueError(
-            f"{quoted(both[0])} is in --exclude and in another flag. Keep one of them."
-        )
+        raise ValueError(f"{quoted(both[0])} is in --exclude and in another flag. Keep only one.")
     return needed if features else [name for name in names if name not in excluded]
 
 
@@ -182,9 +180,3 @@ def _sizes(text: str) -> tuple[int, ...]:
     if not sizes or not all(size.isdecimal() and int(size) for size in sizes):
         raise argparse.ArgumentTypeError(f"give sizes above 0, such as 16,16, not {text!r}")
     return tuple(map(int, sizes))
-
-
-def _seed(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"give a whole number from 0 up, not {text!r}")
-    return int(text)

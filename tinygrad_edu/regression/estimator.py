@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -19,7 +20,7 @@ from ..training.rows import Rows
 from ..viz.plots.predictor import Predictor
 from ..viz.plots.roc import roc_points
 from .data.coding import Series, label_of
-from .data.inputs import as_column, as_weights, columns_for
+from .data.inputs import as_column, as_weights, columns_for, refuse_gaps
 from .data.targets import coded_target, labels_in
 from .data.training_rows import Training, by_column, prepare
 from .remarks import FitWarning, NotFittedError
@@ -59,6 +60,7 @@ class Estimator:
         raise NotImplementedError
 
     def _prepare(self, X: Any, y: Any, weights: Any, **more: Any) -> Training:
+        check_choice("missing", self.missing, ("raise", "drop", "mean"))
         keep_freed_memory()  # a fit, too, frees large arrays at every pass
         return prepare(X, y, weights, self.missing, self.categorical, self.reference, **more)
 
@@ -87,8 +89,7 @@ class Estimator:
         """
         check_fraction("level", level)
         kinds = ("row", "mean") if self.fitted.classes is None else ("mean",)
-        if of not in (None, *kinds):
-            raise ValueError(f"of= is {' or '.join(map(repr, kinds))} for this model, not {of!r}.")
+        check_choice("of", of, (None, *kinds))
         return uncertainty.prediction_interval(self.fitted, *self._new_rows(X), level, of != "mean")
 
     def metrics(self, X: Any, y: Any, sample_weight: Any = None) -> Metrics:
@@ -158,10 +159,8 @@ class Estimator:
     ) -> tuple[Series, Array, Array]:
         """The targets and weights of the rows that can be scored, and which rows those are."""
         target, weights = as_column(y, "y", X, len(rows)), as_weights(weights, X, len(rows))
-        if self.fitted.coding.missing == "raise" and target.isna().any() and not gaps_allowed:
-            raise ValueError(
-                'y has a missing value (NaN). Leave it out, or fit with missing="drop".'
-            )
+        if self.fitted.coding.missing == "raise" and not gaps_allowed:
+            refuse_gaps(target, "Leave that row out, or fit with")
         known = target.notna().to_numpy() & ~np.isnan(rows).any(axis=1) & (weights > 0)
         if not known.any():
             raise ValueError("There is no row without gaps to score or to plot.")
@@ -223,11 +222,9 @@ class Estimator:
         return {option.name: getattr(self, option.name) for option in fields(self)}
 
     def set_params(self, **params: Any) -> Self:
-        if unknown := params.keys() - self.get_params().keys():
-            raise ValueError(
-                f"{type(self).__name__} has no option {listed(sorted(unknown))}. "
-                f"It has {listed(self.get_params(), 20)}."
-            )
+        options = self.get_params()
+        if unknown := sorted(params.keys() - options.keys()):
+            raise ValueError(f"There is no option {listed(unknown)}, only {listed(options, 20)}.")
         vars(self).update(params)
         return self
 
@@ -311,15 +308,18 @@ class Classifier(Estimator):
         return false_rates, true_rates, ops.sigmoid(cuts)
 
 
+def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
+    if not isinstance(value, Hashable) or value not in choices:
+        known = " or ".join(repr(choice) for choice in choices if choice is not None)
+        raise ValueError(f"{name}= is {known}, not {value!r}.")
+
+
 def check_fraction(name: str, value: Any) -> None:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise ValueError(f"{name}= must be a number between 0 and 1, not {value!r}.")
 
 
 def check_number(name: str, value: Any, *, least: float, whole: bool = False) -> None:
-    kind = Integral if whole else Real
+    kind, what = (Integral, "whole") if whole else (Real, "finite")
     if isinstance(value, bool) or not isinstance(value, kind) or not least <= value < math.inf:  # type: ignore[operator]
-        raise ValueError(
-            f"{name}= must be a {'whole' if whole else 'finite'} number from {least} up, "
-            f"not {value!r}."
-        )
+        raise ValueError(f"{name}= must be a {what} number from {least} up, not {value!r}.")

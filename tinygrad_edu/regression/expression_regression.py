@@ -19,7 +19,7 @@ from .data.user_function import (
     parameters_named,
     places_among_terms,
 )
-from .estimator import Classifier
+from .estimator import Classifier, check_choice
 from .results.fitted import Fitted
 from .results.fitted_curve import FittedCurve
 from .results.uncertainty import p_values
@@ -118,8 +118,7 @@ class ExpressionRegression(Classifier):
 
     def _understand(self, X: Any, y: Any, weights: Any) -> tuple[Training, Curve, dict[str, float]]:
         """The rows, the expression with each name's part, and the first values."""
-        if self.task not in (None, "regression", "classification"):
-            raise ValueError(f'task= is "regression" or "classification", not {self.task!r}.')
+        check_choice("task", self.task, (None, "regression", "classification"))
         function = function_of(self.expression)
         start = checked_start(self.start, function.names)
         table, named = as_table(X)

@@ -9,7 +9,7 @@ from ..engine import Array, ops
 from ..progress import progress_bar
 from ..text import counted, listed
 from .data.training_rows import Training
-from .estimator import Classifier, Estimator, check_number
+from .estimator import Classifier, Estimator, check_choice, check_number
 from .results.fitted import Fitted, FittedLayers
 from .results.metrics import classification_metrics, regression_metrics
 from .results.uncertainty import p_values
@@ -65,10 +65,8 @@ class LinearModel(Estimator):
         return (table.T if self.fitted.task == "softmax" else table[:, 0]).copy()
 
     def _start(self, X: Any, y: Any, weights: Any) -> tuple[Training, Design]:
-        if not isinstance(self.solver, str) or self.solver not in ("newton", "gd"):
-            raise ValueError(f'solver= is "newton" or "gd", not {self.solver!r}.')
-        if not isinstance(self.fit_intercept, bool | np.bool_):
-            raise ValueError(f"fit_intercept= is True or False, not {self.fit_intercept!r}.")
+        check_choice("solver", self.solver, ("newton", "gd"))
+        check_choice("fit_intercept", self.fit_intercept, (True, False))
         check_number("l2", self.l2, least=0)
         check_number("epochs", self.epochs, least=1, whole=True)
         check_number("lr", self.lr or 0, least=0)
@@ -131,10 +129,8 @@ class LinearRegression(LinearModel):
         standard = design.to_standard(solution.weights) * scale
         step, errors = 0 * standard, (solution.point.sums[:, 0] - problem.targets) * scale
 
-        worth_refining = (
-            design.basis is not None or len(targets) * design.width <= ALWAYS_REFINED_CELLS
-        )
-        if self.solver == "newton" and worth_refining and not problem.wide:
+        is_small = len(targets) * design.width <= ALWAYS_REFINED_CELLS
+        if self.solver == "newton" and not problem.wide and (is_small or design.basis is not None):
             root = solution.point.cholesky.inverse_root
             standard, step, errors = refine(problem, root, standard, targets, offset)
 

@@ -13,7 +13,7 @@ from .. import nn
 from ..engine import seeded
 from ..nn.init import ACTIVATIONS
 from ..text import counted
-from .estimator import Classifier, Estimator, check_number
+from .estimator import Classifier, Estimator, check_choice, check_number
 from .results.fitted import Fitted, FittedLayers, output_count
 from .solver.collinearity import note_correlations
 from .solver.design_matrix import design_for, target_scale
@@ -37,20 +37,16 @@ class NetModel(Estimator):
     early_stopping: bool = True
     random_state: int | None = None
 
-    def _check_options(self) -> None:
+    def _fit(self, X: Any, y: Any, weights: Any) -> Fitted:
         check_number("l2", self.l2, least=0)
         for size in np.ravel(self.hidden).tolist():
             check_number("hidden", size, least=1, whole=True)
-        if not isinstance(self.activation, str) or self.activation not in ACTIVATIONS:
-            known = ", ".join(ACTIVATIONS)
-            raise ValueError(f"activation= is one of {known}, not {self.activation!r}.")
+        check_choice("activation", self.activation, list(ACTIVATIONS))
         if self.epochs is not None:
             check_number("epochs", self.epochs, least=1, whole=True)
         if self.random_state is not None:
             check_number("random_state", self.random_state, least=0, whole=True)
 
-    def _fit(self, X: Any, y: Any, weights: Any) -> Fitted:
-        self._check_options()
         training = self._prepare(X, y, weights)
         design = design_for(training)
         note_correlations(design, training)

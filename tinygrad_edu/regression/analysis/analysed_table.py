@@ -22,7 +22,6 @@ from ..results.summary_text import Summary
 from ..results.uncertainty import p_values
 from ..saved_form import plain
 from .few_rows import rare_cells, safe_to_show, safer_references, with_levels
-from .held_out import HeldOut
 
 INFLUENTIAL_ROWS = 5
 
@@ -36,7 +35,8 @@ class Analysis:
     left_out: dict[str, str]  # columns, each with the reason
     remarks: Remarks  # about the table; the fit has its own
     weights_name: str | None = None  # of the column that gave the weights
-    cross_validation: HeldOut | None = None
+    held_out: Metrics | None = None
+    held_outputs: Array = None  # each from a fit that did not see its row, or else NaN
     reword: Callable[[str], str] = str  # for a command, whose options are spelt as flags
     shown: Shown | None = None  # only in a private analysis
 
@@ -51,16 +51,13 @@ class Analysis:
         return coded_target(self.estimator.fitted.classes, self.y)
 
     @property
-    def held_out(self) -> Metrics | None:
-        return self.cross_validation.metrics if self.cross_validation else None
-
-    @property
     def roc(self) -> tuple[Array, Array]:
         """For two classes: false and true positive rates, on the held-out rows if there are any."""
-        held, fitted = self.cross_validation, self.estimator.fitted
-        rows = held.rows if held else slice(None)
-        logits = held.outputs if held else fitted.outputs(self.estimator.encode(self.X))
-        return roc_points(self.targets[rows] == 1, logits[:, 0], self.weights[rows])[:2]
+        logits = self.held_outputs
+        if logits is None:
+            logits = self.estimator.fitted.outputs(self.estimator.encode(self.X))
+        rows = ~np.isnan(logits[:, 0])
+        return roc_points(self.targets[rows] == 1, logits[rows, 0], self.weights[rows])[:2]
 
     @property
     def all_remarks(self) -> Remarks:

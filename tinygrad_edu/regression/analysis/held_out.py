@@ -4,18 +4,15 @@ The rows are dealt into five folds, and each fold is predicted by a fit to the o
 split alone can be lucky or unlucky, so it is used only where five would take long.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from ...engine import Array
 from ...text import counted
 from ..data.coding import UNSEEN
-from ..estimator import Estimator
-from ..remarks import Remarks
 from ..results.fitted import Fitted, output_count
 from ..results.metrics import Metrics, scores
+from .analysed_table import Analysis
 
 FOLDS = 5
 FEWEST_ROWS = 20
@@ -23,25 +20,17 @@ FEWEST_ROWS = 20
 MOST_ROWS, MOST_ROWS_FOR_A_NET, MOST_WORK = 100_000, 2_000, 2e9
 
 
-@dataclass
-class HeldOut:
-    metrics: Metrics
-    rows: Array  # true for the rows that were held out
-    outputs: Array  # for those rows, each from a fit that did not see it
-
-
-def hold_out(
-    estimator: Estimator, X: pd.DataFrame, targets: Array, weights: Array, seed: int,
-    remarks: Remarks,
-) -> HeldOut | None:  # fmt: skip
-    fitted = estimator.fitted
+def hold_out(analysis: Analysis, seed: int) -> None:
+    """Give the analysis its held-out scores, or else a note of why it has none."""
+    estimator, remarks, fitted = analysis.estimator, analysis.remarks, analysis.estimator.fitted
+    X, targets, weights = analysis.X, analysis.targets, analysis.weights
     folds = _deal(targets, seed, by_class=fitted.classes is not None)
     if np.sum(folds >= 0) < FEWEST_ROWS:
         remarks.note("There are too few rows to hold some out, so the scores are optimistic.")
-        return None
+        return
     count = FOLDS if _is_quick(fitted) else 1
     held = (folds >= 0) & (folds < count)
-    outputs, new_levels = np.empty((len(X), output_count(fitted.classes))), 0
+    outputs, new_levels = np.full((len(X), output_count(fitted.classes)), np.nan), 0
     for fold in range(count):
         test, trial = folds == fold, estimator.for_other_rows()
         try:
@@ -49,7 +38,7 @@ def hold_out(
         except ValueError as error:
             failed = "There is no held-out score, because a fit to fewer rows failed"
             remarks.note(f"{failed}: {error}", in_a_report=f"{failed}.")
-            return None
+            return
         rows, with_new_level = _without_new_levels(trial.fitted, X[test])
         outputs[test] = trial.fitted.outputs(trial.encode(rows))
         new_levels += with_new_level
@@ -72,8 +61,8 @@ def hold_out(
     if new_levels:
         note += f" In {counted(new_levels, 'row')}, a level new to that fit counted as average."
     remarks.note(note)
-    metrics = {"rows": int(held.sum()), "folds": count, **scored(held), "spread": spread}
-    return HeldOut(metrics, held, outputs[held])
+    analysis.held_out = {"rows": int(held.sum()), "folds": count, **scored(held), "spread": spread}
+    analysis.held_outputs = outputs
 
 
 def _is_quick(fitted: Fitted) -> bool:

@@ -12,7 +12,7 @@ from ..data.coding import kind_of, learn_feature
 from ..data.inputs import as_weights
 from ..data.targets import holds_classes
 from ..data.user_function import columns_of
-from ..estimator import Estimator
+from ..estimator import Estimator, check_number
 from ..expression_regression import ExpressionRegression
 from ..linear import LinearRegression, LogisticRegression
 from ..nets import MLPClassifier, MLPRegressor
@@ -55,6 +55,7 @@ def analyse(
     `doubts` are the reader's. They stop the fit only if they are about rows or a column in use.
     No column in `wanted` is left out.
     """
+    check_number("seed", seed, least=0, whole=True)
     read, table = table, table.copy(deep=False)
     table.attrs = {"readings": readings_of(read)}  # pandas copies these into every column
     remarks, categorical = Remarks(), [*categorical, *(reference or {})]
@@ -62,18 +63,13 @@ def analyse(
         if features or hidden or l2:
             raise ValueError("model= says what to fit, so leave out features=, hidden= and l2=.")
         features = columns_of(model, list(table.columns), start)
-        if target in features:
-            raise ValueError(f"{quoted(target)} is the target, so the model cannot use it.")
     elif start:
         raise ValueError("start= is for the parameters of model=. Give that too.")
     if weights in (target, *(features or ())):
         raise ValueError(f"{quoted(weights)} holds the weights, so it cannot also be fitted.")
     chosen = {target, weights, *categorical, *wanted}
-    verdicts = (
-        {}
-        if features
-        else {str(n): reason_to_leave_out(table[n]) for n in table if n not in chosen}
-    )
+    candidates = [] if features else [name for name in table.columns if name not in chosen]
+    verdicts = {name: reason_to_leave_out(table[name]) for name in candidates}
     left_out = {name: reason for name, reason in verdicts.items() if isinstance(reason, str)}
     features = features or [n for n in table.columns if n not in (target, weights, *left_out)]
     used = [*features, target, weights or ""]
@@ -104,9 +100,7 @@ def analyse(
     if classify:
         options |= {"class_weight": class_weight, "threshold": threshold}
     elif class_weight or threshold != 0.5:
-        raise ValueError(
-            "class_weight= and threshold= are for a target of classes. Leave them out."
-        )
+        raise ValueError("class_weight= and threshold= are for a target of classes. Omit them.")
     estimator: Estimator
     if model is not None:
         task = "classification" if classify else "regression"
@@ -122,9 +116,7 @@ def analyse(
     if len(found.y) < 0.9 * (table[target].notna() & (all_weights > 0)).sum():
         remarks.note('Rows with gaps may differ from the rest. To keep them, pass missing="mean".')
     note_possible_codes(table.loc[rows, ~np.array(with_levels(estimator.fitted))], remarks)
-    found.cross_validation = hold_out(
-        estimator, found.X, found.targets, found.weights, seed, remarks
-    )
+    hold_out(found, seed)
     score = "accuracy" if classify else "r2"
     if found.held_out and found.held_out[score] < estimator.fitted.metrics[score] - OVERFITTED:
         remedy = "parameters" if model else f"columns or l2={10 * l2 or 0.1:g}"
@@ -153,14 +145,12 @@ def _check_choice(
     left_out: dict[str, str],
 ) -> None:  # fmt: skip
     if target in features:
-        raise ValueError(f"{quoted(target)} is the target, so take it out of features=.")
+        raise ValueError(f"{quoted(target)} is the target, so it cannot be a feature. Take it out.")
     if not features:
         why = f" Left out {_with_reasons(left_out)}; pass features= to use one." if left_out else ""
         raise ValueError(f"The table has no other column to predict {quoted(target)} from.{why}")
     if unused := [name for name in categorical if name not in (target, *features)]:
-        raise ValueError(
-            f"{quoted(unused[0])} is named as categorical, so add it to features= too."
-        )
+        raise ValueError(f"{quoted(unused[0])} is in categorical=, so add it to features= too.")
     if table[target].isna().all():
         raise ValueError(f"The target {quoted(target)} is empty. Choose another column.")
     if kind_of(table[target].dropna()) == "date":

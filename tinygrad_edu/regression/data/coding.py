@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import accumulate, pairwise, starmap
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -82,8 +83,20 @@ class Feature:
             )
         return int(position)
 
-    def fill_with(self, means: Array, rows: int) -> None:
-        self.means = (_without_rare_levels(means, rows) if self.levels else means).tolist()
+    def learn_means(self, column: Series, shares: Array) -> None:
+        """Find what is to fill gaps. `shares` are the rows' weights."""
+        known = column.notna().to_numpy()
+        column, shares = column[known], shares[known] / shares[known].sum()
+        if not self.levels:
+            values = as_numbers(column, self.kind, f"Column {quoted(self.name)}")
+            self.means = [float(values[0] + shares @ (values - values[0]))]
+            return
+        # A fit can use a level's tiny share to match a row with a gap, by giving that level a huge
+        # coefficient. So a gap is not filled with any part of a level that hardly occurs.
+        every = np.bincount(self.positions(column), shares, len(self.levels))
+        common = np.where(every < min(0.01, (RARE_ROWS - 0.5) / len(column)), 0, every)
+        means = common if common.sum() > 0.5 else every
+        self.means = (means / means.sum())[-len(self.terms) :].tolist()
 
     def encode(self, column: Series, out: Array) -> None:
         """Write the terms into `out`, which has a column for each."""
@@ -126,16 +139,11 @@ class Coding:
         dtypes = set(table.dtypes)
         if plain and len(dtypes) == 1 and dtypes <= set(map(np.dtype, ("f8", "f4", "i8"))):
             matrix = table.to_numpy()  # not a copy, as a rule
-        else:
-            matrix = np.empty((len(table), width), order="F")
-            for position, (feature, terms) in enumerate(self.spans()):
-                feature.encode(table.iloc[:, position], matrix[:, terms])
-        if (infinite := np.isinf(matrix)).any():
-            row, term = np.unravel_index(infinite.argmax(), matrix.shape)
-            raise ValueError(
-                f"Column {quoted(self.terms[term])} has {matrix[row, term]} in row "
-                f"{quoted(table.index[row])}. Correct it, or make it NaN and pass missing=."
-            )
+            if not np.isinf(matrix).any():  # or else its column refuses it, below
+                return matrix
+        matrix = np.empty((len(table), width), order="F")
+        for position, (feature, terms) in enumerate(self.spans()):
+            feature.encode(table.iloc[:, position], matrix[:, terms])
         return matrix
 
     def encode_sparse(self, table: pd.DataFrame) -> Array:
@@ -144,11 +152,11 @@ class Coding:
 
         values, places = np.empty(table.shape), np.empty(table.shape, np.int32)
         for position, (feature, terms) in enumerate(self.spans()):
+            column, place = table.iloc[:, position], 0
             if len(feature.terms) == 1:
-                alone = Coding([feature], self.named, self.missing)
-                values[:, [position]], place = alone.encode(table.iloc[:, [position]]), 0
+                feature.encode(column, values[:, position, None])
             else:
-                place = feature.positions(table.iloc[:, position]) - feature.has_reference
+                place = feature.positions(column) - feature.has_reference
                 values[:, position] = place >= 0
             places[:, position] = terms.start + np.maximum(place, 0)
         starts = np.arange(0, table.size + 1, table.shape[1])
@@ -168,34 +176,8 @@ class Coding:
 
     def spans(self) -> list[tuple[Feature, slice]]:
         """Each feature, and where its terms are."""
-        ends = np.cumsum([len(feature.terms) for feature in self.features])
-        return [
-            (feature, slice(end - len(feature.terms), end))
-            for feature, end in zip(self.features, ends, strict=True)
-        ]
-
-    def learn_means(self, matrix: Array, shares: Array) -> Array:
-        """Remember each term's mean, and give `matrix` with its gaps so filled."""
-        if not isinstance(matrix, np.ndarray):  # a sparse matrix has no gaps
-            for feature, terms in self.spans():
-                feature.fill_with(shares @ matrix[:, terms], len(shares))
-            return matrix
-        matrix = matrix if matrix.base is None else matrix.astype(float)  # never the user's own
-        for feature, terms in self.spans():
-            known = ~np.isnan(matrix[:, terms.start])
-            values = matrix[known, terms]
-            means = values[0] + np.average(values - values[0], axis=0, weights=shares[known])
-            feature.fill_with(means, len(values))
-            matrix[~known, terms] = feature.means
-        return matrix
-
-
-def _without_rare_levels(shares: Array, rows: int) -> Array:
-    """A fit can use a level's tiny share to match a row with a gap, by giving that level a huge
-    coefficient. So a gap is not filled with any part of a level that hardly occurs."""
-    every = np.append(shares, max(1 - shares.sum(), 0))  # the last is the reference level's
-    common = np.where(every < min(0.01, (RARE_ROWS - 0.5) / rows), 0, every)
-    return common[:-1] / common.sum() if 0.5 < common.sum() < every.sum() else shares
+        edges = accumulate((len(feature.terms) for feature in self.features), initial=0)
+        return list(zip(self.features, starmap(slice, pairwise(edges)), strict=True))
 
 
 def learn_feature(name: str, column: Series, categorical: bool) -> Feature:
@@ -204,9 +186,7 @@ def learn_feature(name: str, column: Series, categorical: bool) -> Feature:
     try:
         distinct = pd.Series(column.dropna().unique())
     except TypeError:
-        raise TypeError(
-            f"Column {quoted(name)} holds lists or the like. Give each cell a single value."
-        ) from None
+        raise TypeError(f"Column {quoted(name)} holds lists. Give each cell one value.") from None
     categorical |= isinstance(column.dtype, pd.CategoricalDtype)
     kind = kind_of(distinct)
     if kind in ("number", "date", "duration") and not categorical:
@@ -252,8 +232,8 @@ def _number_in(label: str) -> Decimal | None:
 
 
 def as_numbers(column: Series, kind: str, subject: str) -> Array:
-    """The cells as floats, with NaN for gaps. Any cell that is not of this kind is an error."""
-    if kind == "number" and column.dtype.kind in "fiub":
+    """The cells as floats, with NaN for gaps. An infinite one is an error, as is another kind."""
+    if kind == "number" and column.dtype.kind in "fiub" and not np.isinf(column).any():
         return column.to_numpy(dtype=float, na_value=np.nan)
     found = kind_of(column.dropna())
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -268,10 +248,9 @@ def as_numbers(column: Series, kind: str, subject: str) -> Array:
         numbers = pd.to_timedelta(column).to_numpy() / _DAY
     numbers = pd.Series(numbers).to_numpy(dtype=float, na_value=np.nan)
 
-    if (wrong := np.isnan(numbers) & column.notna().to_numpy()).any():
-        raise ValueError(
-            f"{subject} should hold {kind}s, but has {cell_at(column, wrong.argmax())}. Correct it."
-        )
+    if (wrong := ~np.isfinite(numbers) & column.notna().to_numpy()).any():
+        cell = cell_at(column, wrong.argmax())
+        raise ValueError(f"{subject} should hold {kind}s, but has {cell}. Correct it.")
     return numbers
 
 

@@ -43,26 +43,20 @@ def columns_for(coding: Coding, X: Any, model: str) -> pd.DataFrame:
 def as_table(X: Any) -> tuple[pd.DataFrame, bool]:
     """X with text as its column names, and whether those are the user's own."""
     X = _unwrapped(X)
-    if isinstance(X, pd.Series):
-        table, named = X.to_frame(), X.name is not None
-    elif isinstance(X, pd.DataFrame):
-        table, named = X, True
-    elif hasattr(X, "columns"):  # another library's DataFrame
-        table, named = pd.DataFrame({name: np.asarray(X[name]) for name in X.columns}), True
-    elif isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
-        table, named = pd.DataFrame(X), True
-    else:
-        array = _as_array(X, "X")
-        table, named = pd.DataFrame(array, copy=False), False
-        if array.dtype == object:  # pandas 2 would copy an array of numbers too
-            table = table.infer_objects()
+    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame | pd.Series):  # another library's
+        X = {name: np.asarray(X[name]) for name in X.columns}
+    is_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
+    if not (is_records or isinstance(X, pd.DataFrame | pd.Series | Mapping)):
+        X = _as_array(X, "X")
+    named = X.name is not None if isinstance(X, pd.Series) else not isinstance(X, np.ndarray)
+    table = pd.DataFrame(X, copy=False)  # a new one, so that the user's own keeps its names
+    if isinstance(X, np.ndarray) and X.dtype == object:  # pandas 2 would copy numbers too
+        table = table.infer_objects()
     if not table.shape[1]:
         raise ValueError(
             f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
         )
-    names = [str(name) if named else f"x{name}" for name in table.columns]
-    table = pd.DataFrame(table, copy=False)  # so that the user's own keeps its names
-    table.columns = pd.Index(names)
+    table.columns = pd.Index([str(name) if named else f"x{name}" for name in table.columns])
     return table, named
 
 

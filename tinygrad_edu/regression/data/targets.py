@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...engine import Array
 from ...text import listed, quoted
-from .coding import Feature, Series, as_numbers, cell_at, kind_of, label_of
+from .coding import Feature, Series, as_numbers, kind_of, label_of
 
 MAX_CLASSES = 200
 
@@ -24,10 +24,7 @@ def holds_classes(target: Series) -> bool:
 
 def numeric_target(target: Series) -> Array:
     subject = f"For regression, the target {quoted(target.name)}"
-    values = as_numbers(target, "duration" if kind_of(target) == "duration" else "number", subject)
-    if (infinite := np.isinf(values)).any():
-        raise ValueError(f"{subject} must be finite, but has {cell_at(target, infinite.argmax())}.")
-    return values
+    return as_numbers(target, "duration" if kind_of(target) == "duration" else "number", subject)
 
 
 def classes_of(target: Series, reference: Any) -> tuple[Array, Array]:
@@ -37,9 +34,7 @@ def classes_of(target: Series, reference: Any) -> tuple[Array, Array]:
     values = [value.item() if isinstance(value, np.generic) else value for value in found]
     kind = kind_of(found)
     if kind == "number":
-        numbers = np.array(values, dtype=float)
-        if np.isinf(numbers).any():
-            raise ValueError(f"The target {name} has an infinite value (inf). Correct it.")
+        numbers = as_numbers(target, kind, f"The target {name}")
         if len(values) > 2 and (numbers % 1).any():
             raise ValueError(
                 f"The target {name} looks continuous, with values such as {listed(values, 3)}. "

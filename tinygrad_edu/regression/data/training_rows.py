@@ -16,7 +16,6 @@ from .coding import Coding, Feature, Series, cell_at, kind_of, learn_feature
 from .inputs import as_column, as_table, as_weights, refuse_gaps, refuse_repeats, require_columns
 from .targets import class_weights, classes_of, numeric_target
 
-MISSING = ("raise", "drop", "mean")
 SPARSE_TERMS = 50  # with fewer, the zeros of the levels cost little
 
 
@@ -41,8 +40,6 @@ def prepare(
     every_level: Collection[str] = (), may_be_sparse: bool = False,
 ) -> Training:  # fmt: skip
     """The columns in `every_level` get a term for their first level too."""
-    if not isinstance(missing, str) or missing not in MISSING:
-        raise ValueError(f'missing= is "raise", "drop" or "mean", not {missing!r}.')
     table, named = as_table(X)
     refuse_repeats(table.columns, "X has more than one column called")
     target, weights = as_column(y, "y", X, len(table)), as_weights(sample_weight, X, len(table))
@@ -71,6 +68,8 @@ def prepare(
             _check_for_numbers(feature, table[feature.name], remarks)
     if not intercept:
         _let_levels_stand_in_for_the_intercept(features, table)
+    for feature in features if missing == "mean" else ():
+        feature.learn_means(table[feature.name], shares)
     if dates := [f.name for f in features if f.kind in ("date", "duration") and not f.levels]:
         remarks.note(f"Time in {listed(dates)} is counted in days, and dates from 1970-01-01.")
 
@@ -81,8 +80,6 @@ def prepare(
     mostly_zeros = len(coding.terms) >= max(SPARSE_TERMS, 10 * len(features))
     sparse = may_be_sparse and mostly_zeros and not filling
     matrix = coding.encode_sparse(table) if sparse else coding.encode(table)
-    if missing == "mean":
-        matrix = coding.learn_means(matrix, shares)
 
     if classify:
         classes, targets = classes_of(target, first_levels.get(str(target.name)))
@@ -191,14 +188,11 @@ def _categorical_names(categorical: Any, names: list[str]) -> set[str]:
 
 def _check_for_numbers(feature: Feature, column: Series, remarks: Remarks) -> None:
     """A stray "?" turns a column of numbers into text, which must not pass for levels unnoticed."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return
     cells = column.dropna()
     numbers = pd.to_numeric(cells.astype(str), errors="coerce")
     words = numbers.isna().to_numpy()
-    if words.mean() >= 0.5 or any(
-        level[:1] == "0" and level[1:].isdigit() for level in feature.levels
-    ):
+    is_padded = any(level[:1] == "0" and level[1:].isdigit() for level in feature.levels)
+    if words.mean() >= 0.5 or is_padded or isinstance(column.dtype, pd.CategoricalDtype):
         return
     problem = f"Column {quoted(feature.name)} holds numbers as text"
     if words.any():
