@@ -22,9 +22,7 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(
-        prog="tinygrad-edu", description="Learn and teach backpropagation."
-    )
+    parser = argparse.ArgumentParser("tinygrad-edu", description="Learn and teach backpropagation.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():

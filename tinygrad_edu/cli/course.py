@@ -8,24 +8,14 @@ from ..text import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "folder",
-        type=Path,
-        metavar="FOLDER",
-        help="where to write the notebooks; any that is there already is left as it is",
-    )
-    parser.add_argument(
-        "--solutions",
-        action="store_true",
-        help="also write each lesson with its exercises solved, into FOLDER/solutions",
-    )
+    add = parser.add_argument
+    add("folder", type=Path, metavar="FOLDER", help="for the notebooks; none is ever overwritten")
+    add("--solutions", action="store_true", help="also write them solved, into FOLDER/solutions")
     add_lessons(parser)
 
 
 def add_lessons(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--lessons", type=Path, metavar="FOLDER", help="your own lessons, in place of ours"
-    )
+    parser.add_argument("--lessons", type=Path, metavar="FOLDER", help="yours, in place of ours")
 
 
 def own_lessons(folder: Path, out: Path | None) -> list[Lesson]:
@@ -56,7 +46,5 @@ def run(arguments: argparse.Namespace) -> None:
         kept += len(course) - written
         print(f"Wrote {counted(written, 'notebook')} to {folder}")
     if kept:
-        print(
-            f"Left {counted(kept, 'notebook')} untouched. For a fresh copy of one, rename it first."
-        )
+        print(f"Left {counted(kept, 'notebook')} untouched. For a fresh copy, rename the old one.")
     print("Open the folder in Jupyter or VS Code. To get Jupyter: pip install jupyterlab")

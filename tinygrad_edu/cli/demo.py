@@ -14,13 +14,8 @@ from ..viz.explorer import explore
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("demo-output"),
-        metavar="DIR",
-        help="the folder for the pictures and the explorer (default: %(default)s)",
-    )
+    meaning = "the folder for the pictures and the explorer (default: %(default)s)"
+    parser.add_argument("--out", type=Path, default="demo-output", metavar="DIR", help=meaning)
 
 
 def run(arguments: argparse.Namespace) -> None:

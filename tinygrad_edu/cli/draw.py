@@ -11,16 +11,11 @@ from ..viz.explain.derivation import explain
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("expression", help='in quotes, such as "sigmoid(w*x + b)"')
-    parser.add_argument(
-        "values", nargs="+", metavar="NAME=VALUE", help='such as w=2, or "x=[1, 2, 3]"'
-    )
-    parser.add_argument(
-        "-o", "--out", type=Path, metavar="FILE", help="the picture: .svg, .png, .pdf or .dot"
-    )
-    parser.add_argument(
-        "--wrt", metavar="NAME", help="the variable to show the steps for (default: the first)"
-    )
+    add = parser.add_argument
+    add("expression", help='in quotes, such as "sigmoid(w*x + b)"')
+    add("values", nargs="+", metavar="NAME=VALUE", help='such as w=2, or "x=[1, 2, 3]"')
+    add("-o", "--out", type=Path, metavar="FILE", help="the picture: .svg, .png, .pdf or .dot")
+    add("--wrt", metavar="NAME", help="the variable to show the steps for (default: the first)")
     # Otherwise argparse takes "-log(p)" for an option. It has no public setting for this.
     parser._negative_number_matcher = re.compile(r"-[^-]")
 

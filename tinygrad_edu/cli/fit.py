@@ -15,7 +15,7 @@ from ..regression.data.user_function import columns_of
 from ..regression.report import report
 from ..regression.results.fitted_curve import FittedCurve
 from ..saving import save
-from ..symbolic.parser import read_value
+from ..symbolic.parser import read_assignments, read_value
 from ..tables import OpenQuestions, StrayCellWarning, find_column, read_table
 from ..tables.words import name_key
 from ..text import listed, quoted
@@ -166,13 +166,8 @@ def _columns(lists: list[str] | None, columns: Iterable[str]) -> list[str]:
 
 
 def _start(words: list[str] | None) -> dict[str, float] | None:
-    start = {}
-    for pair in " ".join(words or ()).replace(",", " ").split():
-        name, _, value = pair.partition("=")
-        if not (name and value) or name in start:
-            raise ValueError(f"--start takes each name once, as in b=0.1 c=2, not {quoted(pair)}.")
-        start[name] = float(np.ravel(read_value(value))[0])
-    return start or None
+    given = read_assignments(" ".join(words or ()).replace(",", " ").split())
+    return {name: float(np.ravel(read_value(value))[0]) for name, value in given.items()} or None
 
 
 def _sizes(text: str) -> tuple[int, ...]:

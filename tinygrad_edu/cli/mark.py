@@ -15,15 +15,11 @@ from .tabular import LAYOUT, add_reading_flags, errors_with_flags, options_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, help="the one that `tinygrad-edu worksheet` made")
-    parser.add_argument(
-        "answers",
-        type=Path,
-        nargs="+",
-        help="files saved from sheets, a folder of them, or spreadsheets",
-    )
-    parser.add_argument("-o", "--out", type=Path, metavar="CSV", help="default: FOLDER/marks.csv")
-    parser.add_argument("--reveal", action="store_true", help="put the answers in the feedback")
+    add = parser.add_argument
+    add("folder", type=Path, help="the one that `tinygrad-edu worksheet` made")
+    add("answers", type=Path, nargs="+", help="saved sheets, a folder of them, or spreadsheets")
+    add("-o", "--out", type=Path, metavar="CSV", help="default: FOLDER/marks.csv")
+    add("--reveal", action="store_true", help="put the answers in the feedback")
     add_reading_flags(parser, LAYOUT)
 
 
@@ -35,9 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     feedback, summary = (table.with_name(f"{table.stem}-{x}") for x in ("feedback", "summary.txt"))
     for path in (table, summary):
         if os.path.lexists(path):
-            raise FileExistsError(
-                f"{path} exists already, and is never overwritten. Give another --out."
-            )
+            raise FileExistsError(f"{path} exists, and is never overwritten. Give another --out.")
         check_writable(path)
     check_is_new(feedback)
 

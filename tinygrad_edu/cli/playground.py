@@ -12,11 +12,9 @@ PORT = 8642  # always the same, because a browser keeps a student's work for eac
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    either = parser.add_mutually_exclusive_group()
-    either.add_argument(
-        "-o", "--out", type=Path, metavar="FOLDER", help="write the site there, to publish it"
-    )
-    either.add_argument("--port", type=int, default=PORT, help=f"to serve on (default: {PORT})")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("-o", "--out", type=Path, metavar="FOLDER", help="write the site there, to publish it")
+    either("--port", type=int, default=PORT, help=f"to serve on (default: {PORT})")
     add_lessons(parser)
 
 

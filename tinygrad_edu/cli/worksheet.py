@@ -26,18 +26,17 @@ USUAL_COPIES, MOST_COPIES = 30, 2000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("expression", help='such as "(w*x + b - y)^2", or a net such as 2-2-1')
-    parser.add_argument(
-        "ranges", nargs="*", metavar="NAME=RANGE", help="such as w=-3..3 (the default) or x=2"
-    )
-    parser.add_argument("-o", "--out", type=Path, required=True, metavar="FOLDER", help="a new one")
-    parser.add_argument("--copies", type=int, help=f"default: one each, or {USUAL_COPIES}")
-    parser.add_argument("--roster", metavar="FILE", help="a list or a spreadsheet of students")
-    parser.add_argument("--names", metavar="COLUMN", help="the roster's column of names")
-    parser.add_argument("--seed", type=int, default=0, help="another seed gives other numbers")
-    parser.add_argument("--title", help="default: the name of the folder")
+    add = parser.add_argument
+    add("expression", help='such as "(w*x + b - y)^2", or a net such as 2-2-1')
+    add("ranges", nargs="*", metavar="NAME=RANGE", help="such as w=-3..3 (the default) or x=2")
+    add("-o", "--out", type=Path, required=True, metavar="FOLDER", help="a new one")
+    add("--copies", type=int, help=f"default: one each, or {USUAL_COPIES}")
+    add("--roster", metavar="FILE", help="a list or a spreadsheet of students")
+    add("--names", metavar="COLUMN", help="the roster's column of names")
+    add("--seed", type=int, default=0, help="another seed gives other numbers")
+    add("--title", help="default: the name of the folder")
     activations = [x for x, op in ops.BUILT_IN.items() if op.activation and op.elementwise]
-    parser.add_argument("--activation", choices=activations, help="of a net (default: relu)")
+    add("--activation", choices=activations, help="of a net (default: relu)")
     add_reading_flags(parser, LAYOUT | ROWS)
 
 
@@ -50,9 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not 1 <= count <= MOST_COPIES:
         raise ValueError(f"A worksheet has from 1 to {MOST_COPIES:,} copies, not {count:,}.")
     if count < len(students):
-        raise ValueError(
-            f"The roster has {len(students)} students. Raise --copies, or leave it out."
-        )
+        raise ValueError(f"The roster has {len(students)} students. Raise --copies, or omit it.")
 
     values, fineness = choose(problem, variables, count, arguments.seed)
     pairs = enumerate(zip_longest(values, students), 1)
@@ -76,10 +73,9 @@ def _students(arguments: argparse.Namespace) -> list[Student]:
             raise ValueError("--names chooses a column of the roster. Give --roster FILE too.")
         return []
     check_files([arguments.roster], [])
+    options = options_of(arguments, LAYOUT | ROWS)
     with errors_with_flags():
-        students, notes = read_roster(
-            Path(arguments.roster), arguments.names, **options_of(arguments, LAYOUT | ROWS)
-        )
+        students, notes = read_roster(Path(arguments.roster), arguments.names, **options)
     for note in notes:
         print(f"{arguments.roster}: {with_flags(note)}", file=sys.stderr)
     return students
