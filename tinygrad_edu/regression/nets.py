@@ -17,7 +17,7 @@ from .estimator import Classifier, Estimator, check_choice, check_number
 from .results.fitted import Fitted, FittedLayers, output_count
 from .solver.collinearity import note_correlations
 from .solver.design_matrix import design_for, target_scale
-from .solver.gradient_descent import loss_for, standardised_table, train
+from .solver.gradient_descent import standardised_table, target_loss, train
 
 MAX_WEIGHTS = 20_000_000
 VALIDATION_ROWS = 200  # with fewer, the rows that early stopping needs cannot be spared
@@ -69,17 +69,15 @@ class NetModel(Estimator):
             net = nn.MLP(sizes, self.activation)
             history = train(
                 net, standardised_table(design, terms), targets, design.shares, self.l2,
-                loss=loss_for(classes, of_probability=False),
+                loss=target_loss(classes, of_probability=False),
                 epochs=self.epochs or math.ceil(steps / batches),
                 validation=VALIDATION_SHARE if validate else None,
             )  # fmt: skip
 
         how = "with no early stopping, so the net may have overfitted"
         if validate:
-            how = (
-                f"on {1 - VALIDATION_SHARE:.0%} of the rows, and kept the weights of epoch "
-                f"{history.best_epoch}, which did best on the rest"
-            )
+            aside = f"the {VALIDATION_SHARE:.0%} of rows set aside"
+            how = f"and kept the weights of epoch {history.best_epoch}, which did best on {aside}"
         training.remarks.note(f"Trained for {counted(len(history.loss), 'epoch')} {how}.")
         layers = [(np.array(layer.weight.value), np.array(layer.bias.value)) for layer in net]
         layers[0] = layers[0][0] * design.factor[:, None], layers[0][1]

@@ -46,9 +46,8 @@ class Grid:
         self.lengths = np.diff(separators, prepend=0) + 1
 
         blanks = f' \t"\u00a0{separator}\r\n'.encode()
-        has_ink = np.frombuffer(
-            self.data.translate(bytes(b not in blanks for b in range(256))), bool
-        )
+        is_ink = bytes(byte not in blanks for byte in range(256))
+        has_ink = np.frombuffer(self.data.translate(is_ink), bool)
         self.filled: Positions = np.flatnonzero(np.logical_or.reduceat(has_ink, self.starts))
         if not len(self.filled):
             raise TableError("The file is empty.")

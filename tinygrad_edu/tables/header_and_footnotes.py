@@ -107,14 +107,11 @@ class _Top:
     def is_unlike_the_rest(self, row: int) -> bool:
         """Whether each cell is a phrase, above numbers or above a few levels that lack it."""
         below = self.cells[row + 1 :].T
-        return (
-            min(below.shape) > 1
-            and not self.figures[row]
-            and all(
-                " " in cell
-                and (numeric or (cell not in others and 1.5 * len({*others}) <= len(others)))
-                for cell, numeric, others in zip(self.cells[row], self.numeric, below, strict=True)
-            )
+        if min(below.shape) < 2 or self.figures[row]:
+            return False
+        return all(
+            " " in cell and (numeric or (cell not in rest and 1.5 * len({*rest}) <= len(rest)))
+            for cell, numeric, rest in zip(self.cells[row], self.numeric, below, strict=True)
         )
 
     def find_header(self) -> int:

@@ -76,7 +76,7 @@ def chosen(names: Names, columns: list[str]) -> list[str]:
 
 
 def as_list(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, Iterable) and type(values) is not str else [values]
+    return [values] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
 
 
 def number_or_word(value: object) -> float | str:

@@ -1,7 +1,6 @@
 """A file to a DataFrame: bytes, then a grid of rows, then the table's body, then typed columns."""
 
 import gzip
-import os
 import warnings
 import zlib
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..files import PathLike
 from . import grid
 from .body import Body, read_body
 from .cells import Cells
@@ -24,9 +24,8 @@ from .workbooks import XLS, ZIP, read_workbook
 
 
 def read_table(
-    path: str | os.PathLike[str], *, like: object = None,
-    columns: Names | None = None, **options: Any,
-) -> pd.DataFrame:  # fmt: skip
+    path: PathLike, *, like: object = None, columns: Names | None = None, **options: Any
+) -> pd.DataFrame:
     """Read a CSV or TSV file or a workbook. Options are needed only where a message asks for one.
 
     `columns` names the only ones to read. `like` is a fitted model or an earlier table, whose way
@@ -81,7 +80,7 @@ def read_table(
     return table
 
 
-def read_cells(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
+def read_cells(path: PathLike, **options: Any) -> pd.DataFrame:
     """The rows and columns of `read_table`, with every cell as the text that was written.
 
     The index is each row's line in the file. `attrs` holds the "notes", the "header" as
@@ -99,9 +98,8 @@ def read_cells(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
 
 
 def _read(
-    path: str | os.PathLike[str], options: Options, log: Log,
-    wants_text: Callable[[str, str], bool] | None,
-) -> Body:  # fmt: skip
+    path: PathLike, options: Options, log: Log, wants_text: Callable[[str, str], bool] | None
+) -> Body:
     data = _read_bytes(Path(path).expanduser())
     known = Habits(decimal=options.decimal) if options.decimal else Habits()
     if data.startswith((ZIP, XLS)):

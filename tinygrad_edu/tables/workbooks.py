@@ -183,9 +183,8 @@ def _has_figures(sheet: CalamineSheet) -> bool:
     if not top.size:
         return False
     _, figures, words = figures_and_words(_as_text(top, "."))
-    return bool(
-        (figures.sum(axis=0) > words[len(top) // 2 :].sum(axis=0) + words.sum(axis=0) / 2).any()
-    )
+    most_words = words[len(top) // 2 :].sum(axis=0) + words.sum(axis=0) / 2
+    return bool((figures.sum(axis=0) > most_words).any())
 
 
 def _is_better(sheet: CalamineSheet, earlier: CalamineSheet) -> bool:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import accumulate, pairwise, starmap
@@ -255,6 +256,10 @@ def as_numbers(column: Series, kind: str, subject: str) -> Array:
 
 
 _DAY = np.timedelta64(1, "D")
+
+
+def are_finite(values: Iterable[Any]) -> bool:
+    return all(isinstance(value, Real) and math.isfinite(value) for value in values)
 
 
 def cell_at(column: Series, position: Any) -> str:

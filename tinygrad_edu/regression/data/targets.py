@@ -1,7 +1,6 @@
 """The target as numbers: its own values, or each row's position among the classes."""
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 from ...engine import Array
 from ...text import listed, quoted
-from .coding import Feature, Series, as_numbers, kind_of, label_of
+from .coding import Feature, Series, are_finite, as_numbers, kind_of, label_of
 
 MAX_CLASSES = 200
 
@@ -89,12 +88,9 @@ def class_weights(class_weight: Any, classes: Array, labels: Array, shares: Arra
     """What the rows of each class are multiplied by. "balanced" gives all classes one total."""
     if isinstance(class_weight, str) and class_weight == "balanced":
         return 1 / np.bincount(labels, shares)
-    if not isinstance(class_weight, Mapping) or not all(
-        isinstance(weight, Real) and 0 < float(weight) < np.inf for weight in class_weight.values()
-    ):
-        raise ValueError(
-            f'class_weight= is "balanced", or a dict of weights above 0, not {class_weight!r}.'
-        )
+    are_numbers = isinstance(class_weight, Mapping) and are_finite(class_weight.values())
+    if not are_numbers or min(class_weight.values(), default=1) <= 0:
+        raise ValueError('class_weight= is "balanced", or weights above 0, as in {"yes": 10}.')
     weights = np.ones(len(classes))
     for label, weight in class_weight.items():
         weights[_position_of(label, classes.tolist(), "class_weight=")] = weight

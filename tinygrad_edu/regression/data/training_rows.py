@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...engine import Array
 from ...tables import changes_of, readings_of
+from ...tables.options import as_list
 from ...text import counted, joined, listed, quoted
 from ..remarks import Remarks
 from .coding import Coding, Feature, Series, cell_at, kind_of, learn_feature
@@ -174,10 +175,8 @@ def _first_levels(reference: Any, names: list[str]) -> dict[str, Any]:
 
 def _categorical_names(categorical: Any, names: list[str]) -> set[str]:
     """Columns are given by name or, where no column has that name, by position."""
-    if categorical is None or isinstance(categorical, str | Integral):
-        categorical = [] if categorical is None else [categorical]
     chosen = set()
-    for item in categorical:
+    for item in as_list(() if categorical is None else categorical):
         if isinstance(item, bool | np.bool_):
             raise TypeError("categorical= lists names or positions of columns, not True or False.")
         by_position = isinstance(item, Integral) and str(item) not in names

@@ -7,12 +7,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import SequenceMatcher
 from numbers import Real
 
-import numpy as np
-
 from ...engine import Numeric
 from ...symbolic.parser import CONSTANTS, NAME, Expression
 from ...text import listed, quoted
-from .coding import Coding
+from .coding import Coding, are_finite
 
 MAX_PARAMETERS = 100
 
@@ -25,9 +23,7 @@ class PythonFunction:
     def __init__(self, function: Callable[..., Numeric]) -> None:
         self.function, arguments = function, inspect.signature(function).parameters.values()
         if any(a.kind not in (a.POSITIONAL_OR_KEYWORD, a.KEYWORD_ONLY) for a in arguments):
-            raise TypeError(
-                "Name each column and parameter, as in lambda time, a, b: a * time + b."
-            )
+            raise TypeError("Name each column and parameter, as in lambda x, a, b: a * x + b.")
         self.names = [a.name for a in arguments]
         self.defaults = {a.name: a.default for a in arguments if isinstance(a.default, Real)}
 
@@ -43,25 +39,16 @@ def function_of(expression: object) -> Expression | PythonFunction:
     if isinstance(expression, str):
         return Expression(expression)
     if not callable(expression):
-        raise TypeError(
-            f'The model is text such as "a * x + b", or a function, not {expression!r}.'
-        )
+        raise TypeError(f'The model is text such as "a * x + b" or a function, not {expression!r}.')
     return PythonFunction(expression)
 
 
 def checked_start(start: object, names: list[str]) -> dict[str, float]:
-    if start is None:
-        return {}
-    if not isinstance(start, Mapping) or not all(
-        isinstance(value, Real) and np.isfinite(float(value)) for value in start.values()
-    ):
-        raise ValueError(
-            f'start= gives a finite number by name, as in {{"b": 0.1}}, not {start!r}.'
-        )
+    start = {} if start is None else start
+    if not isinstance(start, Mapping) or not are_finite(start.values()):
+        raise ValueError(f'start= gives finite numbers by name, as in {{"b": 0.1}}, not {start!r}.')
     if unknown := [name for name in start if name not in names]:
-        raise ValueError(
-            f"start= names {listed(unknown)}, but the model has only {listed(names, 20)}."
-        )
+        raise ValueError(f"start= names {listed(unknown)}, but the model has {listed(names, 20)}.")
     return dict(start)
 
 
@@ -74,31 +61,24 @@ def columns_named(
     function: Expression | PythonFunction, columns: Sequence[str], declared: Collection[str]
 ) -> dict[str, str]:
     """For each name that is data, its column. "town[Ely]" is one level of the column town."""
-    in_quotes = function.in_quotes
     names = [*function.names, *["e"] * (function.raises_e and "e" in columns)]
-    present = set(columns)
     found = {}
     for name in names:
         of_level = [c for c in columns if name.startswith(f"{c}[") and name.endswith("]")]
-        if name in present or of_level:
-            found[name] = name if name in present else max(of_level, key=len)
+        if name in columns or of_level:
+            found[name] = name if name in columns else max(of_level, key=len)
+    if both := [name for name in found if name in declared]:
+        raise ValueError(f"start= has {both[0]}, but that is a column. Rename the parameter.")
     for name in names:
-        if name in found and name in declared:
-            raise ValueError(
-                f"start= gives a value for {name}, but that is a column. If you mean a parameter, "
-                "give it another name."
-            )
         if name in found or name in declared or name in CONSTANTS:
             continue
-        close = [c for c in columns if _nearly(name, c, is_used=c in found.values())]
-        if close:
+        if close := [c for c in columns if _nearly(name, c, is_used=c in found.values())]:
             best = max(close, key=lambda column: _likeness(name, column))
             spelt = best if NAME.fullmatch(best) else f"{quoted(best)}, in quotes"
-            advice = (
-                "" if name in in_quotes else " If it is a parameter, give it a value in start=."
-            )
-            raise ValueError(f"{quoted(name)} is not a column. Did you mean {spelt}?{advice}")
-        if name in in_quotes:
+            problem = f"{quoted(name)} is not a column. Did you mean {spelt}?"
+            advice = " If it is a parameter, give it a value in start=."
+            raise ValueError(problem if name in function.in_quotes else problem + advice)
+        if name in function.in_quotes:
             raise ValueError(
                 f"There is no column {quoted(name)}. There are {listed(columns)}. For one level "
                 f"of a column, write {quoted(f'COLUMN[{name}]')}, which is 1 in its rows."
@@ -141,31 +121,24 @@ def _nearly(name: str, column: str, is_used: bool) -> bool:
         return False  # named after its column, as w_height and time0 are
     if len(ours) < 3:
         return len(theirs) >= 3 and _likeness(name, column) >= 0.8
-    shortened = ours in re.split(r"[\W_]", column.casefold()) or (
-        len(ours) > 3 and theirs.startswith(ours)
-    )
-    shuffled = sorted(ours) == sorted(theirs)
-    return (
-        shortened or shuffled or _likeness(name, column) >= (0.75 if ours[0] == theirs[:1] else 0.8)
-    )
+    is_word = ours in re.split(r"[\W_]", column.casefold())
+    is_start = len(ours) > 3 and theirs.startswith(ours)
+    is_like = _likeness(name, column) >= (0.75 if ours[0] == theirs[:1] else 0.8)
+    return is_word or is_start or is_like or sorted(ours) == sorted(theirs)
 
 
 def places_among_terms(found: dict[str, str], coding: Coding) -> dict[str, int]:
     """A column with two levels stands for 0 and 1. One with more has no single number."""
-    spans, places = {feature.name: (feature, span) for feature, span in coding.spans()}, {}
+    features, places = dict(zip(coding.names, coding.features, strict=True)), {}
     for name, column in found.items():
-        feature, span = spans[column]
-        is_level = name.startswith(f"{column}[")
-        if is_level and name in feature.terms:
-            places[name] = int(span.start) + feature.terms.index(name)
-        elif is_level and not feature.levels:
+        feature, is_level = features[column], name.startswith(f"{column}[")
+        if is_level and not feature.levels:
             raise ValueError(f"For {quoted(name)}, name {quoted(column)} in categorical=.")
-        elif is_level or len(feature.levels) > 2:
+        term = name if is_level else feature.terms[-1]
+        if term not in feature.terms or (len(feature.levels) > 2 and not is_level):
             raise ValueError(
-                f"Column {quoted(column)} has the levels {listed(feature.levels)}. Name one of "
-                f"them in quotes, as in {quoted(feature.terms[0])}, which is 1 in its rows and "
-                "else 0."
+                f"Column {quoted(column)} has the levels {listed(feature.levels)}. Name one in "
+                f"quotes, as in {quoted(feature.terms[0])}, which is 1 in its rows and else 0."
             )
-        else:
-            places[name] = int(span.stop) - 1
+        places[name] = coding.terms.index(term)
     return places

@@ -122,6 +122,5 @@ def effect_bars(strongest: list[Effect], model: Predictor) -> Html:
         f"Each figure is how far the model’s estimate of {what} moves, on average, when that "
         "column is replaced by its mean. This shows what the model uses, and not what causes what."
     )
-    return tag(
-        "div", tag("h2", "The strongest terms"), tag("ol.effects", *bars), tag("p.remark", note)
-    )
+    heading = tag("h2", "The strongest terms")
+    return tag("div", heading, tag("ol.effects", *bars), tag("p.remark", note))

@@ -58,9 +58,8 @@ def report(analysis: Analysis, *, rows: bool = False) -> Explorer:
         strongest = effects(estimator, model)
         ranking = effect_bars(strongest, model) if strongest else Html()
         inputs, spreads = dict(enumerate(terms.values())), model.rows.x.std(0)[shown.terms]
-        figures += [
-            weights_figure(module, [module.state_dict()], inputs, spreads, outputs) or Html()
-        ]
+        figure = weights_figure(module, [module.state_dict()], inputs, spreads, outputs)
+        figures.append(figure or Html())
     first = join([headline(analysis, strongest), opening, tag("h2", "Scores")])
     zeros = _zeros(fitted.remarks.repeats, set(terms.values()))
     whole = _blocks([*parts["model"], *parts["influence"], *parts["notes"]])

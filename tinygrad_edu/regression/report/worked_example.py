@@ -16,7 +16,7 @@ from ...viz.recording import Recording
 from ..results.fitted import Fitted
 from ..results.fitted_curve import FittedCurve
 from ..results.summary import Shown
-from ..solver.gradient_descent import loss_for
+from ..solver.gradient_descent import target_loss
 
 
 def example(
@@ -48,7 +48,7 @@ def example(
             prediction = fitted.curve.graph(fitted.coefficients[:, 0], rows.x.T)
         else:
             prediction = model(x)
-        loss_of = loss_for(fitted.classes, of_probability=fitted.task.endswith("logistic"))
+        loss_of = target_loss(fitted.classes, of_probability=fitted.task.endswith("logistic"))
         loss = loss_of(prediction, y)
     labels = column_labels(loss, x, [rows.x_names[i] for i in named])
     return walk(Recording(loss), max_boxes=MAX_BOXES, about=about, labels=labels)

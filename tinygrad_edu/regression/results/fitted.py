@@ -102,9 +102,7 @@ class Fitted:
             return True
         self.degrees_of_freedom = freedom = max(rows - parameters, 0)
         if not freedom:
-            self.remarks.note(
-                "No rows are left over to measure noise, so there are no standard errors."
-            )
+            self.remarks.note("No row is left to measure noise, so there are no standard errors.")
             return False
         self.noise = float(self.metrics["rmse"] * np.sqrt(total / freedom))
         self.metrics["adjusted_r2"] = 1 - (1 - self.metrics["r2"]) * (rows - 1) / freedom

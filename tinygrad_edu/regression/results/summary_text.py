@@ -35,8 +35,7 @@ class Summary(str):
     def __str__(self) -> str:
         return for_stdout(super().__str__())
 
-    def __repr__(self) -> str:
-        return str(self)
+    __repr__ = __str__
 
     def _repr_html_(self) -> str:
         # The classes stop a notebook from typesetting whatever lies between two dollar signs.

@@ -50,9 +50,7 @@ def influence(fitted: Fitted, matrix: Array, targets: Array, weights: Array) -> 
     how far all the predictions would move without the row, against their uncertainty."""
     outputs, spreads = _outputs_and_spreads(fitted, matrix, fitted.outputs(matrix))
     if outputs.shape[1] > 1:
-        raise ValueError(
-            "Influence needs a numeric target or two classes. Fit one class at a time."
-        )
+        raise ValueError("Influence needs a numeric target or two classes. Fit a class at a time.")
     residuals, information = targets - outputs[:, 0], 1.0
     if fitted.classes is not None:
         found = RowDerivatives(log_loss, outputs, targets)

@@ -26,7 +26,7 @@ def neurons_for(classes: Array | None, inputs: int) -> nn.Neuron | nn.Linear:
     return nn.Neuron(inputs, None if classes is None else "sigmoid", init="zeros")
 
 
-def loss_for(classes: Array | None, *, of_probability: bool) -> Callable[..., Tensor]:
+def target_loss(classes: Array | None, *, of_probability: bool) -> Callable[..., Tensor]:
     """A model of two classes may end in a probability. All other classifiers end in logits."""
     if classes is None:
         return nn.mse
@@ -47,7 +47,7 @@ def descend(
 
     history = train(
         model, table, problem.targets, design.shares, problem.l2, epochs=epochs,
-        loss=loss_for(training.classes, of_probability=True), batch_size=len(table),
+        loss=target_loss(training.classes, of_probability=True), batch_size=len(table),
         optimizer=SGD(model.parameters(), lr or _safe_rate(problem, table)),
     )  # fmt: skip
     standard = np.vstack([model.bias.value, model.weight.value.reshape(len(terms), -1)])[1 - lead :]

@@ -5,6 +5,7 @@ from the sizes of the columns. Parameters that enter linearly are not guessed, b
 """
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -68,12 +69,11 @@ def search(problem: CurveProblem, given: Array) -> Array:
     for place in places:
         reached.append(approach(problem, guesses[place], scaled=True, patience=40))
         losses.append(score(reached[-1])[1])
-        lowest = [
-            p for p, loss in zip(reached, losses, strict=True) if loss <= min(losses) * (1 + 1e-7)
-        ]
-        if len(lowest) >= AGREEING_TRIES and len(reached) >= 2 * AGREEING_TRIES:
+        is_lowest = np.array(losses) <= min(losses) * (1 + 1e-7)
+        if is_lowest.sum() >= AGREEING_TRIES and len(reached) >= 2 * AGREEING_TRIES:
             break
     # Of equally good fits, as with a phase of 1 or 158, or a width of 2 or -2, take the plainest.
+    lowest = compress(reached, is_lowest)
     best = min(lowest, key=lambda parameters: np.sum(np.log1p(abs(parameters)) + (parameters < 0)))
     for place in np.flatnonzero(best < 0):
         flipped = np.where(np.arange(len(best)) == place, -best, best)
@@ -88,10 +88,7 @@ def _guesses(problem: CurveProblem, given: Array) -> Iterator[Array]:
     columns = problem.matrix[:, list(curve.columns.values())].T
     for number in range(min(GUESSES_PER_PARAMETER * len(free), MOST_GUESSES) or 1):
         guess = np.nan_to_num(given)
-        for i in free:
-            guess[i] = (
-                _draw(rng, columns[rng.integers(len(columns))], problem.targets) if number else 1
-            )
+        guess[free] = [_draw(rng, columns, problem.targets) if number else 1 for _ in free]
         if linear and not curve.probability:
             residuals, slopes = with_jacobian(problem.residuals, guess, len(problem.targets))
             sizes = np.abs(slopes[:, linear]).max(axis=0) + 1e-300
@@ -102,7 +99,8 @@ def _guesses(problem: CurveProblem, given: Array) -> Iterator[Array]:
         yield guess
 
 
-def _draw(rng: np.random.Generator, column: Array, targets: Array) -> float:
+def _draw(rng: np.random.Generator, columns: Array, targets: Array) -> float:
+    column = columns[rng.integers(len(columns))]
     if rng.random() < 0.2:
         return float(rng.choice(column) + rng.normal() * column.std() / 10)
     size, spread, target = np.abs(column).mean() or 1, column.std() or 1, np.abs(targets).max() or 1
