@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from ..engine import Tensor, ancestors, backpropagate, seed_for
-from ..symbolic.layers import is_weighting, weights_of
+from ..symbolic.layers import is_matrix_product, is_weighting, weights_of
 from .findings import Finding
 from .loss_graph import Graph
 from .stuck_units import dead_relus, identical_units, saturated, steepest_slope
@@ -18,16 +18,14 @@ FEWEST_STEPS = 5  # through which one weight must be used, to count as recurrent
 Sizes = dict[Tensor, float]  # the length of the gradient of each of some nodes, oldest first
 
 
+@np.errstate(all="ignore")
 def blocked_gradients(loss: Tensor, is_failing: bool = False) -> list[Finding]:
     if not loss.requires_grad:
         return []
     graph = Graph(loss)
-    with np.errstate(all="ignore"):
-        closed = dead_relus(graph) + saturated(graph)
-        uses = uses_of_weights(graph)
-    flow = _through_time(graph, uses) or _through_layers(
-        graph, uses, FADING if is_failing else VANISHING
-    )
+    closed, uses = dead_relus(graph) + saturated(graph), uses_of_weights(graph)
+    faint = FADING if is_failing else VANISHING
+    flow = _through_time(graph, uses) or _through_layers(graph, uses, faint)
     return closed + flow + ([] if closed else identical_units(graph))
 
 
@@ -65,9 +63,8 @@ def _through_time(graph: Graph, uses: dict[Tensor, Sizes]) -> list[Finding]:
 
 
 def _through_layers(graph: Graph, uses: dict[Tensor, Sizes], faint: float) -> list[Finding]:
-    is_layer = set(graph.layers).__contains__
     best_fed = (max(sizes.items(), key=lambda use: use[1]) for sizes in uses.values())
-    layers = {node: size for node, size in best_fed if is_layer(node)}
+    layers = {node: size for node, size in best_fed if is_matrix_product(node)}
     nodes, sizes = list(layers), list(layers.values())
     if len(layers) < 3 or not sizes[-1] > 0:
         return []
@@ -88,7 +85,5 @@ def _through_layers(graph: Graph, uses: dict[Tensor, Sizes], faint: float) -> li
 
 
 def _flow(way: str, first: float, last: float, count: int, each: str) -> str:
-    return (
-        f"going back {way}, they go from {last:.2g} to {first:.2g}, about "
-        f"{(first / last) ** (1 / (count - 1)):.2g} times as large at each {each}."
-    )
+    change = f"about {(first / last) ** (1 / (count - 1)):.2g} times as large at each {each}"
+    return f"going back {way}, they go from {last:.2g} to {first:.2g}, {change}."

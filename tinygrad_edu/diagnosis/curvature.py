@@ -47,39 +47,29 @@ def hessian_product(loss: Tensor, wrt: list[Tensor]) -> Product:
     return product
 
 
-def projected_hessian(product: Product, start: Array) -> tuple[Array, Array] | None:
-    """A few perpendicular directions, as rows, and the Hessian within them. None if not finite.
+@np.errstate(all="ignore")
+def largest_stable_rate(product: Product, size: int, momentum: float = 0) -> float | None:
+    """None if the loss curves upwards in no direction, or has no second derivative.
 
-    The directions span start, H·start, H·H·start and so on (Lanczos's method), which soon takes
-    in the sharpest. A small model has room for all its axes, and gets the whole Hessian.
+    It finds the Hessian within a few perpendicular directions. They span v, H·v, H·H·v and so on
+    (Lanczos's method), which soon takes in the sharpest. A small model has room for all its axes.
     """
-    small = start.size <= DIRECTIONS
-    basis = np.eye(start.size) if small else np.zeros((DIRECTIONS, start.size))
-    hessian = np.zeros((len(basis), len(basis)))
-    vector = start
-    for i in range(len(basis)):
-        if not small:
-            length = np.linalg.norm(vector)
-            for _ in range(2):  # twice, as rounding leaves a little of the earlier directions
-                vector = vector - (basis[:i] @ vector) @ basis[:i]
-            if np.linalg.norm(vector) <= 1e-12 * length:
-                break
-            basis[i] = vector / np.linalg.norm(vector)
+    basis, hessian = np.zeros((DIRECTIONS, size)), np.zeros((DIRECTIONS, DIRECTIONS))
+    vector = np.random.default_rng(0).normal(size=size)
+    for i in range(min(size, DIRECTIONS)):
+        vector = np.eye(size)[i] if size <= DIRECTIONS else vector
+        length = np.linalg.norm(vector)
+        for _ in range(2):  # twice, as rounding leaves a little of the earlier directions
+            vector = vector - (basis[:i] @ vector) @ basis[:i]
+        if not np.linalg.norm(vector) > 1e-12 * length:
+            break
+        basis[i] = vector / np.linalg.norm(vector)
         try:
             vector = product(basis[i])
         except TypeError:  # a user's op whose rule runs only on arrays has no second derivative
             return None
-        hessian[i, : i + 1] = hessian[: i + 1, i] = basis[: i + 1] @ vector
-        if not np.isfinite(hessian).all():
-            return None
-    return basis, hessian
-
-
-@np.errstate(all="ignore")
-def largest_stable_rate(product: Product, size: int, momentum: float = 0) -> float | None:
-    """None if the loss curves upwards in no direction, or has no second derivative."""
-    projected = projected_hessian(product, np.random.default_rng(0).normal(size=size))
-    sharpest = 0 if projected is None else np.linalg.eigvalsh(projected[1])[-1]
+        hessian[i, : i + 1] = basis[: i + 1] @ vector  # eigvalsh reads only the lower half
+    sharpest = np.linalg.eigvalsh(hessian)[-1] if np.isfinite(hessian).all() else 0
     return 2 * (1 + momentum) / float(sharpest) if sharpest > 1e-300 else None
 
 

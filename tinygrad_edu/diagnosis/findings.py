@@ -13,7 +13,7 @@ class Finding(NamedTuple):
     kind: str  # for programs, such as "dead_relu"
     where: str
     what: str  # a sentence, which names `where`
-    advice: str
+    advice: str = ""
 
     def __str__(self) -> str:
         return for_stdout(f"{self.what} {self.advice}".strip())
@@ -43,9 +43,8 @@ class Diagnosis:
         limit, too_large = self.largest_stable_rate, "rate_too_large" in self.kinds
         # After too large a step a net can be saturated, and so flat that any rate looks safe.
         if limit is not None and not (too_large and (self.rate or math.inf) <= limit):
-            lines.append(
-                f"The largest stable rate for gradient descent here is {rounded_down(limit)}."
-            )
+            shown = rounded_down(limit)
+            lines.append(f"The largest stable rate for gradient descent here is {shown}.")
             if (self.rate or 0) > limit and not too_large:
                 lines.append("A net can hover above that, as it keeps moving to flatter ground.")
         return for_stdout("\n".join(lines))

@@ -1,12 +1,14 @@
 """Mistakes in how the loss is computed, which any model would suffer from."""
 
 import math
+from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
 
 from ..engine import (
     Array,
+    Op,
     Step,
     Tensor,
     ancestors,
@@ -61,12 +63,18 @@ def mistakes(graph: Graph) -> list[Finding]:
     return _column_against_row(graph) + _squashed_twice(graph)
 
 
+def _logits(graph: Graph) -> Iterator[tuple[Tensor, Op, Op]]:
+    """Each tensor that is taken as logits, the op that made it, and the op that takes it."""
+    for node, taker in graph.made_by(lambda op: op.takes in ("logit", "class_logits")):
+        if isinstance(node.inputs[0], Tensor) and (source := origin(node.inputs[0])).op:
+            yield source, source.op, taker
+
+
 def design_faults(graph: Graph) -> list[Finding]:
     """What limits a net, however it is trained. On an easy problem that may do no harm."""
-    for node, _ in graph.made_by(lambda op: op.takes in ("logit", "class_logits")):
-        source = origin(node.inputs[0]) if isinstance(node.inputs[0], Tensor) else None
-        if source is not None and source.op and source.op.activation in ("rectifier", "squash"):
-            where, name = graph.place(source), source.op.name
+    for source, op, _ in _logits(graph):
+        if op.activation in ("rectifier", "squash"):
+            where, name = graph.place(source), op.name
             what = f"The logits go through a {name} at {where}, which limits how sure they can be."
             return [Finding("limited_logits", where, what, "Give the last layer no activation.")]
 
@@ -99,10 +107,7 @@ def _column_against_row(graph: Graph) -> list[Finding]:
 
 
 def _squashed_twice(graph: Graph) -> list[Finding]:
-    for node, taker in graph.made_by(lambda op: op.takes in ("logit", "class_logits")):
-        source = origin(node.inputs[0]) if isinstance(node.inputs[0], Tensor) else None
-        if source is None or (squash := source.op) is None:
-            continue
+    for source, squash, taker in _logits(graph):
         if squash is ops.sigmoid if taker.takes == "logit" else squash.activation == "softmax":
             where = graph.place(source)
             if source.ndim > 1 and source.options.get("axis", -1) in (0, -source.ndim):

@@ -1,17 +1,12 @@
-"""All that can be measured in the graph of a loss, and the diagnosis of a loss with no history."""
+"""The diagnosis of a loss with no history: all that can be measured in its graph."""
 
 from ..engine import Tensor
 from .blocked_gradients import blocked_gradients
 from .curvature import hessian_product, largest_stable_rate, rounded_down
 from .findings import Diagnosis, Finding
 from .loss_graph import Graph
-from .loss_mistakes import cut_off, design_faults, mistakes, non_finite, overconfident
-from .unscaled_data import unscaled_inputs, unscaled_targets
-
-__all__ = [
-    "above_limit", "blocked_gradients", "cut_off", "design_faults", "mistakes", "non_finite",
-    "overconfident", "unscaled_inputs", "unscaled_targets",
-]  # fmt: skip
+from .loss_mistakes import mistakes, non_finite, overconfident
+from .unscaled_data import unscaled_inputs
 
 SOLVED = 0.01  # with no baseline to go by, a loss below this has not stalled
 

@@ -20,9 +20,8 @@ SATURATED = 0.9  # of its values
 def steepest_slope(activation: Tensor) -> float:
     assert activation.op is not None
     x = np.linspace(-10, 10, 201)
-    return float(
-        abs(local_slope(activation, 0, (activation.op(x, **activation.options), [x]))).max()
-    )
+    record = activation.op(x, **activation.options), [x]
+    return float(abs(local_slope(activation, 0, record)).max())
 
 
 def dead_relus(graph: Graph) -> list[Finding]:

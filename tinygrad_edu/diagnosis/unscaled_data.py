@@ -28,8 +28,7 @@ def unscaled_inputs(graph: Graph, names: tuple[str, ...] = ()) -> list[Finding]:
     """Columns of data that a weight multiplies, and that are far from mean 0 and spread 1."""
     found: dict[str, str] = {}
     for source, value in _weighted_data(graph).items():
-        with np.errstate(all="ignore"):
-            found |= _unscaled_columns(graph, source, value, names)
+        found |= _unscaled_columns(graph, source, value, names)
     if not found:
         return []
     described = joined([f"{name} ({detail})" for name, detail in found.items()], 3)
@@ -61,6 +60,7 @@ def _weighted_data(graph: Graph) -> dict[Tensor, Array]:
     return data
 
 
+@np.errstate(all="ignore")
 def _unscaled_columns(
     graph: Graph, source: Tensor, value: Array, names: tuple[str, ...]
 ) -> dict[str, str]:

@@ -1,9 +1,12 @@
 """`diagnose`: what can be measured in a run, and which change helped when it was tried."""
 
 import math
-from collections.abc import Iterator
 
-from ..diagnosis import Diagnosis, Finding, Graph, diagnose_loss, observations
+from ..diagnosis import Diagnosis, Finding, Graph
+from ..diagnosis.blocked_gradients import blocked_gradients
+from ..diagnosis.loss_mistakes import cut_off, design_faults, mistakes, non_finite, overconfident
+from ..diagnosis.observations import above_limit, diagnose_loss
+from ..diagnosis.unscaled_data import unscaled_inputs, unscaled_targets
 from ..engine import Tensor
 from ..text import counted
 from .history import History
@@ -33,7 +36,7 @@ def diagnose(subject: Tensor | History, *, lr: float | None = None) -> Diagnosis
     # By the end of a run that blew up, everything looks wrong. The causes show at its start.
     seen = subject.snapshots[0] if subject.stopped == "diverged" else subject.kept
     graph = Graph(subject.loss_graph(seen.parameters))
-    if broken := observations.non_finite(graph):
+    if broken := non_finite(graph):
         return Diagnosis(broken)
     limit = None if subject.momentum is None else subject.stable_rate_at(seen.parameters)
     examination = Examination(subject, graph, limit)
@@ -44,26 +47,25 @@ def diagnose(subject: Tensor | History, *, lr: float | None = None) -> Diagnosis
 
 class Examination:
     def __init__(self, run: History, graph: Graph, limit: float | None) -> None:
-        self.run, self.graph, self.limit = run, graph, limit
+        self.run, self.graph, self.limit = run, graph, limit or math.inf
         self.trials, self.shortfall = Trials(run), ""
         self.remedy: Trial | None = None
         self.compared = False  # with a net of our own
-        self.diverged = run.stopped == "diverged"
         self.first_loss = abs(run.loss_graph(run.snapshots[0].parameters).item())
         self.scale = run.baseline or self.first_loss  # the loss of knowing nothing
-        self.loss = self.trials.yours.loss
-        self.unscaled = observations.unscaled_inputs(graph, run.rows.x_names)
+        self.loss = self.trials.your_loss
+        self.unscaled = unscaled_inputs(graph, run.rows.x_names)
         if run.meaning == "value" and run.baseline and graph.has_hidden_layers():
-            self.unscaled = observations.unscaled_targets(run.rows.y) + self.unscaled
+            self.unscaled = unscaled_targets(run.rows.y) + self.unscaled
         # With a cause in plain sight, a smaller gain is worth telling.
         self.clear = OF_THE_BASELINE * self.scale / (3 if self.unscaled else 1)
 
     def findings(self) -> list[Finding]:
         run, graph = self.run, self.graph
-        if self.diverged:
+        if self.trials.diverged:
             return self._of_blow_up()
         # No setting makes up for a mistake in the code, so with one of those nothing is tried.
-        found = observations.mistakes(graph) + observations.cut_off(graph, run.objective.learned)
+        found = mistakes(graph) + cut_off(graph, run.objective.learned)
         found = found or self._stale_statistics()
         if not found and not 0 <= self.loss < self.clear:
             found = self._of_high_loss()
@@ -71,7 +73,7 @@ class Examination:
         # A single layer recovers from any start, and so its start matters only if it has not yet.
         if found or graph.has_hidden_layers():
             start = Graph(run.loss_graph(run.snapshots[0].parameters))
-            found += observations.overconfident(start, run.first_loss)
+            found += overconfident(start, run.first_loss)
         return found
 
     def _is_clearly_below(self, loss: float, other: float) -> bool:
@@ -79,16 +81,16 @@ class Examination:
 
     def _try_remedies(self) -> Trial | None:
         """Of those that did about as well as any, the plainest."""
-        yours, helped = self.trials.yours, []
+        trials, helped = self.trials, []
         # The last step may have landed on a bounce, so the last epoch as a whole counts too.
-        others = [self.first_loss] if self.diverged else self.run.loss[: self.run.kept_epoch][-1:]
+        others = [self.first_loss] if trials.diverged else self.run.loss[: self.run.kept_epoch][-1:]
         target = min([self.loss, *others])
-        if self.trials.most_steps < FEWEST_STEPS:
+        if trials.most_steps < FEWEST_STEPS:
             self.shortfall = "A step of this model takes too long for any remedy to be tried."
             return None
         try:
-            for trial in self._remedies():
-                carries_over = self.diverged or trial.held_out <= yours.held_out
+            for trial in trials.remedies([found.kind for found in self.unscaled]):
+                carries_over = trials.diverged or trial.held_out <= trials.your_held_out
                 if carries_over and self._is_clearly_below(trial.loss, target):
                     helped.append(trial)
                     if 0 <= trial.loss < min(target / 4, self.clear):
@@ -100,57 +102,37 @@ class Examination:
         self.remedy = next((trial for trial in helped if trial.loss <= near), None)
         return self.remedy
 
-    def _remedies(self) -> Iterator[Trial]:
-        trials, rate = self.trials, self.run.rate
-        if kinds := {found.kind for found in self.unscaled}:
-            yield trials.standardised("unscaled_inputs" in kinds, "unscaled_targets" in kinds)
-        best = trials.at_best_rate("rate")
-        if best.rate < rate / 2 or (best.rate > 2 * rate and not self.diverged):
-            yield best
-        if self.diverged:
-            return
-        if self.run.stopped != "early" and rate:
-            yield trials.going_on()
-        if trials.is_long and rate:  # a short run from the start may never get as far
-            yield trials.going_on(10 if best.rate > 3 * rate else 0.1)
-        if "Adam" not in self.run.optimizer_name:
-            yield trials.with_adam()
-        yield trials.from_fresh_weights()
-
     def _advice(self, trial: Trial) -> str:
         """What to do, and the figures that show it."""
-        rate, steps = f"a rate of {trial.rate:g}", counted(trial.steps, "step")
-        if trial.change == "rate":
-            change = f"{'Raise' if trial.rate > self.run.rate else 'Lower'} the rate. At {rate}"
-        elif trial.change == "scale":
-            change = f"{' '.join(found.advice for found in self.unscaled)} Then, at {rate},"
-        else:
-            change = {
-                "steps": f"Train for more epochs. At {rate}",
-                "adam": f"Use Adam. With it, at {rate},",
-                "weights": 'Start again from random weights, as init="he" gives. From such weights',
-            }[trial.change]
-        yours = "blows up" if self.diverged else f"is {self.loss:.3g}"
-        steps = steps.replace(" ", " more ") if trial.goes_on else steps
+        rate = f"a rate of {trial.rate:g}"
+        change = {
+            "rate": f"{'Raise' if trial.rate > self.run.rate else 'Lower'} the rate. At {rate}",
+            "scale": f"{' '.join(found.advice for found in self.unscaled)} Then, at {rate},",
+            "steps": f"Train for more epochs. At {rate}",
+            "adam": f"Use Adam. With it, at {rate},",
+            "weights": 'Start again from random weights, as init="he" gives. From such weights',
+        }[trial.change]
+        steps = counted(trial.steps, "more step" if trial.goes_on else "step")
+        yours = "blows up" if self.trials.diverged else f"is {self.loss:.3g}"
         return f"{change} the loss falls to {trial.loss:.3g} in {steps}, where yours {yours}."
 
-    def _too_large(self, advice: str) -> Finding:
-        rate = self.run.rate
-        if self.limit is not None and rate > self.limit:
-            return observations.above_limit(rate, self.limit)._replace(advice=advice)
-        what = f"The learning rate is too large, with {self.run.optimizer_name} at {rate:.6g}."
-        return Finding("rate_too_large", "the optimiser", what, advice)
+    def _too_large(self) -> Finding:
+        run = self.run
+        if run.rate > self.limit:
+            return above_limit(run.rate, self.limit)
+        what = f"The learning rate is too large, with {run.optimizer_name} at {run.rate:.6g}."
+        return Finding("rate_too_large", "the optimiser", what)
 
     def _of_blow_up(self) -> list[Finding]:
         run = self.run
         grew = not run.final_loss < 2 * max(self.first_loss, self.scale)
-        if not (grew or run.blew_up or run.rate > (self.limit or math.inf)):
-            found = observations.non_finite(Graph(run.loss_graph(run.kept.parameters)))
-            return found or [Finding("non_finite", "the loss", run.failure, "")]
-        remedy, facts = self._try_remedies(), observations.blocked_gradients(self.graph.loss)
-        facts = self.unscaled + [found for found in facts if found.kind == "exploding_gradients"]
+        if not (grew or run.blew_up or run.rate > self.limit):
+            found = non_finite(Graph(run.loss_graph(run.kept.parameters)))
+            return found or [Finding("non_finite", "the loss", run.failure)]
+        remedy = self._try_remedies()
+        facts = [x for x in blocked_gradients(self.graph.loss) if x.kind == "exploding_gradients"]
         advice = self._advice(remedy) if remedy else "No lower rate that was tried did well."
-        return [self._too_large(advice), *_as_facts(facts)]
+        return _advised([self._too_large(), *self.unscaled, *facts], advice)
 
     def _of_high_loss(self) -> list[Finding]:
         """Healthy nets have some dead units too. So facts are told only of a run that falls short:
@@ -160,48 +142,45 @@ class Examination:
             what = f"The loss has no floor in sight: it is {self.loss:.4g}, and goes on falling."
             advice = "Check its formula for a missing square, abs or minus sign."
             return [Finding("unbounded_loss", "the loss", what, advice)]
-        facts = observations.blocked_gradients(self.graph.loss, is_failing=True)
-        design = observations.design_faults(self.graph)
+        facts = blocked_gradients(self.graph.loss, is_failing=True)
+        design = design_faults(self.graph)
+        causes = design + facts
         if (design or not remedy) and (better := self._better_net(remedy)):
             self.remedy = None
             what = "There is more to learn than the model has learned."
-            return _led_by(design + facts, Finding("underfitting", "the model", what, ""), better)
+            causes = causes or [Finding("underfitting", "the model", what, "Use a net like that.")]
+            return _advised(causes, f"{better} {causes[0].advice}")
         if remedy:
-            return self._with_remedy(remedy, facts)
+            return _advised(self._mended_by(remedy, facts), self._advice(remedy))
         if not self.run.baseline or self.run.final_loss < NO_BETTER * self.scale:
             return []
         what = (
             f"The model has learned nothing from X: its loss is {self.loss:.4g}, and giving every "
             f"row the same answer gets {self.scale:.4g}."
         )
-        lead, tried = (
-            Finding("underfitting", "the model", what, ""),
-            "Nothing that was tried helped.",
-        )
         if self.shortfall:
-            return [lead, *_as_facts(design + facts)]
-        if design or facts:
-            return _led_by(design + facts, lead, tried, "The usual cure, which was not tried: ")
+            return _advised([Finding("underfitting", "the model", what), *causes], "")
+        tried = "Nothing that was tried helped."
+        if causes:
+            cure = f"The usual cure, which was not tried: {causes[0].advice}"
+            return _advised(causes, f"{tried} {cure}")
         doubt = f"But the trials had only {self.trials.most_steps} steps, and it may need more."
         doubt = "There may be nothing to learn: check X and y." if self.compared else doubt
-        return [lead._replace(advice=f"{tried} {doubt}")]
+        return [Finding("underfitting", "the model", what, f"{tried} {doubt}")]
 
-    def _with_remedy(self, remedy: Trial, facts: list[Finding]) -> list[Finding]:
-        advice, rate = self._advice(remedy), self.run.rate
-        lead = Finding("unfinished", "the optimiser", "Training is unfinished.", advice)
+    def _mended_by(self, remedy: Trial, facts: list[Finding]) -> list[Finding]:
+        """What was wrong, to judge by what helped."""
+        rate = self.run.rate
         if not rate:
             what = "The learning rate was 0 at every step, so nothing changed."
             if callable(self.run.optimizer.lr):
                 what += " Its schedule had run out: make a new optimiser for each run."
-            lead = Finding("zero_rate", "the optimiser", what, advice)
-        elif remedy.change == "rate" and remedy.rate < rate:
-            lead = self._too_large(advice)
-        elif remedy.change == "scale" and rate > (self.limit or math.inf):
-            lead, facts = self._too_large(advice), self.unscaled + facts
-        elif remedy.change == "scale" or facts:
-            first, *facts = (self.unscaled if remedy.change == "scale" else []) + facts
-            lead = first._replace(advice=advice)
-        return [lead, *_as_facts(facts)]
+            return [Finding("zero_rate", "the optimiser", what), *facts]
+        if remedy.change == "scale":
+            return ([self._too_large()] if rate > self.limit else []) + self.unscaled + facts
+        if remedy.change == "rate" and remedy.rate < rate:
+            return [self._too_large(), *facts]
+        return facts or [Finding("unfinished", "the optimiser", "Training is unfinished.")]
 
     def _better_net(self, remedy: Trial | None) -> str:
         """What a small net of our own did, if that was clearly better."""
@@ -262,11 +241,6 @@ class Examination:
         return [Finding("overfitting", "the validation rows", what, advice)]
 
 
-def _as_facts(findings: list[Finding]) -> list[Finding]:
-    """They explain why a remedy works. Their own usual cures were not tried."""
-    return [found._replace(advice="") for found in findings]
-
-
-def _led_by(causes: list[Finding], otherwise: Finding, tried: str, cure: str = "") -> list[Finding]:
-    first, *rest = causes or [otherwise._replace(advice="Use a net like that.")]
-    return [first._replace(advice=f"{tried} {cure}{first.advice}"), *_as_facts(rest)]
+def _advised(findings: list[Finding], advice: str) -> list[Finding]:
+    """The first gets the advice. The rest explain it, and their usual cures were not tried."""
+    return [x._replace(advice="" if place else advice) for place, x in enumerate(findings)]

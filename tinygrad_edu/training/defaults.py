@@ -117,12 +117,8 @@ def batch_size_for(rows: int, numbers_per_row: int) -> int:
     return min(size, max(SMALLEST_BATCH, NUMBERS_IN_A_BATCH // numbers_per_row))
 
 
-def epochs_for(steps_per_epoch: int) -> int:
-    return max(FEWEST_EPOCHS, math.ceil(STEPS / steps_per_epoch))
-
-
-def patience_for(steps_per_epoch: int) -> int:
-    return max(FEWEST_EPOCHS, math.ceil(PATIENT_STEPS / steps_per_epoch))
+def epochs_for(steps: int, steps_per_epoch: int) -> int:
+    return max(FEWEST_EPOCHS, math.ceil(steps / steps_per_epoch))
 
 
 def optimizer_for(
@@ -138,9 +134,8 @@ def optimizer_for(
 
     def up_to_rectifiers(node: Tensor) -> tuple[Any, ...]:
         # A channel of an image has many places at which to stay on, and needs no such care.
-        return (
-            () if node.op and node.op.activation == "rectifier" and node.ndim < 3 else node.inputs
-        )
+        may_die = node.op and node.op.activation == "rectifier" and node.ndim < 3
+        return () if may_die else node.inputs
 
     last, rate = set(ancestors(loss, follow=up_to_rectifiers)), rate_for(parameters)
     if last.issuperset(parameters) or last.isdisjoint(parameters):

@@ -16,10 +16,6 @@ class DivergenceError(FloatingPointError):
     history: History
 
 
-class BlowUp(Exception):
-    """The watch's signal to the loop."""
-
-
 class Watch:
     """The loop calls this only when the loss is high, so a healthy step pays for a comparison."""
 
@@ -30,21 +26,22 @@ class Watch:
         self.doublings = self.rising = 0
 
     def new_high(self, loss: float) -> None:
-        if math.isnan(self.history.first_loss):
+        first = self.history.first_loss
+        if math.isnan(first):
             self.history.first_loss, self.ceiling = loss, HIGH * abs(loss)
         elif loss <= HIGH * self._ordinary():
             self.ceiling = HIGH * self._ordinary()
         elif self.doublings < DOUBLINGS:
             self.doublings, self.ceiling = self.doublings + 1, 2 * loss
         else:
-            raise BlowUp(f"The loss grew from {self.history.first_loss:.4g} to {loss:.4g}.")
+            raise DivergenceError(f"The loss grew from {first:.4g} to {loss:.4g}.")
 
     def above_start(self) -> None:
         """Just over the largest stable rate the loss hardly grows, but grows at every step."""
-        losses = self.history.loss
-        self.rising = self.rising + 1 if losses[-1] > losses[-2] else 0
-        if self.rising >= RISING_EPOCHS and losses[-1] > self._ordinary() and not self.decays:
-            raise BlowUp(f"The loss rose {self.rising} epochs in a row, to {losses[-1]:.4g}.")
+        before, last = self.history.loss[-2:]
+        self.rising = self.rising + 1 if last > before else 0
+        if self.rising >= RISING_EPOCHS and last > self._ordinary() and not self.decays:
+            raise DivergenceError(f"The loss rose {self.rising} epochs in a row, to {last:.4g}.")
 
     def _ordinary(self) -> float:
         """A model that starts out well trained has a first loss too small to measure against."""

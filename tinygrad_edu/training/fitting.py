@@ -75,21 +75,18 @@ def fit(
     meaning, first_loss, kept = _try_one_batch(objective, loss, rows)
     if batch_size is None:
         objective.batch_size = defaults.batch_size_for(len(rows), objective.numbers_per_row)
-    steps_per_epoch = len(objective.batch_starts(rows))
-    epochs = int(epochs or defaults.epochs_for(steps_per_epoch))
-    steps = epochs * steps_per_epoch
-    patience = patience or defaults.patience_for(steps_per_epoch)
-
+    sizes = Counter(np.diff(objective.batch_edges(rows)).tolist())  # of an epoch's batches
+    epochs = int(epochs or defaults.epochs_for(defaults.STEPS, sizes.total()))
+    patience = patience or defaults.epochs_for(defaults.PATIENT_STEPS, sizes.total())
+    steps = epochs * sizes.total()
     if optimizer is None:
         _refuse_stray_values(kept)
+        optimizer = defaults.optimizer_for(objective, rows, meaning, first_loss, steps)
+    del first_loss  # its graph may be large
     if validation_rows is not None:  # a mistake in these, too, should show before any step
         objective.mean_loss(validation_rows, {}, penalised=False)
-    if optimizer is None:
-        optimizer = defaults.optimizer_for(objective, rows, meaning, first_loss, steps)
 
-    del first_loss  # its graph may be large
     record = History(objective, rows, validation_rows, meaning)
-    sizes = Counter(np.diff([*objective.batch_starts(rows), len(rows)]).tolist())
     plan = {size: count * epochs for size, count in sizes.items()}
     step = step_for(objective, optimizer, plan, early_stopping and validation is not None)
     recorded = snapshot_epochs(epochs, record.size)

@@ -127,10 +127,8 @@ class History:
 
     @cached_property
     def sample(self) -> Rows:
-        objective = self.objective
-        return self.rows.sample(
-            max(objective.batch_size, min(SAMPLE_ROWS, objective.rows_that_fit))
-        )
+        most = min(SAMPLE_ROWS, self.objective.rows_that_fit)
+        return self.rows.sample(max(self.objective.batch_size, most))
 
     def affordable_rows(self, passes: int = 1) -> Rows:
         """All the rows or, if `passes` over them would be slow, a sample."""
@@ -190,15 +188,14 @@ class History:
         far from the bottom, so this searches for a lower one."""
         if self.stopped == "diverged":
             return False
-        loss = self.objective.loss_if_any(self.rows, self.kept.parameters)
+        kept = self.kept.parameters
+        loss = self.objective.loss_if_any(self.rows, kept)
         # A log loss is in units of its own, and nears 0 only as weights grow without end.
         negligible = 1e-6 * (self.baseline or 0) if self.meaning == "value" else TOLERANCE
         if 0 <= loss <= negligible:
             return True
         is_high = loss > (self.baseline or 0) / 4
-        if loss == math.inf or (
-            is_high and blocked_gradients(self.loss_graph(self.kept.parameters))
-        ):
+        if loss == math.inf or (is_high and blocked_gradients(self.loss_graph(kept))):
             return False
         return self.objective.loss_if_any(self.rows, self.lowest) >= loss - TOLERANCE * abs(loss)
 

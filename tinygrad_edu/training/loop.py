@@ -1,24 +1,25 @@
 """The training loop: steps, grouped into epochs, with a record kept and a watch for trouble."""
 
 import math
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from copy import copy
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ..engine import NonFiniteError, changed
+from ..engine import NonFiniteError, changed, generator
 from ..nn import probing
 from ..optim import Optimizer
-from .divergence import BlowUp, Watch
+from .divergence import DivergenceError, Watch
 from .history import History, Snapshot
 from .objective import State
 from .rows import Batch
 from .steps import Step
 
-# The parameters' values, the optimiser's states, its count of steps, and the buffers' values.
-Checkpoint = tuple[list[Any], list[Any], int, State]
+# The parameters and buffers, the optimiser's states, and the number of steps in this run.
+Checkpoint = tuple[State, list[Any], int]
 
 
 class Loop:
@@ -39,11 +40,11 @@ class Loop:
     ) -> None:  # fmt: skip
         self.record, self.objective, self.optimizer = record, record.objective, optimizer
         self.step, self.patience, self.recorded = step, patience, recorded
-        self.batch_starts = self.objective.batch_starts(record.rows)
-        self.steps_per_epoch = len(self.batch_starts)
+        self.edges = self.objective.batch_edges(record.rows)
+        self.steps_per_epoch = len(self.edges) - 1
         self.first_step = optimizer.steps
         self.watch = Watch(record, decays=bool(getattr(optimizer, "weight_decay", 0)))
-        self.best: Snapshot | None = None
+        self.best: Snapshot | None = None  # by validation loss
         self.best_loss = math.inf
         # Before and after the latest whole step. Values are never written to, so none is copied.
         self.before = self.after = self._checkpoint()
@@ -63,9 +64,9 @@ class Loop:
                 self._check_last_step()
         except KeyboardInterrupt:
             record.stopped = "interrupted"
-        except (NonFiniteError, BlowUp) as error:
+        except (NonFiniteError, DivergenceError) as error:
             record.stopped, record.failure = "diverged", str(error)
-            record.blew_up = isinstance(error, BlowUp)
+            record.blew_up = isinstance(error, DivergenceError)
         finally:
             self.history = self._settle()
 
@@ -96,12 +97,14 @@ class Loop:
 
     def failed_step(self) -> int:
         """The latest step, unless it went well and the next one could not compute its loss."""
-        return self._steps_to(self.after) + (_finite(self.after[0]) and not self.record.blew_up)
+        state, _, steps = self.after
+        return steps + (self._is_finite(state) and not self.record.blew_up)
 
-    def _shuffled_batches(self) -> Iterable[tuple[float, Batch]]:
-        rows = self.record.rows
-        for batch in rows.shuffled_batches(self.batch_starts):
-            yield batch[0].shape[0] / len(rows), batch
+    def _shuffled_batches(self) -> Iterator[tuple[float, Batch]]:
+        """Each with its share of the rows."""
+        order = generator().permutation(len(self.record.rows))
+        for start, end in pairwise(self.edges):
+            yield (end - start) / len(order), self.record.rows.batch(order[start:end])
 
     def _out_of_patience(self, epoch: int) -> bool:
         with probing(*self.objective.models):
@@ -117,26 +120,22 @@ class Loop:
         """Each step checks the one before it, by computing a loss. Nothing follows the last."""
         with probing(*self.objective.models):
             loss = self.objective(*self.record.rows.batch(slice(self.objective.batch_size)))
-        if not _finite([loss.value, *self.after[0]]):
+        if not (np.isfinite(loss.value) and self._is_finite(self.after[0])):
             raise NonFiniteError("The last step left the loss or a parameter not finite.")
 
     def _settle(self) -> History:
         """However the run ended, leave the model as it was after some whole, finite step."""
         # A history remembers what it works out, so each pause needs its own.
-        history, objective, optimizer = copy(self.record), self.objective, self.optimizer
+        history, optimizer = copy(self.record), self.optimizer
         checkpoint = self.before if history.stopped == "diverged" else self.after
-        values, optimizer.states[:], optimizer.steps, buffers = checkpoint
-        objective.load(buffers)
-        for parameter, value in zip(optimizer.params, values, strict=True):
-            parameter.assign(value)
-        history.steps = self._steps_to(checkpoint)
+        state, optimizer.states[:], history.steps = checkpoint
+        optimizer.steps = self.first_step + history.steps
         history.note_optimizer(optimizer)
 
-        last = Snapshot(math.ceil(history.steps / self.steps_per_epoch), objective.state())
-        snapshots = {s.epoch: s for s in history.snapshots if s.epoch < last.epoch}
-        snapshots[last.epoch] = last
-        if not self._is_finite(last):  # a NaN that no loss has shown
-            snapshots = {e: s for e, s in snapshots.items() if e == 0 or self._is_finite(s)}
+        last = Snapshot(math.ceil(history.steps / self.steps_per_epoch), state)
+        snapshots = {s.epoch: s for s in [*history.snapshots, last] if s.epoch <= last.epoch}
+        while len(snapshots) > 1 and not self._is_finite(snapshots[max(snapshots)].parameters):
+            snapshots.popitem()  # it has a NaN that no loss has shown
         history.kept = snapshots[max(snapshots)]
         if self.best is not None:
             history.best_epoch = self.best.epoch
@@ -145,22 +144,14 @@ class Loop:
         history.kept_epoch = history.kept.epoch
         history.snapshots = [snapshots[epoch] for epoch in sorted(snapshots)]
 
-        objective.load(history.kept.parameters)
-        for parameter in objective.parameters.values():
+        self.objective.load(history.kept.parameters)
+        for parameter in self.objective.parameters.values():
             parameter.grad = None
         return history
 
-    def _is_finite(self, snapshot: Snapshot) -> bool:
-        return _finite(snapshot.parameters[name] for name in self.objective.parameters)
+    def _is_finite(self, state: State) -> bool:
+        return all(np.isfinite(state[name]).all() for name in self.objective.parameters)
 
     def _checkpoint(self) -> Checkpoint:
-        optimizer = self.optimizer
-        values, buffers = [p.value for p in optimizer.params], self.objective.buffer_values()
-        return values, optimizer.states[:], optimizer.steps, buffers
-
-    def _steps_to(self, checkpoint: Checkpoint) -> int:
-        return checkpoint[2] - self.first_step
-
-
-def _finite(values: Iterable[Any]) -> bool:
-    return all(np.isfinite(value).all() for value in values)
+        steps = self.optimizer.steps - self.first_step
+        return self.objective.state(), self.optimizer.states[:], steps

@@ -51,10 +51,13 @@ class Objective:
             self.buffers |= {prefix + path: place for path, place in buffer_places(model).items()}
             self.models.append(model)
 
-    def batch_starts(self, rows: Rows) -> range:
-        """A lone last row joins the batch before it, if the model keeps statistics of batches."""
+    def batch_edges(self, rows: Rows) -> list[int]:
+        """Where each batch starts, and where the last one ends.
+
+        A lone last row joins the batch before it, if the model keeps statistics of batches.
+        """
         lone = bool(self.buffers) and len(rows) % self.batch_size == 1
-        return range(0, len(rows) - lone, self.batch_size)
+        return [*range(0, len(rows) - lone, self.batch_size), len(rows)]
 
     @property
     def rows_that_fit(self) -> int:
@@ -86,10 +89,8 @@ class Objective:
 
     def state(self) -> dict[str, Array]:
         """The present values. They are never written to, so this copies nothing."""
-        return {name: p.value for name, p in self.parameters.items()} | self.buffer_values()
-
-    def buffer_values(self) -> dict[str, Array]:
-        return {name: getattr(*place).value for name, place in self.buffers.items()}
+        buffers = {name: getattr(*place).value for name, place in self.buffers.items()}
+        return {name: p.value for name, p in self.parameters.items()} | buffers
 
     def load(self, state: State) -> None:
         for name, value in state.items():
@@ -102,21 +103,14 @@ class Objective:
     def training(self) -> Iterator[None]:
         """Switch training mode on, except in parts that the user has held in eval mode."""
         learned = set(self.learned.values())
-        held = [
-            module
-            for model in self.models
-            for module in model.named_modules().values()
-            if module.held_in_eval and module is not self.model
-            if module is not model or not learned <= set(model.parameters())  # the whole net
-        ]
         for model in self.models:
-            own = model.parameters()
-            if (
-                not own or not learned.isdisjoint(own) or model is self.model
-            ):  # else it is only used
+            own, parts = set(model.parameters()), model.named_modules().values()
+            is_whole_net = model is self.model or learned <= own
+            held = [x for x in parts if x.held_in_eval and not (x is model and is_whole_net)]
+            if is_whole_net or not own or own & learned:  # or else it is only used
                 model.train()
-        for module in held:
-            module.eval()
+            for part in held:
+                part.eval()
         try:
             yield
         finally:

@@ -40,12 +40,6 @@ class Rows:
         parts = zip(_BATCH_NAMES, (self.x, self.y, self.weight), strict=True)
         return tuple(_leaf(array[chosen], name) for name, array in parts if array is not None)
 
-    def shuffled_batches(self, starts: range) -> Iterator[Batch]:
-        """A batch from each of `starts` to the next. The last takes all the rows that are left."""
-        order = generator().permutation(len(self))
-        for start in starts:
-            yield self.batch(order[start : None if start == starts[-1] else start + starts.step])
-
     def sample(self, at_most: int) -> "Rows":
         """Some of the rows: the same ones each time, and at no cost to the random stream."""
         if len(self) <= at_most:
@@ -127,10 +121,9 @@ def as_rows(X: Any, y: Any, weight: Any = None, *, dtype: Any, role: str = "") -
                 "Give one for each row of X."
             )
         _refuse_reordered(X, given[name], f"{role}X", name)
-    if weight is not None:
-        if arrays[2].ndim != 1:
-            raise ValueError(f"sample_weight is one number for each row, not {arrays[2].shape}.")
-        weight = arrays[2].astype(dtype)
+    weight = None if weight is None else arrays[2].astype(dtype)
+    if weight is not None and weight.ndim != 1:
+        raise ValueError(f"sample_weight is one number for each row, not {weight.shape}.")
     y_name = ", ".join(_names(y)) or "y"
     return Rows(arrays[0], arrays[1], weight, _names(X), y_name, _names(y))._reweighted()
 
@@ -167,19 +160,15 @@ def hold_out(rows: Rows, validation: Any, dtype: Any) -> tuple[Rows, Rows | None
 
 def matched_by_name(X: Any, names: tuple[str, ...], role: str = "X") -> Any:
     """A DataFrame's columns in the order of training. Anything else goes by position."""
-    if len(names) > 1 and hasattr(X, "to_frame") and _is_labelled_like(X, names):
-        return matched_by_name(X.to_frame().T, names, role)  # a Series that is one named row
+    if len(names) > 1 and hasattr(X, "iloc") and X.ndim == 1:  # a Series is one row
+        has_names = any(isinstance(label, str) for label in X.index)
+        X = X.to_frame().T if has_names or set(names) <= set(map(str, X.index)) else X
     if not hasattr(X, "columns") or not names or _names(X) == names:
         return X
     columns = dict(zip(_names(X), X.columns, strict=True))
     if missing := [name for name in names if name not in columns]:
         raise ValueError(f"{role} lacks {listed(missing)}. Train and predict on the same columns.")
     return X[[columns[name] for name in names]]
-
-
-def _is_labelled_like(row: Any, names: tuple[str, ...]) -> bool:
-    labels = list(getattr(row, "index", ()))
-    return set(names) <= set(map(str, labels)) or any(isinstance(key, str) for key in labels)
 
 
 def _names(data: Any) -> tuple[str, ...]:

@@ -8,10 +8,11 @@ every time.
 import math
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from copy import copy, deepcopy
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
@@ -52,7 +53,7 @@ class Trial(NamedTuple):
 
 
 class OutOfTime(Exception):
-    pass
+    """The trials have had their `TIME_LIMIT`."""
 
 
 class Trials:
@@ -62,8 +63,8 @@ class Trials:
         self.optimizer = _copy_of(history.optimizer)
         self.most_steps = self._affordable_steps(self.objective, history.rows)
         # A fair trial is no longer than the run. But one that blew up was meant to go on.
-        ran = self.most_steps if history.stopped == "diverged" else history.steps
-        self.fair_steps, self.is_long = min(ran, self.most_steps), ran > self.most_steps
+        self.diverged = history.stopped == "diverged"
+        self.fair_steps = self.most_steps if self.diverged else min(history.steps, self.most_steps)
         # A trial must do better on rows that it has not seen too, or it has only memorised more.
         self.rows, held_out = history.rows, history.validation_rows
         if held_out is None and len(self.rows) >= FEWEST_ROWS:
@@ -71,9 +72,7 @@ class Trials:
                 self.rows, held_out = self.rows.split(0.25)
         self.scored = history.affordable_rows(passes=20)
         self.held_out = held_out and held_out.sample(len(self.scored))
-        self.yours = Trial(
-            "steps", history.rate, 0, True, *self._scores(self.objective, [self.end])
-        )
+        self.your_loss, self.your_held_out = self._scores(self.objective, [self.end])
         self._steps: dict[Optimizer, Step] = {}
         self._deadline = time.monotonic() + TIME_LIMIT
 
@@ -92,14 +91,36 @@ class Trials:
                 for tensor, grad in zip(tensors, grads, strict=True):
                     tensor.grad = grad
 
-    def at_best_rate(self, change: Change, rows: Rows | None = None, restore: Any = None) -> Trial:
+    def remedies(self, unscaled: Collection[str]) -> Iterator[Trial]:
+        """Each change that might help, the plainest first. `unscaled` has kinds of finding."""
+        history, rate = self.history, self.history.rate
+        if unscaled:
+            yield self._standardised("unscaled_inputs" in unscaled, "unscaled_targets" in unscaled)
+        best = self._at_best_rate(partial(self._run, "rate"))
+        if best.rate < rate / 2 or (best.rate > 2 * rate and not self.diverged):
+            yield best
+        if self.diverged:
+            return
+        if history.stopped != "early" and rate:
+            yield self._run("steps", float(f"{rate:.3g}"), self.most_steps, state=self.end)
+        # A short run from the start may never get as far as a long one did.
+        if history.steps > self.most_steps and rate:
+            other = rate * (10 if best.rate > 3 * rate else 0.1)
+            yield self._run("rate", float(f"{other:.3g}"), self.most_steps, state=self.end)
+        if "Adam" not in history.optimizer_name:
+            adam = Adam(self.objective.learned.values())
+            usual = float(f"{rate_for(adam.params):.1g}")
+            yield self._run("adam", usual, self.fair_steps, optimizer=adam)
+        yield self._run("weights", rate, self.fair_steps, state=self._fresh_weights())
+
+    def _at_best_rate(self, run: Callable[[float, int], Trial]) -> Trial:
         """Go down the ladder of rates, in brief runs from the start, until they get worse, or
-        do nothing at all."""
+        do nothing at all. `run` takes a rate and a number of steps."""
         steps = min(self.fair_steps, max(FEWEST_STEPS, self.most_steps // 6))
-        first = self.run(change, 0, 0, rows=rows, restore=restore).loss
+        first = run(0, 0).loss
         losses: dict[float, float] = {}
         for rate in RATES:
-            losses[rate] = self.run(change, rate, steps, rows=rows, restore=restore).loss
+            losses[rate] = run(rate, steps).loss
             *earlier, last_but_one, last = first, first, *losses.values()
             is_still = abs(last - first) + abs(last_but_one - first) < 1e-3 * abs(first)
             if min(earlier) < last_but_one < last < first or (is_still and rate < 1):
@@ -110,36 +131,26 @@ class Trials:
         margin = min(first - best, small) / 10 if best < first else 0
         rate = min(rate for rate, loss in losses.items() if loss <= best + margin)
         for lower in RATES[RATES.index(rate) :][:3]:  # it may still be too high for a longer run
-            trial = self.run(change, lower, self.fair_steps, rows=rows, restore=restore)
+            trial = run(lower, self.fair_steps)
             if trial.loss <= losses[rate]:
                 break
         return trial
 
-    def standardised(self, inputs: bool, targets: bool) -> Trial:
+    def _standardised(self, inputs: bool, targets: bool) -> Trial:
         """Other units call for another rate too."""
         rows = self.rows
         x_mean, x_spread = _scale(rows.x) if inputs else (0, 1)
         y_mean, y_spread = (float(rows.y.mean()), float(rows.y.std()) or 1) if targets else (0, 1)
-        scaled = replace(rows, x=(rows.x - x_mean) / x_spread if inputs else rows.x)
-        scaled = replace(scaled, y=(rows.y - y_mean) / y_spread if targets else rows.y)
+        x = (rows.x - x_mean) / x_spread if inputs else rows.x
+        scaled = replace(rows, x=x, y=(rows.y - y_mean) / y_spread if targets else rows.y)
 
         def restore(x: Any) -> Any:
             output = self.objective.model((x - x_mean) / x_spread if inputs else x)
             return output * y_spread + y_mean if targets else output
 
-        return self.at_best_rate("scale", scaled, restore)
+        return self._at_best_rate(partial(self._run, "scale", rows=scaled, restore=restore))
 
-    def going_on(self, factor: float = 1) -> Trial:
-        """More steps from where the run ended, at its own rate times `factor`."""
-        rate, change = float(f"{self.history.rate * factor:.3g}"), factor != 1
-        return self.run("rate" if change else "steps", rate, self.most_steps, state=self.end)
-
-    def with_adam(self) -> Trial:
-        learned = list(self.objective.learned.values())
-        rate = float(f"{rate_for(learned):.1g}")
-        return self.run("adam", rate, self.fair_steps, optimizer=Adam(learned))
-
-    def from_fresh_weights(self) -> Trial:
+    def _fresh_weights(self) -> State:
         seed(1)
         state = dict(self.start)
         for name, p in self.objective.learned.items():
@@ -147,9 +158,9 @@ class Trials:
                 state[name] = initial_weight(p.shape, "he", None, p.dtype).value
             elif name.endswith("bias"):
                 state[name] = np.zeros(p.shape, p.dtype)[()]
-        return self.run("weights", self.history.rate, self.fair_steps, state=state)
+        return state
 
-    def run(
+    def _run(
         self, change: Change, rate: float, steps: int, *, state: State | None = None,
         optimizer: Optimizer | None = None, rows: Rows | None = None, restore: Any = None,
     ) -> Trial:  # fmt: skip
@@ -166,15 +177,14 @@ class Trials:
         With too few rows to hold any out, it is on the training rows. None if it cannot be tried.
         """
         history, meaning = self.history, self.history.meaning
-        shape = () if history.baseline is None else history.output_shape
-        if history.baseline is None or shape[1:] or takes_indices(history.model):
+        if history.baseline is None or history.output_shape[1:] or takes_indices(history.model):
             return None
         seed(0)
-        rows, test = self.rows, self.held_out or self.rows
+        rows, test, shape = self.rows, self.held_out or self.rows, history.output_shape
         x_mean, x_spread = _scale(rows.x)
         y_mean, y_spread = _scale(rows.y) if meaning == "value" else (0, 1)
         x = ((rows.x - x_mean) / x_spread).reshape(len(rows), -1).astype(float)
-        rows = replace(rows, x=x, y=(rows.y - y_mean) / y_spread, weight=None)
+        rows = Rows(x, (rows.y - y_mean) / y_spread)
 
         net = nn.MLP([x.shape[1], *REFERENCE, math.prod(shape)])
         loss: Any = nn.mse if meaning == "value" else nn.binary_cross_entropy_with_logits
@@ -207,9 +217,8 @@ class Trials:
         size = min(objective.batch_size, len(rows))
         batches = min(len(rows) // size, steps)  # whole ones, so that one compiled step serves
         if optimizer not in self._steps:
-            self._steps[optimizer] = step_for(
-                objective, optimizer, {size: 2 * self.most_steps}, True
-            )
+            plan = {size: 2 * self.most_steps}
+            self._steps[optimizer] = step_for(objective, optimizer, plan, may_stop_early=True)
         seed(0)
         objective.load(state)
         optimizer.steps = 0
@@ -219,8 +228,7 @@ class Trials:
         loop = Loop(record, optimizer, self._steps[optimizer], recorded={epochs // 6, epochs // 2})
         try:
             with loop.running():
-                for _ in islice(loop.epochs(self._check_clock), epochs):
-                    pass
+                list(islice(loop.epochs(self._check_clock), epochs))
         except DomainError:  # it went where the loss has no value
             return [], steps
         if record.stopped == "interrupted":
@@ -251,9 +259,8 @@ class Trials:
             nodes = ancestors(objective(*rows.batch(slice(objective.batch_size))))
         weights = sum(p.size for p in objective.learned.values())
         work = sum(NODE_WORK + node.size for node in nodes)
-        work += weights * (
-            2 + objective.batch_size // 20
-        )  # the update, and products, which are quick
+        # The update, and the products, which are quick.
+        work += weights * (2 + objective.batch_size // 20)
         return min(MOST_STEPS, MOST_WORK // work)
 
 
