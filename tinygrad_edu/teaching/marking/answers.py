@@ -60,9 +60,9 @@ def mark(
         raise ValueError(f"{quoted(leaves[0])} is given, not worked out. Leave it out of values.")
     with np.errstate(all="ignore"):
         marker = Marker(recording, forward, gradients)
-        judged = [*marker.judge_values()], [*marker.judge_gradients()]
+        judged = [*marker.judge_values(), *marker.judge_gradients()]
     shown = {x: labels.get(x, known[0]) for x, known in names.items()}
-    return Marks(*judged, shown, marker.uses, reveal)
+    return Marks(loss, judged, shown, reveal)
 
 
 def read_number(text: str) -> float | None:
@@ -84,23 +84,18 @@ def _names(recording: Recording) -> dict[Tensor, list[str]]:
 
 
 def _node_for(key: object, names: dict[Tensor, list[str]], recording: Recording) -> Tensor:
-    if isinstance(key, str):
-        node = next((x for x in names if key in names[x]), None)
-        if node is None:
-            tracked = dict.fromkeys(names[x][0] for x in names if x in recording.gradients)
-            raise ValueError(
-                f"No node is called {quoted(key)}. There are {listed(tracked, 20)}, as "
-                "tg.draw(loss) shows. Use one of those names, or the node itself, as the key."
-            )
-    elif not isinstance(key, Tensor):
-        raise TypeError(f"A key is a node or its name, not {quoted(key)}. Write {{w: 3.0}}.")
-    elif key not in names:
+    if isinstance(key, Tensor) and key not in names:
         name = names_of([key]).get(key, "A key")
         raise ValueError(
             f"{name} is not part of this loss. If you made it anew, compute the loss again."
         )
-    else:
-        node = key
+    node = key if isinstance(key, Tensor) else next((x for x in names if key in names[x]), None)
+    if node is None:
+        tracked = dict.fromkeys(names[x][0] for x in names if x in recording.gradients)
+        raise ValueError(
+            f"No node is called {quoted(key)}. There are {listed(tracked, 20)}, as "
+            "tg.draw(loss) shows. Use one of those names, or the node itself, as the key."
+        )
     if node not in recording.gradients:
         raise ValueError(
             f"No gradient reaches {quoted(names[node][0])}: it is untracked or cut off. Leave it "

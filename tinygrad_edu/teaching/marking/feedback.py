@@ -10,7 +10,7 @@ from ...engine import Array, Tensor
 from ...symbolic import operation_text
 from ...text import for_stdout, format_array, joined, printable
 from ...viz.naming import derivative
-from .by_hand import Edge
+from .by_hand import uses_behind
 from .slips import Kind, Slip
 
 Verdict = Literal["right", "follows", "wrong"]
@@ -40,17 +40,17 @@ HINTS: dict[Kind, str] = {
     "element of the gradient belongs to the element of {node} in the same place.",
     "relu_off": "Where the input of {steps} is below 0, its slope is 0, so nothing gets through.",
     "exponent": "In the slope of {steps}, the exponent comes down in front, as a factor.",
-    "empty": "A box is empty. Give a number for every element of {node}.",
     "unknown": "Go back through {uses} again: multiply {upstream} by the local slope for {node}.",
 }
 
 
 class Judgement(NamedTuple):
     node: Tensor
+    is_gradient: bool  # or else its value
     verdict: Verdict
     answer: Array | None
     truth: Array
-    slip: Slip | None
+    slip: Slip | None = None
 
 
 class Marks:
@@ -65,68 +65,60 @@ class Marks:
     """
 
     def __init__(
-        self,
-        values: list[Judgement],
-        gradients: list[Judgement],
-        names: Mapping[Tensor, str],
-        uses: Mapping[Tensor, list[Edge]],
-        reveal: bool,
+        self, loss: Tensor, judged: list[Judgement], names: Mapping[Tensor, str], reveal: bool
     ) -> None:
-        self._names, self._uses, self._reveal = names, uses, reveal
-        self._loss = next(iter(uses))
-        self.value_verdicts = {names[x.node]: x.verdict for x in values}
-        self.verdicts = {names[x.node]: x.verdict for x in gradients}
-        self.slips = {names[x.node]: x.slip.kind for x in gradients if x.slip}
-        self.hints = {names[x.node]: self._hint(x) for x in gradients if x.slip}
-        # Each line of the feedback: what was asked for, how it was judged, and a hint.
-        self._lines = [(printable(names[x.node]), x, self._value_hint(x)) for x in values]
-        self._lines += [(self._gradient(x.node), x, self._hint(x)) for x in gradients]
-        wrong = [names[x.node] for x in (*values, *gradients) if x.verdict == "wrong"]
-        self.first_slip = wrong[0] if wrong else None
-        self.passed = not wrong
+        self._loss, self._judged, self._names, self._reveal = loss, judged, names, reveal
+        self._uses = uses_behind(loss)
+        self.value_verdicts = {names[x.node]: x.verdict for x in judged if not x.is_gradient}
+        self.verdicts = {names[x.node]: x.verdict for x in judged if x.is_gradient}
+        self.slips = {names[x.node]: x.slip.kind for x in judged if x.slip}
+        self.hints = {names[x.node]: self._hint(x) for x in judged if x.slip}
+        self.first_slip = next((names[x.node] for x in judged if x.verdict == "wrong"), None)
+        self.passed = self.first_slip is None
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __str__(self) -> str:
-        written = [
-            f"{label} = {'?' if each.answer is None else format_array(each.answer)}"
-            for label, each, _ in self._lines
-        ]
+        answers = ("?" if x.answer is None else format_array(x.answer) for x in self._judged)
+        written = [f"{self._label(x)} = {y}" for x, y in zip(self._judged, answers, strict=True)]
         lines, width = [], max(map(len, written))
-        for start, (_, each, hint) in zip(written, self._lines, strict=True):
+        for start, each in zip(written, self._judged, strict=True):
             verdict = "no answer" if each.answer is None else str(each.verdict)
             verdict += " from your earlier slip" * (verdict == "follows")
             if self._reveal and each.verdict != "right":
                 verdict += f"; it should be {format_array(each.truth, shown=16)}"
             lines.append(f"{start:<{width}}   {verdict}")
             if each.answer is not None:
-                lines += [f"    {line}" for line in textwrap.wrap(hint, 84)]
+                lines += [f"    {line}" for line in textwrap.wrap(self._hint(each), 84)]
         return for_stdout("\n".join([*lines, "", self._summary()]))
 
     __repr__ = __str__
 
     def _summary(self) -> str:
-        verdicts = [each.verdict for _, each, _ in self._lines]
+        verdicts = [each.verdict for each in self._judged]
         if self.passed:
             return "Right." if len(verdicts) == 1 else f"All {len(verdicts)} are right."
         follow = verdicts.count("follows")
         carried = f", and {follow} more would be but for an earlier slip" if follow else ""
-        first = self._lines[verdicts.index("wrong")][0]
+        first = self._label(self._judged[verdicts.index("wrong")])
         return f"{verdicts.count('right')} of {len(verdicts)} right{carried}. Start at {first}."
 
-    def _value_hint(self, each: Judgement) -> str:
-        if each.answer is not None and each.answer.size > 1 and np.isnan(each.answer).any():
-            return HINTS["empty"].format(node=printable(self._names[each.node]))
-        return f"Work out {self._step(each.node)} again." if each.verdict == "wrong" else ""
+    def _label(self, each: Judgement) -> str:
+        return self._gradient(each.node) if each.is_gradient else printable(self._names[each.node])
 
     def _hint(self, each: Judgement) -> str:
-        if each.slip is None:
+        if each.verdict != "wrong":
             return ""
-        kind, node, altered = each.slip
-        uses, name = self._uses[node], printable(self._names[node])
         if each.answer is None:
             return "There is no answer yet."
+        if each.answer.size > 1 and np.isnan(each.answer).any():
+            name = printable(self._names[each.node])
+            return f"A box is empty. Give a number for every element of {name}."
+        if each.slip is None:
+            return f"Work out {self._step(each.node)} again."
+        kind, node, altered = each.slip
+        uses, name = self._uses[node], printable(self._names[node])
         shape = ""
         if each.answer.shape != each.node.shape:
             yours = f"your answer has shape {each.answer.shape}"
@@ -145,8 +137,6 @@ class Marks:
         )
         if kind == "unknown":
             return shape + hint + " Then add up the shares." * (len(uses) > 1)
-        if kind == "empty":
-            return hint
         earlier = "" if node is each.node else f", earlier on, in {self._gradient(node)}"
         return f"{shape}It looks like {SLIP_NAMES[kind]}{earlier}. {hint}"
 

@@ -46,7 +46,7 @@ class Marker:
             verdict, *held = self._judge(answer := self.values.get(node), node.output, right, own)
             self.sound.values[node], self.theirs.values[node] = map(self.rounding, held)
             if node in self.values:
-                yield Judgement(node, verdict, answer, node.output, None)
+                yield Judgement(node, False, verdict, answer, node.output)
 
     def judge_gradients(self) -> Iterator[Judgement]:
         for node in self.uses:
@@ -67,7 +67,7 @@ class Marker:
             self.kinds.update([slip.kind] if slip else [])
             self.sound.gradients[node], self.theirs.gradients[node] = map(self.rounding, held)
             if node in self.gradients:
-                yield Judgement(node, verdict, answer, truth, slip)
+                yield Judgement(node, True, verdict, answer, truth, slip)
 
     def _own_gradient(self, node: Tensor, answer: Array | None) -> Interval:
         own = self.theirs.total(node, self.theirs.gradients)

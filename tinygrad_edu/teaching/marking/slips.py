@@ -5,13 +5,13 @@ To name a wrong answer's slip, we make each of them ourselves, and see which giv
 
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import partial
 from itertools import islice
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...engine import Array, Tensor, ancestors, ops, summed_axes, unbroadcast
+from ...engine import Array, Shape, Tensor, ancestors, ops, summed_axes, unbroadcast
 from ...symbolic.intervals import Interval, hull
 from ...symbolic.layers import is_matrix_product
 from ...symbolic.slopes import local_slope
@@ -81,21 +81,19 @@ def _slips_at(node: Tensor, working: Working) -> Iterator[Slip]:
         yield Slip("sign", node, dict.fromkeys(edges, _times(-1)))
     yield from _forgotten_means(node, working)
     for edges in choices if _is_square(node) else []:
-        yield Slip("transposed", node, dict.fromkeys(edges, _transposed))
+        yield Slip("transposed", node, dict.fromkeys(edges, _then(np.matrix_transpose)))
     for edge in some:
         user = edge.user
         if user.op is ops.relu:
-            yield Slip("relu_off", node, {edge: _passed_on})
+            yield Slip("relu_off", node, {edge: lambda working, edge, g: g})
         if user.op is ops.square or (user.op is ops.power and edge.position == 0):
             exponent = user.input_values[1] if user.op is ops.power else 2
             yield Slip("exponent", node, {edge: _times(1 / np.mean(exponent))})
         if is_matrix_product(user) and any(map(_is_square, user.input_values)):
             yield Slip("transposed", node, {edge: _with_inputs_transposed})
-        if (copies := np.shape(working.unsummed(edge, working.gradients[user]).low)) != node.shape:
-            for share in (_one_copy(0), _one_copy(-1), _times(node.size / np.prod(copies))):
-                yield Slip("broadcast", node, {edge: share})
-            if len(copies) == 2 and copies[0] == copies[1]:
-                yield Slip("broadcast", node, {edge: _summed_the_other_way})
+        copies = np.shape(working.unsummed(edge, working.gradients[user]).low)
+        for share in _wrong_sums(copies, node) if copies != node.shape else ():
+            yield Slip("broadcast", node, {edge: share})
     for edges in choices:
         yield Slip("no_upstream", node, dict.fromkeys(edges, _local_slope))
 
@@ -104,12 +102,12 @@ def _local_slope(working: Working, edge: Edge, g: Interval) -> Interval:
     return working.share(edge, hull(np.ones(edge.user.shape)[()]))
 
 
-def _passed_on(working: Working, edge: Edge, g: Interval) -> Interval:
-    return g
+def _then(change: Callable[[Array], Array]) -> Share:
+    return lambda working, edge, g: working.share(edge, g).map(change)
 
 
 def _times(factor: float) -> Share:
-    return lambda working, edge, g: working.share(edge, g).map(lambda x: factor * x)
+    return _then(lambda x: factor * x)
 
 
 def _averages_over(edge: Edge) -> int | None:
@@ -130,29 +128,25 @@ def _is_square(x: Array) -> bool:
     return len(shape := np.shape(x)) > 1 and shape[-1] == shape[-2]
 
 
-def _transposed(working: Working, edge: Edge, g: Interval) -> Interval:
-    return working.share(edge, g).map(np.matrix_transpose)
-
-
 def _with_inputs_transposed(working: Working, edge: Edge, g: Interval) -> Interval:
-    inputs = [
-        x.map(np.matrix_transpose) if _is_square(x.low) else x for x in working.inputs(edge.user)
-    ]
+    given = working.inputs(edge.user)
+    inputs = [x.map(np.matrix_transpose) if _is_square(x.low) else x for x in given]
     return summed(working.unsummed(edge, g, [working.values[edge.user], *inputs]), edge)
 
 
-def _one_copy(which: int) -> Share:
-    def share(working: Working, edge: Edge, g: Interval) -> Interval:
-        copies = working.unsummed(edge, g)
-        for axis in summed_axes(copies.low.shape, edge.user.inputs[edge.position].shape):
-            copies = copies.map(partial(np.take, indices=[which], axis=axis))
-        return summed(copies, edge)
+def _wrong_sums(copies: Shape, node: Tensor) -> Iterator[Share]:
+    """Of the copies of a broadcast: the first or the last alone, their mean, or the wrong axis."""
 
-    return share
+    def before_the_sum(change: Callable[[Array], Array]) -> Share:
+        return lambda working, edge, g: summed(working.unsummed(edge, g).map(change), edge)
 
-
-def _summed_the_other_way(working: Working, edge: Edge, g: Interval) -> Interval:
-    return summed(working.unsummed(edge, g).map(np.transpose), edge)
+    axes = summed_axes(copies, node.shape)
+    for one in (slice(1), slice(-1, None)):
+        index = tuple(one if axis in axes else slice(None) for axis in range(len(copies)))
+        yield before_the_sum(itemgetter(index))
+    yield _times(node.size / np.prod(copies))
+    if len(copies) == 2 and copies[0] == copies[1]:
+        yield before_the_sum(np.transpose)
 
 
 def repaired(answer: Array, node: Tensor) -> tuple[Kind, Callable[[Array], Array]] | None:
