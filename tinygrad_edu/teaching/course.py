@@ -1,5 +1,6 @@
 """Lessons, ours or a teacher's: their format, and the part of one that a student is given."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -110,9 +111,8 @@ class Lesson:
                 notebook.cells.append(v4.new_markdown_cell(LINK.sub(r"](\1.ipynb)", cell.source)))
             else:
                 notes = {"answer": {"title": f"Answer {cell.exercise}"}, "check": FOLDED}
-                notebook.cells.append(
-                    v4.new_code_cell(cell.source, metadata=notes.get(cell.kind, {}))
-                )
+                metadata = notes.get(cell.kind, {})
+                notebook.cells.append(v4.new_code_cell(cell.source, metadata=metadata))
         return str(v4.writes(notebook))
 
 
@@ -148,13 +148,7 @@ def _read(path: Path) -> str:
 
 def write_if_absent(notebook: str, path: Path) -> bool:
     """Write the notebook, unless something has its name already: that may be a student's work."""
-    try:
-        path.touch(exist_ok=False)
-    except FileExistsError:
+    if os.path.lexists(path):
         return False
-    try:
-        write_whole(path, notebook.encode())
-    except BaseException:
-        path.unlink()  # or the next run would take the empty file for work, and keep it
-        raise
+    write_whole(path, notebook.encode())
     return True
