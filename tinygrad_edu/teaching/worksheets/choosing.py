@@ -4,6 +4,7 @@ import math
 import random
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,16 +38,10 @@ def choose(
     problem: Problem, variables: Mapping[str, Variable], copies: int, seed: int
 ) -> tuple[list[Values], str]:
     """The values of each copy; and "halves" or "tenths", if whole numbers would not do."""
-    most, tried = 0, []
-    flaws: Counter[str] = Counter()
+    most, flaws = 0, Counter[str]()
     for step, fineness in STEPS.items():
-        choices = [each.choices(step) for x in variables.values() for each in x.ranges]
-        if choices in tried:
-            continue
-        tried.append(choices)
-        found: list[Candidate] = []
-        draws = _draws(variables, choices, TRIES_PER_COPY * copies + 400, seed)
-        perfect = 0
+        draws = islice(_draws(variables, step, seed), TRIES_PER_COPY * copies + 400)
+        found, perfect = [], 0
         for candidate in _candidates(problem, draws, flaws):
             found.append(candidate)
             if (perfect := perfect + (not any(candidate[:3]))) == copies:
@@ -67,25 +62,16 @@ def choose(
     )
 
 
-def _draws(
-    variables: Mapping[str, Variable], choices: list[list[float]], most: int, seed: int
-) -> Iterator[Values]:
-    """Different combinations, in random order. Each is a number whose digits are the choices."""
-    chance, total = random.Random(seed), math.prod(map(len, choices))
-    if total < 2**60:
-        codes = chance.sample(range(total), min(most, total))
-    else:
-        codes = list(dict.fromkeys(chance.randrange(total) for _ in range(most)))
-    for code in codes:
-        numbers = []
-        for options in choices:
-            code, digit = divmod(code, len(options))
-            numbers.append(options[digit])
-        each = iter(numbers)
-        yield {
-            name: np.reshape([next(each) for _ in x.ranges], x.shape).tolist()
-            for name, x in variables.items()
-        }
+def _draws(variables: Mapping[str, Variable], step: float, seed: int) -> Iterator[Values]:
+    """Each combination once, in random order."""
+    choices = {name: [each.choices(step) for each in x.ranges] for name, x in variables.items()}
+    total = math.prod(len(options) for each in choices.values() for options in each)
+    chance, drawn = random.Random(seed), set[str]()
+    while len(drawn) < total:
+        numbers = {name: [*map(chance.choice, each)] for name, each in choices.items()}
+        if repr(numbers) not in drawn:
+            drawn.add(repr(numbers))
+            yield {x: np.reshape(numbers[x], variables[x].shape).tolist() for x in variables}
 
 
 def _candidates(

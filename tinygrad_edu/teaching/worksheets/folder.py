@@ -1,46 +1,42 @@
 """The folder that `tinygrad-edu worksheet` writes."""
 
+import json
 import os
 from collections.abc import Mapping
-from itertools import chain
+from dataclasses import asdict
 from pathlib import Path
 
 from ...files import whole_folder
 from ...text import csv_text, for_excel
-from ...viz.recording import Recording
 from . import pages
-from .problem import RECORD, Question, Worksheet, fields_of
+from .problem import RECORD, Worksheet, fields_of
 
 SHEETS = "sheets"  # all that is in here may go to students
 
 
 def contents(worksheet: Worksheet) -> dict[str, bytes]:
     """Each file, by its path in the folder."""
-    pages.check_fits(worksheet)
-    title, copies = worksheet.title, worksheet.copies
-    recordings = [Recording(worksheet.problem.loss(copy.values)) for copy in copies]
-    sheets = pages.sheets(worksheet, recordings)
-    solutions = pages.solutions(worksheet, recordings)
+    title, sheets = worksheet.title, list(pages.sheets(worksheet))
     files = {
-        RECORD: worksheet.as_json().encode(),
-        "key.csv": _key(worksheet, recordings),
-        "solutions.html": pages.page(f"Solutions to {title}", solutions),
+        RECORD: json.dumps(asdict(worksheet)).encode(),
+        "key.csv": _key(worksheet),
+        "solutions.html": pages.page(f"Solutions to {title}", pages.solutions(worksheet)),
         "print.html": pages.page(title, sheets),
     }
-    for copy, sheet in zip(copies, sheets, strict=True):
+    for copy, sheet in zip(worksheet.copies, sheets, strict=True):
         path = f"{SHEETS}/{worksheet.file_stem(copy, copy.student.name)}.html"
         files[path] = pages.page(f"{title}, copy {copy.number}", [sheet], can_save=True)
     return files
 
 
-def _key(worksheet: Worksheet, recordings: list[Recording]) -> bytes:
+def _key(worksheet: Worksheet) -> bytes:
     rows = []
-    for copy, recording in zip(worksheet.copies, recordings, strict=True):
-        found = {x.name: g for x, g in recording.gradients.items() if x.op is None}
-        gradients = {Question(x, True, ()).heading: found[x] for x in copy.values if x in found}
-        fields = (fields_of(*pair).items() for pair in (copy.values | gradients).items())
-        written = {heading: f"{x + 0.0:.12g}" for heading, x in chain(*fields)}
-        rows.append({"copy": copy.number, **copy.student._asdict(), **written})
+    for copy, key in zip(worksheet.copies, worksheet.keys, strict=True):
+        row: dict[str, object] = {"copy": copy.number, **copy.student._asdict()}
+        gradients = {x.heading: g for x, g in key.items() if x.node in copy.values}
+        for heading, array in (copy.values | gradients).items():
+            row |= {field: f"{x + 0.0:.12g}" for field, x in fields_of(heading, array).items()}
+        rows.append(row)
     return as_csv(rows, unless_empty=("name", "id"))
 
 

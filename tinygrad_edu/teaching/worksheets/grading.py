@@ -55,7 +55,7 @@ class Graded:
         self.withheld = 0 if is_credited else count["follows"]
         self.mark = count["right"] + count["follows"] - self.withheld
         other = [f"the answers fit the numbers of copy {self.other}"] * bool(self.other)
-        self.notes = other + hand_in.notes + self.unread  # for the teacher
+        self.notes = [*other, *hand_in.notes, *self.unread]  # for the teacher
 
     def _other_copy(self, given: dict[Question, Array], numbers: Array, slips: int) -> int | None:
         """One slip can turn a copy into another by chance, so that one must do better by two."""

@@ -4,9 +4,8 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...tables import TableError, read_cells
 from ...tables.words import fold
@@ -20,13 +19,12 @@ _SPREADSHEETS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".gz"
 _COPY = ("copy", "copy number", "copy no", "sheet", "sheet number")
 
 
-@dataclass
-class HandIn:
+class HandIn(NamedTuple):
     copy: Copy
     name: str
     answers: dict[str, str]  # as typed, for each field that was asked
     source: str
-    notes: list[str] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
 
 
 class Reader:
@@ -70,10 +68,9 @@ class Reader:
             worksheet, number, name = saved["worksheet"], saved["copy"], saved["name"]
             answers = {x: str(saved["answers"].get(x, "")) for x in self.fields}
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            fault = 'It is not a file from a sheet\'s "Save my answers".'
             remedy = " To mark a spreadsheet, name it in the command." * _is_spreadsheet(path)
-            raise ValueError(
-                f'It is not a file from a sheet\'s "Save my answers".{remedy}'
-            ) from None
+            raise ValueError(fault + remedy) from None
         if worksheet != self.worksheet.fingerprint:
             raise ValueError("It is from another worksheet.")
         return self._hand_in(str(number), Student(as_name(str(name))), answers, path.name)
@@ -98,39 +95,34 @@ class Reader:
     def _columns(self, written: list[str], names: list[str], path: Path) -> dict[str, str]:
         """For each field that the spreadsheet has, the name of its column."""
         columns: dict[str, str] = {}
+        asked, variables = listed(self.fields[::-1], 12), self.worksheet.copies[0].values
         for heading, name in zip(written, names, strict=True):
             plain = _as_field(heading)
-            if plain.partition("[")[0] in self.worksheet.copies[0].values:
+            if plain.partition("[")[0] in variables:
                 continue  # a variable's own column, as in the key
-            alike = [x for x in self.fields if x == plain] or [
-                x for x in self.fields if x.casefold() == plain.casefold()
-            ]
+            alike = [x for x in self.fields if x.casefold() == plain.casefold()]
+            alike = [plain] if plain in alike else alike
             if len(alike) == 1 and columns.setdefault(alike[0], name) != name:
                 raise TableError(f"There are two columns for {alike[0]}. Delete one.")
             if len(alike) != 1 and re.match("d.*/d", plain, re.IGNORECASE):
-                raise TableError(f"The column {quoted(heading)} is none of {self._asked()}.")
+                raise TableError(f"The column {quoted(heading)} is none of {asked}.")
         if not columns:
-            raise TableError(f"No column has answers. Give them headings from {self._asked()}.")
+            raise TableError(f"No column has answers. Give them headings from {asked}.")
         for question in self.worksheet.questions:
             lacking = [x for x in question.fields if x not in columns]
             if 0 < len(lacking) < len(question.fields):
                 raise TableError(f"There is no column for {listed(lacking)}. Add the whole array.")
-            if lacking and question.node in self.worksheet.copies[0].values:
+            if lacking and question.node in variables:
                 self.notes.append(f"{path}: {question.heading} has no column, and is not marked.")
         return columns
 
-    def _asked(self) -> str:
-        return listed(self.fields[::-1], 12)
-
     def _hand_in(self, written: str, who: Student, answers: dict[str, str], source: str) -> HandIn:
-        copies, notes = self.worksheet.copies, []
+        copies, last = self.worksheet.copies, len(self.worksheet.copies)
         theirs = self._known_as.get(_loosely(who.id)) or self._known_as.get(_loosely(who.name), [])
         if written.strip():
             number = read_number(re.sub(r"(?i)^\s*(copy|#|')", "", written))
-            if number is None or number not in range(1, len(copies) + 1):
-                raise ValueError(
-                    f"There is no copy {quoted(written)}. They go from 1 to {len(copies)}."
-                )
+            if number is None or number not in range(1, last + 1):
+                raise ValueError(f"There is no copy {quoted(written)}. They go from 1 to {last}.")
             copy = copies[int(number) - 1]
         elif len(theirs) == 1:
             copy = theirs[0]
@@ -141,10 +133,10 @@ class Reader:
             )
         else:
             raise ValueError(f"It is not clear which copy {quoted(who.name)} had. Give its number.")
-        if who.name and copy.student.name and copy not in theirs:
-            notes.append(f"this copy was set for {copy.student.name}")
-            return HandIn(copy, who.name, answers, source, notes)
-        return HandIn(copy, copy.student.name or who.name, answers, source)
+        owner = copy.student.name
+        if who.name and owner and copy not in theirs:
+            return HandIn(copy, who.name, answers, source, (f"this copy was set for {owner}",))
+        return HandIn(copy, owner or who.name, answers, source)
 
 
 def _is_spreadsheet(path: Path) -> bool:

@@ -1,13 +1,12 @@
 """The sheets and their worked solutions, as pages that need no network."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from ...engine import Array, Tensor
 from ...symbolic.slopes import local_slope
-from ...text import format_array
 from ...viz.explorer.markup import Html, join, static, tag
 from ...viz.explorer.page import fingerprint
 from ...viz.graph.boxes import graph_scene
@@ -16,7 +15,7 @@ from ...viz.graph.picture import svgs
 from ...viz.graph.scene import UPSTREAM
 from ...viz.naming import derivative
 from ...viz.recording import Recording
-from .problem import LOSS, Copy, Question, Worksheet
+from .problem import LOSS, Copy, Question, Worksheet, in_full
 
 MOST_LINES = 32  # of answers, on one page
 INSTRUCTIONS = (
@@ -27,53 +26,34 @@ INSTRUCTIONS = (
 _NUMBER = r"\s*[\-+−–]?\s*(\d+ )?[\d.,]+([eE][\-+]?\d+)?(\s*/\s*[\-+−–]?[\d.,]+)?\s*"
 
 
-def check_fits(worksheet: Worksheet) -> None:
+def sheets(worksheet: Worksheet) -> Iterable[Html]:
+    """Each copy's sheet: the blank graph, and a box for each answer."""
     lines = sum(int(np.prod(question.shape[:-1])) for question in worksheet.questions)
     if lines > MOST_LINES:
         raise ValueError(
             f"This would take {lines} lines of answers, and a page has room for {MOST_LINES}. "
             "Set a smaller problem."
         )
+    recordings = worksheet.recordings
+    scenes = [graph_scene(x, show="blank", max_boxes=None, figures=True) for x in recordings]
+    forward = [_boxes(x, recordings[0]) for x in worksheet.questions if not x.is_gradient]
+    backward = [_boxes(x, recordings[0]) for x in worksheet.questions if x.is_gradient]
+    answers = tag("div.answers", tag("h2", "Forward"), *forward, tag("h2", "Backward"), *backward)
+    for copy, picture in zip(worksheet.copies, svgs(scenes), strict=True):
+        work = tag("div.work", tag("figure", _inline(picture)), answers)
+        file = f"{worksheet.title}-{worksheet.file_stem(copy, copy.student.name)}.json"
+        known_by = {"worksheet": worksheet.fingerprint, "copy": copy.number, "file": file}
+        data = {f"data-{name}": value for name, value in known_by.items()}
+        yield tag("section.sheet", _heading(worksheet, copy), tag("p", INSTRUCTIONS), work, **data)
 
 
-def sheets(worksheet: Worksheet, recordings: Sequence[Recording]) -> list[Html]:
-    """Each copy's sheet: the blank graph, and a box for each answer."""
-    scenes = (graph_scene(x, show="blank", max_boxes=None, figures=True) for x in recordings)
-    pictures = svgs([*scenes])
-    forward, backward = (
-        join(_boxes(x, recordings[0]) for x in worksheet.questions if x.is_gradient == wanted)
-        for wanted in (False, True)
-    )
-    answers = tag("div.answers", tag("h2", "Forward"), forward, tag("h2", "Backward"), backward)
-    return [
-        tag(
-            "section.sheet",
-            _heading(worksheet, copy),
-            tag("p", INSTRUCTIONS),
-            tag("div.work", tag("figure", _inline(picture)), answers),
-            data_worksheet=worksheet.fingerprint,
-            data_copy=copy.number,
-            data_file=f"{worksheet.title}-{worksheet.file_stem(copy, copy.student.name)}.json",
-        )
-        for copy, picture in zip(worksheet.copies, pictures, strict=True)
-    ]
-
-
-def solutions(worksheet: Worksheet, recordings: Sequence[Recording]) -> list[Html]:
+def solutions(worksheet: Worksheet) -> Iterable[Html]:
     """Each copy's working, line by line. The formulas are the same in all, so we find them once."""
-    first = recordings[0]
+    first = worksheet.recordings[0]
     formulas = [slope_formula(first, node, position) for node, position in first.steps]
-    return [
-        tag(
-            "section.solution",
-            _heading(worksheet, copy, "Solution to "),
-            tag("h2", "Forward"),
-            _equations(_forward(recording)),
-            tag("h2", "Backward"),
-            _equations(_backward(recording, formulas)),
-        )
-        for copy, recording in zip(worksheet.copies, recordings, strict=True)
-    ]
+    for copy, recording in zip(worksheet.copies, worksheet.recordings, strict=True):
+        heading = _heading(worksheet, copy, "Solution to ")
+        yield tag("section", heading, *_forward(recording), *_backward(recording, formulas))
 
 
 def page(title: str, sections: Iterable[Html], can_save: bool = False) -> bytes:
@@ -95,7 +75,7 @@ def page(title: str, sections: Iterable[Html], can_save: bool = False) -> bytes:
 
 def _heading(worksheet: Worksheet, copy: Copy, prefix: str = "") -> Html:
     name = copy.student.name
-    blank = tag("label.name", "Name", tag("input", autocomplete="name"))
+    blank = tag("label.name", "Name ", tag("input", autocomplete="name"))
     title = tag("h1", f"{prefix}{worksheet.title}, copy {copy.number}")
     header = tag("header", title, tag("p.name", name) if name or prefix else blank)
     problem = tag("b", f"{LOSS} = {worksheet.problem.expression}")
@@ -126,13 +106,13 @@ def _inline(svg: str) -> Html:
     return Html(svg.replace("<svg", '<svg role="img" aria-label="The graph of L"', 1))
 
 
-def _forward(recording: Recording) -> Iterable[list[str]]:
-    for node in recording.nodes:
-        if node.op is not None:
-            yield [recording.names[node], formula_of(recording, node), _whole(node.output)]
+def _forward(recording: Recording) -> Iterable[Html]:
+    yield tag("h2", "Forward")
+    for node in (x for x in recording.nodes if x.op):
+        yield _equation(recording.names[node], formula_of(recording, node), result=node.output)
 
 
-def _backward(recording: Recording, formulas: list[str]) -> Iterable[list[str]]:
+def _backward(recording: Recording, formulas: list[str]) -> Iterable[Html]:
     terms: dict[Tensor, list[tuple[str, str]]] = {}
     for step, formula in zip(recording.steps.values(), formulas, strict=True):
         formula = formula.replace(UPSTREAM, gradient_name(recording, step.node))
@@ -142,25 +122,19 @@ def _backward(recording: Recording, formulas: list[str]) -> Iterable[list[str]]:
         elif step.node.op.elementwise and step.node.size > step.source.size:
             formula = f"sum({formula})"
         terms[step.source] = [*terms.pop(step.source, []), (formula, numbers)]
-    yield [gradient_name(recording, recording.root), "1"]
+    yield tag("h2", "Backward")
+    yield _equation(gradient_name(recording, recording.root), result=1)
     for node, shares in terms.items():
         formula, numbers = (" + ".join(parts) for parts in zip(*shares, strict=True))
-        total = _whole(recording.gradients[node])
-        working = [formula] if numbers.strip("()") == total else [formula, numbers]
-        yield [gradient_name(recording, node), *working, total]
+        total = recording.gradients[node]
+        working = [formula] if numbers.strip("()") == in_full(total) else [formula, numbers]
+        yield _equation(gradient_name(recording, node), *working, result=total)
 
 
-def _equations(lines: Iterable[list[str]]) -> Html:
-    rows = (
-        tag("tr", tag("th", name), tag("td", *(f"= {x} " for x in middle), "= ", tag("b", result)))
-        for name, *middle, result in lines
-    )
-    return tag("table", *rows)
-
-
-def _whole(x: Array) -> str:
-    return format_array(x, shown=np.size(x))
+def _equation(name: str, *working: str, result: Array) -> Html:
+    steps = (f"= {step} " for step in working)
+    return tag("div.question", tag("span", name), tag("p", *steps, "= ", tag("b", in_full(result))))
 
 
 def _factor(x: Array) -> str:
-    return f"({_whole(x)})" if not np.shape(x) and x < 0 else _whole(x)
+    return f"({in_full(x)})" if not np.shape(x) and x < 0 else in_full(x)

@@ -5,7 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,10 +65,9 @@ def answer_key(recording: Recording) -> dict[Question, Array]:
     names, gradients = recording.names, recording.gradients
     nodes = [node for node in recording.nodes if node in gradients]
     steps, variables = [x for x in nodes if x.op], [x for x in nodes if not x.op]
-    key = {Question(names[x], False, x.shape): x.output for x in steps}
-    return key | {
-        Question(names[x], True, x.shape): gradients[x] for x in steps[-2::-1] + variables
-    }
+    forward = {Question(names[x], False, x.shape): x.output for x in steps}
+    backward = {Question(names[x], True, x.shape): gradients[x] for x in steps[-2::-1] + variables}
+    return forward | backward
 
 
 class Student(NamedTuple):
@@ -84,9 +83,11 @@ class Copy:
 
     @property
     def given(self) -> list[str]:
-        return [
-            f"{x} = {format_array(v, shown=np.size(v), digits=12)}" for x, v in self.values.items()
-        ]
+        return [f"{name} = {in_full(x, digits=12)}" for name, x in self.values.items()]
+
+
+def in_full(x: Array, digits: int = 4) -> str:
+    return format_array(x, shown=np.size(x), digits=digits)
 
 
 @dataclass
@@ -96,12 +97,16 @@ class Worksheet:
     copies: list[Copy]
 
     @cached_property
-    def questions(self) -> list[Question]:
-        return list(answer_key(Recording(self.problem.loss(self.copies[0].values))))
+    def recordings(self) -> list[Recording]:
+        return [Recording(self.problem.loss(copy.values)) for copy in self.copies]
 
     @cached_property
     def keys(self) -> list[dict[Question, Array]]:
-        return [answer_key(Recording(self.problem.loss(copy.values))) for copy in self.copies]
+        return [answer_key(recording) for recording in self.recordings]
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        return list(answer_key(Recording(self.problem.loss(self.copies[0].values))))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -115,9 +120,6 @@ class Worksheet:
         encoding = sys.getfilesystemencoding()
         name = name.encode(encoding, "ignore").decode(encoding)
         return "-".join([number, *re.findall(r"[^\W_]+", name.lower())])[:48]
-
-    def as_json(self) -> str:
-        return json.dumps(asdict(self))
 
     @staticmethod
     def from_folder(folder: Path) -> "Worksheet":

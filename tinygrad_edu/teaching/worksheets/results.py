@@ -20,29 +20,27 @@ class Results:
         self.received: dict[int, list[HandIn]] = {copy.number: [] for copy in worksheet.copies}
         for hand_in in hand_ins:
             self.received[hand_in.copy.number].append(hand_in)
-        self.graded = {
-            number: [Graded(worksheet, hand_in, reveal) for hand_in in _distinct(received)]
-            for number, received in self.received.items()
-        }
+        self.graded: dict[int, list[Graded]] = {}
+        for number, received in self.received.items():
+            distinct = {(x.name, *x.answers.items()): x for x in received}.values()
+            self.graded[number] = [Graded(worksheet, hand_in, reveal) for hand_in in distinct]
         self.everyone = [each for graded in self.graded.values() for each in graded]
 
     def table(self) -> bytes:
         headings = [question.heading for question in self.worksheet.questions]
         columns = ["copy", "name", "id", "mark", "out of", "first slip", "kind", "note", "from"]
-        rows = [
-            dict.fromkeys(columns + headings, "") | self._row(copy, each)
-            for copy in self.worksheet.copies
-            for each in [*self.graded[copy.number]] or (None,)
-        ]
+        rows: list[dict[str, object]] = []
+        for copy in self.worksheet.copies:
+            blank = dict.fromkeys(columns + headings, "")
+            known = {**blank, "copy": copy.number, **copy.student._asdict()}
+            marked = [known | self._row(copy, each) for each in self.graded[copy.number]]
+            rows += marked or [known | {"note": "missing"}]
         return as_csv(rows, unless_empty=("name", "id", *headings))
 
-    def _row(self, copy: Copy, each: Graded | None) -> dict[str, object]:
-        row: dict[str, object] = {"copy": copy.number, **copy.student._asdict()}
-        if each is None:
-            return row | {"note": "missing"}
+    def _row(self, copy: Copy, each: Graded) -> dict[str, object]:
         hand_in, times = each.hand_in, len(self.received[copy.number])
         notes = [f"handed in {times} times"] * (times > 1) + each.notes
-        row |= {"name": hand_in.name, "mark": each.mark, "out of": len(each.verdicts)}
+        row = {"name": hand_in.name, "mark": each.mark, "out of": len(each.verdicts)}
         if hand_in.name != copy.student.name:  # the copy's id is then somebody else's
             row["id"] = ""
         row["first slip"], row["kind"] = next(iter(each.slips.items()), ("", ""))
@@ -60,12 +58,10 @@ class Results:
         copies, everyone = self.worksheet.copies, self.everyone
         mean = sum(each.mark / len(each.verdicts) for each in everyone) / len(everyone)
         missing = [_who(copy) for copy in copies if not self.graded[copy.number]]
-        slips = Counter(slip for each in everyone for slip in each.slips.items())
+        slips = Counter(": ".join(slip) for each in everyone for slip in each.slips.items())
+        notes = [f"{each.hand_in.source}: {note}." for each in everyone for note in each.notes]
         sections = {
-            "Commonest slips": [
-                f"{count:>3}  {heading}: {kind}"
-                for (heading, kind), count in slips.most_common(MOST_SLIPS)
-            ],
+            "Commonest slips": [f"{n:>3}  {slip}" for slip, n in slips.most_common(MOST_SLIPS)],
             "Missing": [joined(missing, len(missing))] * bool(missing),
             "Handed in twice or more": [
                 f"{_who(copy)}: {joined(x.source for x in received)}. "
@@ -73,18 +69,12 @@ class Results:
                 for copy in copies
                 if len(received := self.received[copy.number]) > 1
             ],
-            "To look at": [
-                f"{each.hand_in.source}: {note}." for each in everyone for note in each.notes
-            ],
+            "To look at": notes,
             "Not marked": unmarked,
         }
         parts = [f"Marked {counted(len(everyone), 'sheet')}. The mean is {mean:.0%}."]
         parts += ["\n  ".join([title, *lines]) for title, lines in sections.items() if lines]
         return "\n\n".join(parts) + "\n"
-
-
-def _distinct(hand_ins: list[HandIn]) -> list[HandIn]:
-    return list({(x.name, *x.answers.items()): x for x in hand_ins}.values())
 
 
 def _who(copy: Copy) -> str:
