@@ -38,7 +38,7 @@ class Rows:
 
     def batch(self, chosen: Any = slice(None)) -> Batch:
         parts = zip(_BATCH_NAMES, (self.x, self.y, self.weight), strict=True)
-        return tuple(_leaf(array[chosen], name) for name, array in parts if array is not None)
+        return tuple(Tensor(array[chosen], name=name) for name, array in parts if array is not None)
 
     def sample(self, at_most: int) -> "Rows":
         """Some of the rows: the same ones each time, and at no cost to the random stream."""
@@ -92,13 +92,6 @@ def batches(*arrays: Any, size: int = 32, shuffle: bool = True) -> Iterator[Any]
     order = (generator().permutation if shuffle else np.arange)(len(whole[0]))
     parts = (order[start : start + size] for start in range(0, len(order), size))
     return (tuple(x[rows] for x in whole) if whole[1:] else whole[0][rows] for rows in parts)
-
-
-def _leaf(array: Array, name: str) -> Tensor:
-    """The rows are our own and never change, so the tensor needs no copy of them."""
-    leaf = Tensor(0.0, name=name)
-    leaf.assign(array)
-    return leaf
 
 
 def _classes(y: Array) -> Array:
