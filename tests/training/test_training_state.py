@@ -253,3 +253,11 @@ def test_four_threads_predict_as_one_does_and_leave_the_model_alone(moons):
     np.testing.assert_array_equal(found, expected)
     np.testing.assert_equal(net.state_dict(), weights)
     assert warnings.filters == filters
+
+
+def test_a_frozen_infinity_is_no_sign_of_trouble():
+    net = nn.Neuron(2)
+    net.mask = tg.Parameter(-np.inf)
+    net.mask.requires_grad = False
+    history = tg.fit(net, X, Y, epochs=5)
+    assert (history.stopped, history.kept.epoch) == ("finished", 5)

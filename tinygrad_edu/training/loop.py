@@ -150,7 +150,7 @@ class Loop:
         return history
 
     def _is_finite(self, state: State) -> bool:
-        return all(np.isfinite(state[name]).all() for name in self.objective.parameters)
+        return all(np.isfinite(state[name]).all() for name in self.objective.learned)
 
     def _checkpoint(self) -> Checkpoint:
         steps = self.optimizer.steps - self.first_step
