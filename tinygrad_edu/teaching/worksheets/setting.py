@@ -33,8 +33,8 @@ class Range(NamedTuple):
         count = round((self.high - self.low) / min(step, self.step))
         if count > 10_000:
             raise ValueError(f"{self.low:g}..{self.high:g} is too wide to be easy by hand.")
-        numbers = [float(f"{x:.12g}") for x in np.linspace(self.low, self.high, count + 1)]
-        return [x for x in numbers if abs(x) > 1e-12]  # a zero hides every slip behind it
+        numbers = {float(f"{x:.12g}") for x in np.linspace(self.low, self.high, count + 1)}
+        return sorted(x for x in numbers if abs(x) > 1e-12)  # a zero hides every slip behind it
 
 
 class Variable(NamedTuple):
