@@ -91,6 +91,8 @@ def play(window):
         window.locator("#status:empty").wait_for(state="attached")
         return window
 
+    if window.url.startswith(window.home):  # a browser ignores a visit to the address that it has
+        window.evaluate("history.replaceState(null, '', '#last-test')")
     window.complaints.clear()
     yield go
     assert window.complaints == []
