@@ -7,7 +7,8 @@ run on arrays in `step`, and on tensors when the compiler traces them.
 import ctypes
 import math
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -21,24 +22,26 @@ Rate = float | Callable[[int], float]
 State = dict[str, Any]
 
 
+@dataclass(eq=False, repr=False)
 class Optimizer:
     """Subclass it and write `update`, and `initial_state` if the rule remembers anything.
 
     With `clip_norm`, gradients are scaled down together whenever their joint length exceeds it.
     """
 
-    def __init__(self, params: Iterable[Tensor], lr: Rate, *, clip_norm: float | None = None):
-        if isinstance(params, Tensor):
-            params = [params]
-        if not isinstance(params, Iterable):
-            raise TypeError("An optimiser takes a list of parameters, such as model.parameters().")
-        self.params = list(dict.fromkeys(map(_checked_parameter, params)))
+    params: Sequence[Tensor]
+    lr: Rate
+    _: KW_ONLY
+    clip_norm: float | None = None
+
+    def __post_init__(self) -> None:
+        several = isinstance(self.params, Iterable) and not isinstance(self.params, Tensor)
+        given = self.params if several else [self.params]
+        self.params = list(dict.fromkeys(map(_checked_parameter, given)))
         if not self.params:
             raise ValueError("There is nothing to learn. Keep each weight in a tg.Parameter.")
-        if clip_norm is not None and not clip_norm > 0:
-            raise ValueError(f"clip_norm must be above 0, or None, but is {clip_norm}.")
-        self.lr = lr
-        self.clip_norm = clip_norm
+        if self.clip_norm is not None and not self.clip_norm > 0:
+            raise ValueError(f"clip_norm must be above 0, or None, but is {self.clip_norm}.")
         self.steps = 0
         self.states = [self.initial_state(p.value) for p in self.params]
         self.rate()
@@ -69,21 +72,16 @@ class Optimizer:
     def step(self) -> None:
         """Update each parameter that has a gradient, unless it has been frozen since."""
         refuse_while_tracing("optimizer.step()", "Use tg.jit_step(loss_fn, optimizer).")
-        positions, grads = [], []
-        for i, parameter in enumerate(self.params):
-            if parameter.grad is not None and parameter.requires_grad:
-                positions.append(i)
-                grads.append(_gradient_of(parameter))
-        if not grads:
+        active = [i for i, p in enumerate(self.params) if p.grad is not None and p.requires_grad]
+        if not active:
             raise RuntimeError(
                 "No parameter has a gradient. Call zero_grad(), loss.backward() and step(), in "
                 "that order. The loss must use this optimiser's parameters, and not frozen ones."
             )
-        lr, grads = self.rate(), self.clipped(grads)
-        for k, i in enumerate(positions):
-            parameter = self.params[i]
-            value, self.states[i] = self.update(parameter.value, grads[k], self.states[i], lr)
-            parameter.assign(value)
+        lr, grads = self.rate(), self.clipped([_gradient_of(self.params[i]) for i in active])
+        for i, grad in zip(active, grads, strict=True):
+            value, self.states[i] = self.update(self.params[i].value, grad, self.states[i], lr)
+            self.params[i].assign(value)
         self.steps += 1
 
     def state_dict(self) -> State:
@@ -113,84 +111,85 @@ class Optimizer:
             parameter.grad = None
 
 
-class SGD(Optimizer):
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Decaying(Optimizer):
+    """Each of our optimisers can also pull the weights towards 0."""
+
+    weight_decay: float = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.weight_decay < math.inf:
+            raise ValueError(f"weight_decay must be 0 or more, but is {self.weight_decay}.")
+        self.weight_decay = float(self.weight_decay)
+        super().__post_init__()
+
+    def _decayed(self, value: Any, grad: Any, lr: Any) -> tuple[Any, Any]:
+        """The value, and its gradient if the loss had weight_decay / 2 · value² added to it."""
+        return value, (grad + self.weight_decay * value if self.weight_decay else grad)
+
+
+@dataclass(eq=False, repr=False)
+class SGD(_Decaying):
     """Gradient descent. With momentum, each step carries on some of the steps before it."""
 
-    def __init__(
-        self,
-        params: Iterable[Tensor],
-        lr: Rate,
-        momentum: float = 0,
-        *,
-        weight_decay: float = 0,
-        clip_norm: float | None = None,
-    ) -> None:
-        self.momentum = _fraction("momentum", momentum)
-        self.weight_decay = _not_negative("weight_decay", weight_decay)
-        super().__init__(params, lr, clip_norm=clip_norm)
+    momentum: float = 0
+
+    def __post_init__(self) -> None:
+        self.momentum = _fraction("momentum", self.momentum)
+        super().__post_init__()
 
     def initial_state(self, value: Any) -> State:
         return {"velocity": _zeros(value)}
 
     def update(self, value: Any, grad: Any, state: State, lr: Any) -> tuple[Any, State]:
-        grad = _decayed(grad, value, self.weight_decay)
+        value, grad = self._decayed(value, grad, lr)
         if not self.momentum:
             return value - lr * grad, state
         velocity = self.momentum * state["velocity"] + grad
         return value - lr * velocity, {"velocity": velocity}
 
 
-class RMSprop(Optimizer):
+@dataclass(eq=False, repr=False)
+class RMSprop(_Decaying):
     """Divides each gradient by its recent typical size, so all weights move at a like pace."""
 
-    def __init__(
-        self,
-        params: Iterable[Tensor],
-        lr: Rate = 0.01,
-        *,
-        alpha: float = 0.99,
-        eps: float = 1e-8,
-        weight_decay: float = 0,
-        clip_norm: float | None = None,
-    ) -> None:
-        self.alpha, self.eps = _fraction("alpha", alpha), _fraction("eps", eps)
-        self.weight_decay = _not_negative("weight_decay", weight_decay)
-        super().__init__(params, lr, clip_norm=clip_norm)
+    lr: Rate = 0.01
+    _: KW_ONLY
+    alpha: float = 0.99
+    eps: float = 1e-8
+
+    def __post_init__(self) -> None:
+        self.alpha, self.eps = _fraction("alpha", self.alpha), _fraction("eps", self.eps)
+        super().__post_init__()
 
     def initial_state(self, value: Any) -> State:
         return {"mean_square": _zeros(value)}
 
     def update(self, value: Any, grad: Any, state: State, lr: Any) -> tuple[Any, State]:
-        grad = _decayed(grad, value, self.weight_decay)
+        value, grad = self._decayed(value, grad, lr)
         mean_square = self.alpha * state["mean_square"] + (1 - self.alpha) * grad**2
         return value - lr * grad / (np.sqrt(mean_square) + self.eps), {"mean_square": mean_square}
 
 
-class Adam(Optimizer):
+@dataclass(eq=False, repr=False)
+class Adam(_Decaying):
     """Momentum and RMSprop together."""
 
-    def __init__(
-        self,
-        params: Iterable[Tensor],
-        lr: Rate = 0.001,
-        *,
-        betas: tuple[float, float] = (0.9, 0.999),
-        eps: float = 1e-8,
-        weight_decay: float = 0,
-        clip_norm: float | None = None,
-    ) -> None:
-        self.betas = _fraction("betas[0]", betas[0]), _fraction("betas[1]", betas[1])
-        self.eps = _fraction("eps", eps)
-        self.weight_decay = _not_negative("weight_decay", weight_decay)
-        super().__init__(params, lr, clip_norm=clip_norm)
+    lr: Rate = 0.001
+    _: KW_ONLY
+    betas: tuple[float, float] = (0.9, 0.999)
+    eps: float = 1e-8
+
+    def __post_init__(self) -> None:
+        self.betas = _fraction("betas[0]", self.betas[0]), _fraction("betas[1]", self.betas[1])
+        self.eps = _fraction("eps", self.eps)
+        super().__post_init__()
 
     def initial_state(self, value: Any) -> State:
         return {"mean": _zeros(value), "mean_square": _zeros(value), "count": np.float64(0)}
 
     def update(self, value: Any, grad: Any, state: State, lr: Any) -> tuple[Any, State]:
-        return self._step(value, _decayed(grad, value, self.weight_decay), state, lr)
-
-    def _step(self, value: Any, grad: Any, state: State, lr: Any) -> tuple[Any, State]:
+        value, grad = self._decayed(value, grad, lr)
         beta1, beta2 = self.betas
         mean = beta1 * state["mean"] + (1 - beta1) * grad
         mean_square = beta2 * state["mean_square"] + (1 - beta2) * grad**2
@@ -203,21 +202,14 @@ class Adam(Optimizer):
         return value - step, {"mean": mean, "mean_square": mean_square, "count": count}
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class AdamW(Adam):
     """Adam, but weight decay shrinks the weights directly, and so stays out of the averages."""
 
-    def __init__(
-        self,
-        params: Iterable[Tensor],
-        lr: Rate = 0.001,
-        *,
-        weight_decay: float = 0.01,
-        **adam_options: Any,
-    ) -> None:
-        super().__init__(params, lr, weight_decay=weight_decay, **adam_options)
+    weight_decay: float = 0.01
 
-    def update(self, value: Any, grad: Any, state: State, lr: Any) -> tuple[Any, State]:
-        return self._step(value * (1 - lr * self.weight_decay), grad, state, lr)
+    def _decayed(self, value: Any, grad: Any, lr: Any) -> tuple[Any, Any]:
+        return value * (1 - lr * self.weight_decay), grad
 
 
 def cosine_decay(lr: float, steps: int) -> Callable[[int], float]:
@@ -229,11 +221,6 @@ def cosine_decay(lr: float, steps: int) -> Callable[[int], float]:
 
 def _cosine_rate(lr: float, steps: int, step: int) -> float:
     return lr * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
-
-
-def _decayed(grad: Any, value: Any, weight_decay: float) -> Any:
-    """The gradient that the loss would have with weight_decay / 2 · value² added to it."""
-    return grad + weight_decay * value if weight_decay else grad
 
 
 def _zeros(like: Any) -> Any:
@@ -265,12 +252,6 @@ def _checked_parameter(parameter: Any) -> Tensor:
 def _fraction(name: str, value: float) -> float:
     if not 0 <= value < 1:
         raise ValueError(f"{name} must be at least 0 and below 1, but is {value}.")
-    return float(value)
-
-
-def _not_negative(name: str, value: float) -> float:
-    if not 0 <= value < math.inf:
-        raise ValueError(f"{name} must be 0 or more, but is {value}.")
     return float(value)
 
 
