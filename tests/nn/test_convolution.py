@@ -72,7 +72,7 @@ IMAGES = np.ones((2, 1, 4, 4))
         (lambda: nn.Conv2d(1, 2, 3, stride=2, padding="same")(IMAGES), "stride of 1"),
         (lambda: nn.Conv2d(1, 2, 3, padding=-1)(IMAGES), "padding is -1"),
         (lambda: nn.Conv1d(1, 2, (3, 3)), r"size is \(3, 3\)"),
-        (lambda: nn.conv2d(IMAGES, IMAGES, [1, 2, 3]), r"shape \(3,\).*\(2,\)"),
+        (lambda: nn.conv2d(IMAGES, IMAGES, [1, 2, 3]), r"bias takes shape \(2,\).*given \(3,\)"),
         (lambda: nn.MaxPool2d(2, padding=2)(IMAGES), "at most half"),
         (lambda: nn.AvgPool2d(2)(IMAGES[0]), r"given \(1, 4, 4\)"),
     ],

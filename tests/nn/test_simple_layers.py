@@ -30,7 +30,7 @@ def test_layer_norm():
     assert layer(x).data == pytest.approx(normal * [1, 2, 3, 4] + [0, 1, 0, -1])
     assert tg.gradcheck(lambda x: (layer(x) ** 3).sum(), x[0])
     assert list(layer(np.full(4, 7.0)).data) == [0, 1, 0, -1]
-    with pytest.raises(ValueError, match=r"takes 4 .* shape \(4, 1\)"):
+    with pytest.raises(ValueError, match=r"takes shape \(\.\.\., 4\), but was given \(4, 1\)"):
         layer(np.ones((4, 1)))
 
 

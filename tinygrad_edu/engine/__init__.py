@@ -6,7 +6,7 @@ The rest of the package imports from here, and never from details/.
 from . import ops
 from .backward import ancestors, unbroadcast
 from .derivatives import grad, gradients, hessian, jacobian, jvp, value_and_grad
-from .details.calling import DomainError
+from .details.calling import DomainError, showing_its_arguments
 from .details.checks import (
     BroadcastWarning, NonFiniteError, check_backward, describe_non_finite, first_non_finite,
     seed_for,
@@ -21,13 +21,3 @@ from .gradcheck import gradcheck
 from .op import Node, Op, Options, next_order
 from .tensor import Parameter, Tensor, Value, as_tensor
 from .trees import is_branch, leaves, map_tree
-
-__all__ = [
-    "NUMBERS", "Array", "BroadcastWarning", "DomainError", "Node", "NonFiniteError", "Numeric",
-    "Op", "Options", "Parameter", "Shape", "Step", "Tensor", "Trace", "TraceError", "Value",
-    "ancestors", "as_tensor", "backpropagate", "changed", "check_backward", "current",
-    "describe_non_finite", "first_non_finite", "fit_to_input", "generator", "grad", "gradcheck",
-    "gradients", "hessian", "is_branch", "jacobian", "jvp", "leaves", "logit_of", "map_tree",
-    "next_order", "no_grad", "ops", "refuse_while_tracing", "same_values", "seed", "seed_for",
-    "seeded", "summed_axes", "to_array", "tracked_ancestors", "unbroadcast", "value_and_grad",
-]  # fmt: skip

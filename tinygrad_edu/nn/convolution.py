@@ -2,29 +2,26 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from ..engine import Numeric, Tensor, as_tensor, ops
+from ..engine import Numeric, Tensor, as_tensor, ops, showing_its_arguments
 from ..engine.ops.axes import each_axis
-from .init import Activation, Init, activation_function, initial_bias, initial_weight
-from .module import Module, as_input
-from .spellings import showing_its_arguments
+from .init import Activation, Initialiser, activation_function
+from .module import Module, as_input, wrong_shape
 
 Sizes = int | Sequence[int]  # one for every axis, or one for each
+_ONE_CHANNEL = "For one channel, pass x[:, None]."
 
 
-def _option(name: str, given: Sizes, axes: int, least: int = 1) -> Sizes:
+def _option(name: str, given: Sizes, axes: int) -> Sizes:
     """Checked, and as one number if it is the same along every axis."""
-    sizes = each_axis(name, given, axes, least)
+    sizes = each_axis(name, given, axes)
     return sizes if len(set(sizes)) > 1 else sizes[0]
 
 
-def _convolve(
-    axes: int, x: Numeric, weight: Numeric, bias: Numeric,
-    stride: Sizes, padding: Sizes | str, dilation: Sizes,
-) -> Numeric:  # fmt: skip
+def _convolve(axes: int, x: Numeric, weight: Numeric, bias: Numeric, **window: Any) -> Numeric:
     x, weight = as_input(x), as_tensor(weight)
     if not (x.ndim == weight.ndim == 2 + axes and x.shape[1] == weight.shape[1]):
         lengths = "length" if axes == 1 else "height, width"
@@ -33,23 +30,17 @@ def _convolve(
             f"{lengths}), but was given {x.shape} and {weight.shape}. For one channel, pass "
             "x[:, None]; if the channels come last, pass np.moveaxis(x, -1, 1)."
         )
-    stride, dilation = _option("stride", stride, axes), _option("dilation", dilation, axes)
-    if not isinstance(padding, str):
-        padding = _option("padding", padding, axes, least=0)
-    elif padding != "same" or stride != 1:
-        raise ValueError(
-            f'padding={padding!r} cannot be used with stride {stride}. Give a number, or "same" '
-            "with a stride of 1."
-        )
-    n_out, window = len(weight), {"stride": stride, "padding": padding, "dilation": dilation}
+    window |= {key: _option(key, n, axes) for key, n in window.items() if not isinstance(n, str)}
+    if isinstance(window["padding"], str) and (window["padding"], window["stride"]) != ("same", 1):
+        raise ValueError('padding is a number, or else "same" with a stride of 1.')
     cut = ops.cut_windows(x.detach(), 0, size=weight.shape[2:], **window)
     out = ops.conv_of_cut(x, weight, cut, **window)  # which is conv(x, weight)
     if bias is None:
         return out
     bias = as_tensor(bias)
-    if bias.shape != (n_out,):
-        raise ValueError(f"bias has shape {bias.shape}. Give one for each output: ({n_out},).")
-    return out + bias.reshape(n_out, *[1] * axes)
+    if bias.shape != weight.shape[:1]:
+        raise wrong_shape("The bias", f"({len(weight)},)", bias, "Give one for each output.")
+    return out + bias.reshape(len(bias), *[1] * axes)
 
 
 @showing_its_arguments
@@ -62,7 +53,7 @@ def conv1d(
     stride: how far it moves. dilation: how far apart its elements lie.
     padding: how many zeros to add at each end, or "same" for as many as keep the length.
     """
-    return _convolve(1, x, weight, bias, stride, padding, dilation)
+    return _convolve(1, x, weight, bias, stride=stride, padding=padding, dilation=dilation)
 
 
 @showing_its_arguments
@@ -71,7 +62,7 @@ def conv2d(
     *, stride: Sizes = 1, padding: Sizes | str = 0, dilation: Sizes = 1,
 ) -> Numeric:  # fmt: skip
     """As conv1d, for images: `x` is (rows, in, height, width), and an option may be a pair."""
-    return _convolve(2, x, weight, bias, stride, padding, dilation)
+    return _convolve(2, x, weight, bias, stride=stride, padding=padding, dilation=dilation)
 
 
 @showing_its_arguments
@@ -97,29 +88,21 @@ def upsample(x: Numeric, factor: Sizes) -> Numeric:
     """An image or a signal, `factor` times as large: each pixel is repeated."""
     x = as_input(x)
     if x.ndim < 3:
-        raise ValueError(f"upsample takes (rows, channels, ...), not {x.shape}. Pass x[:, None].")
+        raise wrong_shape("upsample", "(rows, channels, ...)", x, _ONE_CHANNEL)
     for axis, times in enumerate(each_axis("factor", factor, x.ndim - 2), start=2):
         x = ops.repeat(x, times, axis)
     return x
 
 
-def _for_pooling(
-    x: Numeric, size: Sizes, stride: Sizes | None, padding: Sizes
-) -> tuple[Tensor, dict[str, Sizes]]:
+def _for_pooling(x: Numeric, size: Sizes, stride: Any, padding: Sizes) -> tuple[Tensor, Any]:
+    """The input in floats, and the options of the window."""
     x = as_input(x)
     if x.ndim != 4:
-        raise ValueError(
-            f"Pooling takes shape (rows, channels, height, width), but was given {x.shape}. For "
-            "one channel, pass x[:, None]."
-        )
-    size, padding = each_axis("size", size, 2), each_axis("padding", padding, 2, least=0)
-    if any(2 * margin > n for margin, n in zip(padding, size, strict=True)):
+        raise wrong_shape("Pooling", "(rows, channels, height, width)", x, _ONE_CHANNEL)
+    given = {"size": size, "stride": size if stride is None else stride, "padding": padding}
+    window = {name: _option(name, option, 2) for name, option in given.items()}
+    if (2 * np.array(padding) > size).any():
         raise ValueError(f"padding is {padding}, but may be at most half of the size, {size}.")
-    window = {
-        "size": _option("size", size, 2),
-        "stride": _option("stride", size if stride is None else stride, 2),
-        "padding": _option("padding", padding, 2, least=0),
-    }
     return x if x.dtype.kind == "f" else x.astype(np.float64), window
 
 
@@ -128,20 +111,17 @@ class _Convolution(Module):
 
     def __init__(
         self, n_in: int, n_out: int, size: Sizes, activation: Activation = None,
-        *, stride: Sizes = 1, padding: Sizes | str = 0, dilation: Sizes = 1,
-        bias: bool = True, dtype: DTypeLike = np.float64, init: Init = None,
+        *, stride: Sizes = 1, padding: Sizes | str = 0, dilation: Sizes = 1, **options: Any,
     ) -> None:  # fmt: skip
+        """The other options are those of `Linear`."""
         self.activation = activation_function(activation)
         self.stride, self.padding, self.dilation = stride, padding, dilation
-        shape = (n_out, n_in, *each_axis("size", size, self.axes))
-        self.weight = initial_weight(shape, init, self.activation, dtype)
-        self.bias = initial_bias((n_out,), init, self.activation, dtype) if bias else None
+        first, size = Initialiser(self.activation, options), each_axis("size", size, self.axes)
+        self.weight, self.bias = first.weight((n_out, n_in, *size)), first.bias((n_out,))
 
     def forward(self, x: Numeric) -> Numeric:
-        x = as_input(x, self.weight)
-        z = _convolve(
-            self.axes, x, self.weight, self.bias, self.stride, self.padding, self.dilation
-        )
+        window = {"stride": self.stride, "padding": self.padding, "dilation": self.dilation}
+        z = _convolve(self.axes, as_input(x, self.weight), self.weight, self.bias, **window)
         return z if self.activation is None else self.activation(z)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -35,6 +36,29 @@ def is_rectifier(function: Function | None) -> bool:
     return isinstance(op, Op) and op.activation == "rectifier"
 
 
+class Initialiser:
+    """Makes a layer's first parameters, as asked by the options that layers have in common."""
+
+    def __init__(self, activation: Function | None, options: dict[str, Any]) -> None:
+        if unknown := options.keys() - {"bias", "dtype", "init"}:
+            raise TypeError(
+                f"This layer has no option {min(unknown)}=. Besides those in its own help, a layer "
+                "takes only bias=, dtype= and init=."
+            )
+        self.activation, self.has_bias = activation, options.get("bias", True)
+        self.dtype, self.init = options.get("dtype", np.float64), options.get("init")
+
+    def weight(self, shape: Shape, name: str = "weight") -> Parameter:
+        return initial_weight(shape, self.init, self.activation, self.dtype, name)
+
+    def bias(self, shape: Shape, name: str = "bias") -> Numeric:
+        """A parameter, or None for a layer with bias=False."""
+        # A little above 0, so that fewer rectifiers start out dead, or on their corner.
+        value = 0.1 if self.init is None and is_rectifier(self.activation) else 0
+        bias = Parameter(np.full(shape, value, self.dtype), name=DefaultName(name))
+        return bias if self.has_bias else None
+
+
 def initial_weight(
     shape: Shape, init: Init, activation: Function | None, dtype: DTypeLike, name: str = "weight"
 ) -> Parameter:
@@ -65,11 +89,3 @@ def fans(shape: Shape) -> tuple[int, int]:
     if len(shape) > 2:  # a convolution's kernel: (out, in, ...)
         return math.prod(shape[1:]), shape[0] * math.prod(shape[2:])
     return math.prod(shape[:1]), math.prod(shape[1:])
-
-
-def initial_bias(
-    shape: Shape, init: Init, activation: Function | None, dtype: DTypeLike, name: str = "bias"
-) -> Parameter:
-    # A little above 0, so that fewer rectifiers start out dead, or on their corner.
-    lifted = init is None and is_rectifier(activation)
-    return Parameter(np.full(shape, 0.1 if lifted else 0, dtype), name=DefaultName(name))

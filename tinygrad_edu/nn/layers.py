@@ -10,28 +10,20 @@ from numpy.typing import DTypeLike
 from ..engine import Array, Numeric, Parameter, Shape, Tensor, as_tensor, generator, ops
 from ..engine.ops.axes import as_index
 from ..text import DefaultName
-from .init import Activation, Function, Init, activation_function, initial_bias, initial_weight
+from .init import Activation, Function, Init, Initialiser, activation_function, initial_weight
 from .module import Module, as_input
 
 
 class Neuron(Module):
     """activation(x @ weight + bias): linear regression or, with "sigmoid", logistic regression.
 
-    Input of shape (rows, n_inputs) gives (rows,).
+    Input of shape (rows, n_inputs) gives (rows,). The options are those of `Linear`.
     """
 
-    def __init__(
-        self,
-        n_inputs: int,
-        activation: Activation = None,
-        *,
-        bias: bool = True,
-        dtype: DTypeLike = np.float64,
-        init: Init = None,
-    ) -> None:
+    def __init__(self, n_inputs: int, activation: Activation = None, **options: Any) -> None:
         self.activation = activation_function(activation)
-        self.weight = initial_weight((n_inputs,), init, self.activation, dtype)
-        self.bias: Numeric = initial_bias((), init, self.activation, dtype) if bias else None
+        first = Initialiser(self.activation, options)
+        self.weight, self.bias = first.weight((n_inputs,)), first.bias(())
 
     def forward(self, x: Numeric) -> Numeric:
         z = _rows_for(self.weight, x) @ self.weight
@@ -41,21 +33,18 @@ class Neuron(Module):
 
 
 class Linear(Module):
-    """`n_out` neurons side by side, one in each column of `weight`."""
+    """`n_out` neurons side by side, one in each column of `weight`.
 
-    def __init__(
-        self,
-        n_in: int,
-        n_out: int,
-        activation: Activation = None,
-        *,
-        bias: bool = True,
-        dtype: DTypeLike = np.float64,
-        init: Init = None,
-    ) -> None:
+    Most layers take these options:
+    bias=False leaves the bias out.
+    dtype=np.float32 halves the memory, and is faster than the default of float64.
+    init= is "he", "glorot", "zeros" or a function of the shape. By default it suits the activation.
+    """
+
+    def __init__(self, n_in: int, n_out: int, activation: Activation = None, **options: Any):
         self.activation = activation_function(activation)
-        self.weight = initial_weight((n_in, n_out), init, self.activation, dtype)
-        self.bias: Numeric = initial_bias((n_out,), init, self.activation, dtype) if bias else None
+        first = Initialiser(self.activation, options)
+        self.weight, self.bias = first.weight((n_in, n_out)), first.bias((n_out,))
 
     forward = Neuron.forward
 
@@ -90,25 +79,15 @@ class Sequential(Module):
 class MLP(Sequential):
     """Layers of the given sizes, inputs first. The last has no activation.
 
-    A net that ends in 1 gives (rows,), as a neuron does.
+    A net that ends in 1 gives (rows,), as a neuron does. The options go to each `Linear`.
     """
 
-    def __init__(
-        self,
-        sizes: Sequence[int],
-        activation: Activation = "relu",
-        *,
-        bias: bool = True,
-        dtype: DTypeLike = np.float64,
-        init: Init = None,
-    ) -> None:
+    def __init__(self, sizes: Sequence[int], activation: Activation = "relu", **options: Any):
         if np.ndim(sizes) != 1 or len(sizes) < 2:
             raise ValueError(f"An MLP needs a list of sizes such as [2, 16, 1], not {sizes!r}.")
         *hidden, last = pairwise(sizes)
-        super().__init__(
-            *(Linear(*size, activation, bias=bias, dtype=dtype, init=init) for size in hidden),
-            Linear(*last, bias=bias, dtype=dtype, init=init),
-        )
+        layers = [Linear(n_in, n_out, activation, **options) for n_in, n_out in hidden]
+        super().__init__(*layers, Linear(*last, **options))
 
     def forward(self, x: Numeric) -> Numeric:
         out = super().forward(x)

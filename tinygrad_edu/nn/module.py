@@ -17,9 +17,9 @@ from ..engine import (
     leaves,
     next_order,
     ops,
+    showing_its_arguments,
 )  # fmt: skip
 from ..text import DefaultName
-from .spellings import showing_its_arguments
 from .state import StateDict, from_torch, misfits, to_torch
 
 # Inside `probing`, this is told of each module before it runs.
@@ -157,6 +157,12 @@ def as_input(x: Numeric, weight: Tensor | None = None, name: str = "x") -> Tenso
     if weight is not None and weight.dtype != tensor.dtype and weight.dtype == np.float32:
         tensor = tensor.astype(np.float32)
     return tensor
+
+
+def wrong_shape(taker: Module | str, wanted: str, x: Tensor, remedy: str) -> ValueError:
+    """The error for an input `x` that a layer, or the function of that name, cannot take."""
+    name = taker if isinstance(taker, str) else f"This {type(taker).__name__}"
+    return ValueError(f"{name} takes shape {wanted}, but was given {x.shape}. {remedy}")
 
 
 class Buffer(Tensor):

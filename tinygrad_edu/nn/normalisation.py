@@ -1,34 +1,32 @@
 """Layers that bring their input to mean 0 and variance 1, and then learn a scale and a shift."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ..engine import Numeric
-from .init import initial_bias, initial_weight
-from .module import Buffer, Module, as_input
+from .init import Initialiser
+from .module import Buffer, Module, as_input, wrong_shape
 
 
 class _Normalisation(Module):
-    def __init__(
-        self, size: int, *, eps: float = 1e-5, bias: bool = True, dtype: DTypeLike = np.float64
-    ) -> None:
+    def __init__(self, size: int, *, eps: float = 1e-5, **options: Any) -> None:
         if not eps > 0:
             raise ValueError(f"eps must be above 0, but is {eps}.")
         self.eps = float(eps)  # so that a variance of 0 is safe to divide by
-        self.weight = initial_weight((size,), np.ones, None, dtype)
-        self.bias = initial_bias((size,), None, None, dtype) if bias else None
+        first = Initialiser(None, options)
+        first.init = first.init or np.ones
+        self.weight, self.bias = first.weight((size,)), first.bias((size,))
 
 
 class LayerNorm(_Normalisation):
-    """Standardises each row by itself, along its last axis."""
+    """Standardises each row by itself, along its last axis. It takes `Linear`'s options."""
 
     def forward(self, x: Numeric) -> Numeric:
         x = as_input(x, self.weight)
         if x.shape[-1:] != self.weight.shape:
-            raise ValueError(
-                f"This LayerNorm takes {self.weight.size} numbers for each row, but was given "
-                f"shape {x.shape}. Make its size that of the layer before it."
-            )
+            remedy = "Make its size that of the layer before it."
+            raise wrong_shape(self, f"(..., {self.weight.size})", x, remedy)
         centred = x - x.mean(axis=-1, keepdims=True)
         variance = (centred**2).mean(axis=-1, keepdims=True)
         scaled = centred / np.sqrt(variance + self.eps) * self.weight
@@ -39,34 +37,24 @@ class BatchNorm(_Normalisation):
     """Standardises each of `n` features or channels, which lie along axis 1, over the batch.
 
     A prediction must not depend on the other rows of its batch. So training keeps running averages
-    of the mean and the variance, and eval mode uses those.
+    of the mean and the variance, and eval mode uses those. It takes `Linear`'s options.
     """
 
-    def __init__(
-        self,
-        n: int,
-        *,
-        momentum: float = 0.1,
-        eps: float = 1e-5,
-        bias: bool = True,
-        dtype: DTypeLike = np.float64,
-    ) -> None:
-        super().__init__(n, eps=eps, bias=bias, dtype=dtype)
+    def __init__(self, n: int, *, momentum: float = 0.1, eps: float = 1e-5, **options: Any):
+        super().__init__(n, eps=eps, **options)
         if not 0 <= momentum <= 1:
             raise ValueError(f"momentum is the newest batch's share, 0 to 1, but is {momentum}.")
         self.momentum = float(momentum)
-        self.running_mean = Buffer(np.zeros(n, dtype))
-        self.running_var = Buffer(np.ones(n, dtype))
+        self.running_mean = Buffer(np.zeros(n, self.weight.dtype))
+        self.running_var = Buffer(np.ones(n, self.weight.dtype))
 
     def forward(self, x: Numeric) -> Numeric:
         x, n = as_input(x, self.weight), self.weight.size
         if x.ndim == 1 == n:
             x = x[:, None]  # with one feature, a plain list is one number for each row
         if x.shape[1:2] != (n,):
-            raise ValueError(
-                f"This BatchNorm takes shape (rows, {n}, ...), but was given {x.shape}. Make its "
-                "size that of the layer before it, and put the features on axis 1."
-            )
+            remedy = "Make its size that of the layer before it, and put the features on axis 1."
+            raise wrong_shape(self, f"(rows, {n}, ...)", x, remedy)
         shape = (1, n) + (1,) * (x.ndim - 2)  # one number for each feature, ready to broadcast
         if self.training:
             other_axes = (0, *range(2, x.ndim))

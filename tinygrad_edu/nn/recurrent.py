@@ -6,13 +6,14 @@ gradient from each: that is all there is to "backpropagation through time".
 `.named` changes no number. It gives a step its name in pictures and derivations.
 """
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ..engine import Numeric, Tensor, as_tensor, ops
 from ..engine.ops.axes import as_index
-from .init import Init, initial_bias, initial_weight
-from .module import Module, as_input
+from .init import Initialiser
+from .module import Module, as_input, wrong_shape
 
 State = tuple[Tensor, ...]  # the first of them is the step's output, h
 
@@ -21,22 +22,15 @@ class _Recurrent(Module):
     gates = 1  # the blocks of n_hidden columns that lie side by side in each weight
     state_names: tuple[str, ...] = ("h",)
 
-    def __init__(
-        self,
-        n_in: int,
-        n_hidden: int,
-        *,
-        bias: bool = True,
-        dtype: DTypeLike = np.float64,
-        init: Init = None,
-    ) -> None:
-        width = self.gates * n_hidden
-        self.weight_input = initial_weight((n_in, width), init, None, dtype, "weight_input")
-        self.weight_hidden = initial_weight((n_hidden, width), init, None, dtype, "weight_hidden")
-        self.bias = initial_bias((width,), init, None, dtype) if bias else None
-        self._finish_parameters()
+    def __init__(self, n_in: int, n_hidden: int, **options: Any) -> None:
+        """The options are those of `Linear`."""
+        first, width = Initialiser(None, options), self.gates * n_hidden
+        self.weight_input = first.weight((n_in, width), "weight_input")
+        self.weight_hidden = first.weight((n_hidden, width), "weight_hidden")
+        self.bias = first.bias((width,))
+        self._finish_parameters(first)
 
-    def _finish_parameters(self) -> None:
+    def _finish_parameters(self, first: Initialiser) -> None:
         """Whatever is particular to one kind of layer."""
 
     def step(self, from_input: Tensor, state: State) -> State:
@@ -51,11 +45,8 @@ class _Recurrent(Module):
         x = as_input(x, self.weight_input)
         n_in = self.weight_input.shape[0]
         if x.ndim != 3 or x.shape[2] != n_in or not x.shape[1]:
-            raise ValueError(
-                f"This {type(self).__name__} takes shape (rows, time, {n_in}), with at least one "
-                f"step, but was given {x.shape}. For a single sequence, pass x[None]; for one "
-                "number at each step, pass x[..., None]."
-            )
+            remedy = "For one sequence, pass x[None]; for one number at each step, x[..., None]."
+            raise wrong_shape(self, f"(rows, time, {n_in}), with at least one step", x, remedy)
         state = self._first_state(state, rows=len(x))
         running = None if lengths is None else _running(lengths, *x.shape[:2])
         if running is not None:
@@ -110,7 +101,7 @@ class LSTM(_Recurrent):
     gates = 4
     state_names = ("h", "c")
 
-    def _finish_parameters(self) -> None:
+    def _finish_parameters(self, first: Initialiser) -> None:
         # Each cell starts as a running average, over 4 to 55 steps: it writes what it forgets.
         if self.bias is not None:
             write, forget, _, _ = self.bias.data.reshape(4, -1)
@@ -133,11 +124,9 @@ class GRU(_Recurrent):
 
     gates = 3
 
-    def _finish_parameters(self) -> None:
+    def _finish_parameters(self, first: Initialiser) -> None:
         # The reset gate scales this bias, so it cannot be merged with the other.
-        shape, dtype = self.weight_hidden.shape[:1], self.weight_hidden.dtype
-        own = initial_bias(shape, None, None, dtype, "bias_hidden")
-        self.bias_hidden = None if self.bias is None else own
+        self.bias_hidden = first.bias(self.weight_hidden.shape[:1], "bias_hidden")
 
     def step(self, from_input: Tensor, state: State) -> State:
         (h,) = state

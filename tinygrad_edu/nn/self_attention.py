@@ -4,15 +4,14 @@ import math
 import operator
 from collections.abc import Callable
 from functools import reduce
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ..engine import Numeric, Shape, Tensor, as_tensor, current, ops
 from ..engine.ops.axes import as_index, fits_into
-from .init import Init
 from .layers import Linear
-from .module import Module, as_input
+from .module import Module, as_input, wrong_shape
 
 
 def attention(
@@ -56,21 +55,12 @@ class SelfAttention(Module):
     """Attention of a sequence to itself, from (rows, time, width) to the same shape.
 
     The width is shared out among `heads`, so that each place can look for several things at once.
+    The options go to each of its four `Linear` layers.
     """
 
-    def __init__(
-        self,
-        width: int,
-        heads: int,
-        *,
-        causal: bool = False,
-        bias: bool = True,
-        dtype: DTypeLike = np.float64,
-        init: Init = None,
-    ) -> None:
-        self.query, self.key, self.value, self.output = (
-            Linear(width, width, bias=bias, dtype=dtype, init=init) for _ in range(4)
-        )
+    def __init__(self, width: int, heads: int, *, causal: bool = False, **options: Any) -> None:
+        layers = [Linear(width, width, None, **options) for _ in range(4)]
+        self.query, self.key, self.value, self.output = layers
         if not isinstance(heads, int | np.integer) or heads < 1 or width % heads:
             raise ValueError(f"heads must divide the width, {width}, but is {heads!r}.")
         self.heads, self.causal = heads, causal
@@ -87,11 +77,8 @@ class SelfAttention(Module):
         other = x if context is None else as_input(context, name="context")
         for given in (x, other):
             if given.ndim < 2 or (*given.shape[:-2], given.shape[-1]) != (*x.shape[:-2], width):
-                raise ValueError(
-                    f"This SelfAttention takes shape (rows, time, {width}), but was given "
-                    f"{given.shape}. Put an Embedding or a Linear layer of that width before it, "
-                    "and give a context as many rows as x."
-                )
+                remedy = "Put a layer of that width before it. A context needs as many rows as x."
+                raise wrong_shape(self, f"(rows, time, {width})", given, remedy)
         seen = _seen(mask, self.causal, (*x.shape[:-1], other.shape[-2]))
         out, weights = _hiding_nans(self._mixed, seen, [] if other is x else [x], [other])
         return (out, weights) if return_weights else out

@@ -1,15 +1,8 @@
-"""PyTorch's names and argument lists get an error that gives ours."""
+"""PyTorch's names get an error that gives ours."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, NoReturn, TypeVar, cast
-
-import numpy as np
+from typing import NoReturn
 
 from ..engine import ops
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Names that we lack, in `nn` or in `tg`, and what to use instead.
 _INSTEAD = {
@@ -43,24 +36,3 @@ def refuse_name(module: str, name: str) -> NoReturn:
     ours = instead.get(name) or functions.get(name.lower().replace("_", ""))  # as for LeakyReLU
     advice = f". Use {ours.format(name=name)}." if ours else ""
     raise AttributeError(f"module {module!r} has no attribute {name!r}{advice}")
-
-
-def showing_its_arguments(function: F) -> F:
-    """For a function, or a layer's `__init__`: answer MaxPool2d(2, 2) with the right call."""
-
-    @wraps(function)
-    def checked(*args: Any, **options: Any) -> Any:
-        try:
-            return function(*args, **options)
-        except TypeError as error:
-            if error.__traceback__ and error.__traceback__.tb_next:
-                raise  # it came from inside, so the arguments did fit
-        given = [x for x in inspect.signature(function).parameters.values() if x.name != "self"]
-        ours = str(inspect.Signature([x.replace(annotation=x.empty) for x in given]))
-        name = (type(args[0]) if function.__name__ == "__init__" else function).__name__
-        raise TypeError(
-            f"These arguments do not fit. Write {name}{ours.replace(str(np.float64), 'np.float64')}"
-            ", in which options after a * are given by name."
-        )
-
-    return cast(F, checked)

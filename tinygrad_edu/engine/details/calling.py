@@ -1,5 +1,6 @@
 """What happens round a call of an op, or of its rule: conversions, and errors that explain."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar, cast
@@ -11,7 +12,6 @@ from .values import NUMBERS, Array, Numeric, Stored, to_array
 
 F = TypeVar("F", bound=Callable[..., Numeric])
 _NUMPY, _NUMPY_NUMBERS = (np.ndarray, np.generic), NUMBERS[2:]
-_KEYWORDS = {"dim": "axis=", "keepdim": "keepdims=", "unbiased": "ddof=", "correction": "ddof="}
 
 
 class DomainError(ValueError):
@@ -124,17 +124,22 @@ def explain_rules(error: TypeError, op: Facts) -> None:
     )
 
 
-def numpy_keywords(function: F) -> F:
-    """For a function that takes an axis, so that PyTorch's keywords get our spelling."""
+def showing_its_arguments(function: F) -> F:
+    """For a function or an `__init__`: answer sum(dim=0) or MaxPool2d(2, 2) with the right call."""
 
     @wraps(function)
-    def checked(*args: Any, **options: Any) -> Numeric:
-        for key in options:
-            if key in _KEYWORDS:
-                raise TypeError(
-                    f"{function.__name__} takes NumPy's keywords. Write {_KEYWORDS[key]} in place "
-                    f"of {key}=."
-                )
-        return function(*args, **options)
+    def checked(*args: Any, **options: Any) -> Any:
+        try:
+            return function(*args, **options)
+        except TypeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:
+                raise  # it came from inside, so the arguments did fit
+        given = [x for x in inspect.signature(function).parameters.values() if x.name != "self"]
+        ours = str(inspect.Signature([x.replace(annotation=x.empty) for x in given]))
+        name = (type(args[0]) if function.__name__ == "__init__" else function).__name__
+        raise TypeError(
+            f"These arguments do not fit. Write {name}{ours.replace(str(np.float64), 'np.float64')}"
+            ", in which any options after a * are given by name."
+        )
 
     return cast(F, checked)

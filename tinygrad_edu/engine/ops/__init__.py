@@ -10,7 +10,7 @@ function of that name, it works on tensors too.
 
 from types import FunctionType
 
-from ..details.calling import numpy_keywords
+from ..details.calling import showing_its_arguments
 from ..op import Op
 from .arithmetic import *
 from .built_in import BUILT_IN as BUILT_IN, register
@@ -41,7 +41,7 @@ for _family in _families:
         if not _name.startswith("_"):
             __all__.append(_name)
             if isinstance(_thing, FunctionType) and "axis" in _thing.__code__.co_varnames:
-                globals()[_name] = numpy_keywords(_thing)  # which answers PyTorch's dim=
+                globals()[_name] = showing_its_arguments(_thing)  # which answers PyTorch's dim=
                 globals()[_name].__module__ = __name__  # for pickle
 
 

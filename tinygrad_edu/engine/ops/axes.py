@@ -52,9 +52,9 @@ def as_index(given: Numeric, size: int, message: str, lowest: int = 0) -> Numeri
     return index
 
 
-def each_axis(name: str, given: Any, axes: int, least: int = 1) -> Shape:
+def each_axis(name: str, given: Any, axes: int) -> Shape:
     """An option of a sliding window, given once or for each axis, as one number for each axis."""
-    sizes = np.asarray(given)
+    sizes, least = np.asarray(given), 0 if name == "padding" else 1
     if sizes.dtype.kind not in "iu" or sizes.shape not in ((), (axes,)) or min(sizes.flat) < least:
         raise ValueError(
             f"{name} is {given!r}. Give a whole number from {least} up, or one for each of the "

@@ -24,7 +24,7 @@ def _geometry(axes: int, size: Any, stride: Any = 1, padding: Any = 0, dilation:
     given = {"size": size, "stride": stride, "dilation": dilation}
     window = {name: each_axis(name, value, axes) for name, value in given.items()}
     if not isinstance(padding, str):
-        return window, [(n, n) for n in each_axis("padding", padding, axes, least=0)]
+        return window, [(n, n) for n in each_axis("padding", padding, axes)]
     lost = [gap * (n - 1) for n, gap in zip(window["size"], window["dilation"], strict=True)]
     return window, [(total // 2, total - total // 2) for total in lost]  # for "same"
 
