@@ -1,8 +1,9 @@
 """All the calculus: every op, by family, with its derivative beside it. Start with arithmetic.py.
 
 Each is written as `Op(name, forward, *rules, **facts)`, just as your own would be. The facts are
-for the tools, and you can skip them. An op that has options has a function in front of it, which
-takes them as NumPy does.
+for the tools, and you can skip them. Those that hold for a whole family are stated once, in its
+`_SHARED_FACTS`. An op that has options has a function in front of it, which takes them as NumPy
+does.
 
 Whatever a family defines without a leading underscore is public, as tg.<name>. If NumPy has a
 function of that name, it works on tensors too.
@@ -20,10 +21,12 @@ from .convolving import *
 from .functions import *
 from .indexing import *
 from .linear_algebra import *
+from .log_losses import *
 from .probability import *
 from .products import *
 from .rearranging import *
 from .reductions import *
+from .refusing import *
 from .shapes import *
 from .sliding import *
 from .special_functions import *
@@ -35,7 +38,7 @@ __all__ = []
 for _family in _families:
     for _name, _thing in vars(_family).items():
         if type(_thing) is Op:
-            register(_thing)
+            register(_thing, **getattr(_family, "_SHARED_FACTS", {}))
         elif getattr(_thing, "__module__", None) != _family.__name__:
             continue  # the family has only imported it
         if not _name.startswith("_"):

@@ -7,12 +7,13 @@ import numpy as np
 from ..details.values import NUMBERS, Numeric, as_floats
 from ..op import Op
 
+_SHARED_FACTS = {"elementwise": True}  # true of every op in this file
+
 add = Op(
     "add",
     operator.add,
     lambda g, out, a, b: g,
     lambda g, out, a, b: g,
-    elementwise=True,
     symbol="+",
     linear=True,
 )
@@ -21,7 +22,6 @@ subtract = Op(
     operator.sub,
     lambda g, out, a, b: g,
     lambda g, out, a, b: -g,
-    elementwise=True,
     symbol="-",
     linear=True,
 )
@@ -30,7 +30,6 @@ multiply = Op(
     operator.mul,
     lambda g, out, a, b: g * b,
     lambda g, out, a, b: g * a,
-    elementwise=True,
     symbol="*",
     product=True,
 )
@@ -39,7 +38,6 @@ divide = Op(
     operator.truediv,
     lambda g, out, a, b: g / b,
     lambda g, out, a, b: -g * out / b,
-    elementwise=True,
     symbol="/",
     poles=True,
 )
@@ -48,11 +46,8 @@ remainder = Op(
     np.remainder,
     lambda g, out, a, b: g,
     lambda g, out, a, b: -g * np.rint((a - out) / b),  # a % b is a less a whole number of b's
-    elementwise=True,
 )
-negative = Op(
-    "negative", operator.neg, lambda g, out, x: -g, elementwise=True, symbol="-", linear=True
-)
+negative = Op("negative", operator.neg, lambda g, out, x: -g, symbol="-", linear=True)
 
 
 def _power_base_rule(g: Numeric, out: Numeric, x: Numeric, n: Numeric) -> Numeric:
@@ -73,32 +68,26 @@ power = Op(
     operator.pow,
     _power_base_rule,
     _power_exponent_rule,
-    elementwise=True,
     symbol="**",
     poles=True,
     in_c="pow",
 )
 
 # These give masks or whole numbers, which have no gradient. So each rule is None.
-# fmt: off
-less = Op("less", operator.lt, None, None, elementwise=True, symbol="<")
-less_equal = Op("less_equal", operator.le, None, None, elementwise=True, symbol="<=")
-greater = Op("greater", operator.gt, None, None, elementwise=True, symbol=">")
-greater_equal = Op("greater_equal", operator.ge, None, None, elementwise=True, symbol=">=")
-equal = Op("equal", operator.eq, None, None, elementwise=True, symbol="==")
-not_equal = Op("not_equal", operator.ne, None, None, elementwise=True, symbol="!=")
+less = Op("less", operator.lt, None, None, symbol="<")
+less_equal = Op("less_equal", operator.le, None, None, symbol="<=")
+greater = Op("greater", operator.gt, None, None, symbol=">")
+greater_equal = Op("greater_equal", operator.ge, None, None, symbol=">=")
+equal = Op("equal", operator.eq, None, None, symbol="==")
+not_equal = Op("not_equal", operator.ne, None, None, symbol="!=")
 
-logical_and = Op("logical_and", np.logical_and, None, None, elementwise=True, symbol="&")
-logical_or = Op("logical_or", np.logical_or, None, None, elementwise=True, symbol="|")
-logical_not = Op("logical_not", np.logical_not, None, elementwise=True, symbol="~",
-                 written_out=lambda x: x == 0)
-isnan = Op("isnan", np.isnan, None, elementwise=True, written_out=lambda x: x != x)
-isfinite = Op("isfinite", np.isfinite, None, elementwise=True,
-              written_out=lambda x: abs(as_floats(x)) < np.inf)
+logical_and = Op("logical_and", np.logical_and, None, None, symbol="&")
+logical_or = Op("logical_or", np.logical_or, None, None, symbol="|")
+logical_not = Op("logical_not", np.logical_not, None, symbol="~", written_out=lambda x: x == 0)
+isnan = Op("isnan", np.isnan, None, written_out=lambda x: x != x)
+isfinite = Op("isfinite", np.isfinite, None, written_out=lambda x: abs(as_floats(x)) < np.inf)
 
-bitwise_and = Op("bitwise_and", np.bitwise_and, None, None, elementwise=True)
-bitwise_or = Op("bitwise_or", np.bitwise_or, None, None, elementwise=True)
-bitwise_xor = Op("bitwise_xor", np.bitwise_xor, None, None, elementwise=True)
-invert = Op("invert", np.invert, None, elementwise=True,
-            written_out=lambda x: x ^ ~np.zeros((), x.dtype))
-# fmt: on
+bitwise_and = Op("bitwise_and", np.bitwise_and, None, None)
+bitwise_or = Op("bitwise_or", np.bitwise_or, None, None)
+bitwise_xor = Op("bitwise_xor", np.bitwise_xor, None, None)
+invert = Op("invert", np.invert, None, written_out=lambda x: x ^ ~np.zeros((), x.dtype))

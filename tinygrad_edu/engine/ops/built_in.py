@@ -29,8 +29,9 @@ def _by_name(name: str) -> Op:
     return BUILT_IN[name]
 
 
-def register(op: Op) -> None:
+def register(op: Op, **facts: Any) -> None:
     """Make `op` one of ours. Its help is NumPy's or, if NumPy has none, its forward function's."""
+    vars(op).update(facts)
     home = next((path for path, module in _NUMPY.items() if hasattr(module, op.name)), "tg")
     op.__class__, op.source = _BuiltIn, op.source or f"{home}.{op.name}"
     numpys = f"{home}.{op.name}, for tensors as well as arrays. See help({home}.{op.name})."

@@ -1,10 +1,13 @@
 """Ops that choose among their inputs. The gradient goes to whichever was chosen."""
 
+from typing import Any
+
 import numpy as np
 
-from ..details.calling import DomainError
-from ..details.values import Array, Numeric
+from ..details.values import Numeric
 from ..op import Op
+
+_SHARED_FACTS = {"elementwise": True, "chooses": True}  # true of every op in this file
 
 where = Op(
     "where",
@@ -12,8 +15,6 @@ where = Op(
     None,
     lambda g, out, condition, a, b: np.where(condition, g, 0),
     lambda g, out, condition, a, b: np.where(condition, 0, g),
-    elementwise=True,
-    chooses=True,
 )
 
 
@@ -27,16 +28,12 @@ maximum = Op(
     np.maximum,
     lambda g, out, a, b: _share(g, a > b, a == b),
     lambda g, out, a, b: _share(g, b > a, a == b),
-    elementwise=True,
-    chooses=True,
 )
 minimum = Op(
     "minimum",
     np.minimum,
     lambda g, out, a, b: _share(g, a < b, a == b),
     lambda g, out, a, b: _share(g, b < a, a == b),
-    elementwise=True,
-    chooses=True,
 )
 
 _clip = Op(
@@ -45,19 +42,12 @@ _clip = Op(
     lambda g, out, x, low, high: np.where((x >= low) & (x <= high), g, 0),
     lambda g, out, x, low, high: np.where((x < low) & (low <= high), g, 0),
     lambda g, out, x, low, high: np.where((x > high) | (low > high), g, 0),
-    elementwise=True,
     source="tg.clip",
-    chooses=True,
 )
 
 
 def clip(
-    x: Numeric,
-    min: Numeric = None,
-    max: Numeric = None,
-    *,
-    a_min: Numeric = None,
-    a_max: Numeric = None,
+    x: Numeric, min: Any = None, max: Any = None, *, a_min: Any = None, a_max: Any = None
 ) -> Numeric:
     """`x` held between two limits. None is no limit. `a_min`, `a_max` are NumPy's older names."""
     low, high = (a_min if min is None else min), (a_max if max is None else max)
@@ -65,14 +55,3 @@ def clip(
     if (low is None or high is None) and hasattr(x, "dtype") and x.dtype.kind in "iu":
         lowest, highest = np.iinfo(x.dtype).min, np.iinfo(x.dtype).max  # they stay fit to index
     return _clip(x, lowest if low is None else low, highest if high is None else high)
-
-
-def _refuse(bad: Array, values: Array, message: str) -> Array:
-    """refuse(bad, values, message=...) raises the message, with the first bad value in its {}, if
-    any is bad. It is an op so that compiled code makes the check too."""
-    if np.count_nonzero(bad):
-        raise DomainError(message.format(np.extract(bad, values)[0]))
-    return np.False_
-
-
-refuse = Op("refuse", _refuse, None, None, checks=True)

@@ -16,7 +16,7 @@ from .axes import each_axis
 from .built_in import BUILT_IN
 from .sliding import add_windows, windows
 
-_DEFAULTS = {"stride": 1, "padding": 0, "dilation": 1}
+_SHARED_FACTS = {"defaults": {"stride": 1, "padding": 0, "dilation": 1}}  # of every op in this file
 
 
 def _geometry(axes: int, size: Any, stride: Any = 1, padding: Any = 0, dilation: Any = 1) -> Any:
@@ -114,7 +114,6 @@ conv: Op = Op(
     ),
     product=True,
     chooses=True,
-    defaults=_DEFAULTS,
     in_words="Lay the kernel on each window of the input, multiply, and add up.",
 )
 cross_correlate: Op = Op(
@@ -123,7 +122,6 @@ cross_correlate: Op = Op(
     lambda h, out, x, g, *cut, onto, **window: spread_back(g, h, onto=x.shape[2:], **window),
     lambda h, out, x, g, *cut, onto, **window: conv(x, h, **window),
     product=True,
-    defaults=_DEFAULTS,
     in_words="The kernel's gradient is the input correlated with δ. "
     "Each weight adds up δ × the pixel that it met, over all the windows.",
 )
@@ -135,7 +133,6 @@ spread_back: Op = Op(
         h, g, onto=kernel.shape[2:], **window
     ),
     product=True,
-    defaults=_DEFAULTS,
     in_words="The input's gradient is δ spread back through the kernel. "
     "Each pixel adds up δ × the weight that it met, over the windows that it is in.",
 )
@@ -146,7 +143,6 @@ max_pool: Op = Op(
         to_winners_of_cut(g, x, *cut, out, **window) if cut else to_winners(g, x, **window)
     ),
     chooses=True,
-    defaults=_DEFAULTS,
     in_words="Keep the largest number of each window: its winner.",
 )
 to_winners: Op = Op(
@@ -158,7 +154,6 @@ to_winners: Op = Op(
         cut_windows(h, **window) * _by_winners(np.ones_like(g), x, **window), axis=2
     ),
     None,
-    defaults=_DEFAULTS,
     in_words="Pooling sends each δ to the winner of its window, and 0 to the others. "
     "Winners that tie share it equally.",
 )
@@ -168,7 +163,6 @@ avg_pool: Op = Op(
     lambda g, out, x, **window: share_out(g, onto=x.shape[2:], **window),
     linear=True,
     chooses=True,
-    defaults=_DEFAULTS,
     in_words="Take the mean of each window.",
 )
 share_out: Op = Op(
@@ -176,7 +170,6 @@ share_out: Op = Op(
     _share_out,
     lambda h, out, g, onto, **window: avg_pool(h, **window),
     linear=True,
-    defaults=_DEFAULTS,
     in_words="Pooling shares each δ out equally among the pixels of its window.",
 )
 conv_of_cut: Op = _given_more(conv)

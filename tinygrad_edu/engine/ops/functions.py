@@ -8,6 +8,8 @@ from ..details.values import Array, Numeric, as_floats
 from ..op import Op
 from .arithmetic import subtract
 
+_SHARED_FACTS = {"elementwise": True}  # true of every op in this file
+
 
 def _sign(x: Numeric) -> Numeric:
     return np.where(x != x, x, (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype))
@@ -20,29 +22,23 @@ def _relu(x: Array) -> Array:
 
 # fmt: off
 exp = Op("exp", np.exp, lambda g, out, x: g * out,
-         elementwise=True, in_c="exp", poles=True,
+         in_c="exp", poles=True,
          remedy="Use tg.softmax, tg.logsumexp or tg.sigmoid, which do not overflow, or rescale.")
-expm1 = Op("expm1", np.expm1, lambda g, out, x: g * np.exp(x),
-           elementwise=True, in_c="expm1", poles=True)
+expm1 = Op("expm1", np.expm1, lambda g, out, x: g * np.exp(x), in_c="expm1", poles=True)
 log = Op("log", np.log, lambda g, out, x: g / x,
-         elementwise=True, in_c="log", poles=True,
+         in_c="log", poles=True,
          remedy="A log needs a number above 0. For the log of a probability, use "
          "nn.binary_cross_entropy or tg.log_softmax, which stay finite.")
-log1p = Op("log1p", np.log1p, lambda g, out, x: g / (1 + x),
-           elementwise=True, in_c="log1p", poles=True)
-sqrt = Op("sqrt", np.sqrt, lambda g, out, x: g / (2 * out),
-          elementwise=True, in_c="sqrt", poles=True)
-square = Op("square", np.square, lambda g, out, x: g * 2 * x,
-            elementwise=True, written_out=lambda x: x * x)
-sin = Op("sin", np.sin, lambda g, out, x: g * np.cos(x), elementwise=True, in_c="sin")
-cos = Op("cos", np.cos, lambda g, out, x: -g * np.sin(x), elementwise=True, in_c="cos")
-abs = Op("abs", np.abs, lambda g, out, x: g * np.sign(x), elementwise=True)  # at 0 the slope is 0
-sign = Op("sign", np.sign, None, elementwise=True, written_out=_sign)
+log1p = Op("log1p", np.log1p, lambda g, out, x: g / (1 + x), in_c="log1p", poles=True)
+sqrt = Op("sqrt", np.sqrt, lambda g, out, x: g / (2 * out), in_c="sqrt", poles=True)
+square = Op("square", np.square, lambda g, out, x: g * 2 * x, written_out=lambda x: x * x)
+sin = Op("sin", np.sin, lambda g, out, x: g * np.cos(x), in_c="sin")
+cos = Op("cos", np.cos, lambda g, out, x: -g * np.sin(x), in_c="cos")
+abs = Op("abs", np.abs, lambda g, out, x: g * np.sign(x))  # at 0 the slope is 0
+sign = Op("sign", np.sign, None, written_out=_sign)
 
-tanh = Op("tanh", np.tanh, lambda g, out, x: g * (1 - out**2),
-          elementwise=True, in_c="tanh", activation="squash")
-relu = Op("relu", _relu, lambda g, out, x: g * (x > 0),
-          elementwise=True, activation="rectifier", chooses=True)
+tanh = Op("tanh", np.tanh, lambda g, out, x: g * (1 - out**2), in_c="tanh", activation="squash")
+relu = Op("relu", _relu, lambda g, out, x: g * (x > 0), activation="rectifier", chooses=True)
 # fmt: on
 
 
@@ -68,7 +64,6 @@ sigmoid = Op(
     "sigmoid",
     _sigmoid,
     lambda g, out, x: g * out * subtract_sigmoid(1, out, x),  # the slope is out * (1 - out)
-    elementwise=True,
     activation="squash",
     takes="logit",
 )
@@ -78,23 +73,16 @@ subtract_sigmoid: Op = Op(
     lambda g, out, one, p, x: subtract.differentiate(0, g, out, (one, p), {}),
     lambda g, out, one, p, x: subtract.differentiate(1, g, out, (one, p), {}),
     None,
-    elementwise=True,
     twin_of=subtract,
 )
 softplus = Op(
-    "softplus",
-    _softplus,
-    lambda g, out, x: g * sigmoid(x),
-    elementwise=True,
-    activation="rectifier",
-    takes="logit",
+    "softplus", _softplus, lambda g, out, x: g * sigmoid(x), activation="rectifier", takes="logit"
 )
 
 _leaky_relu = Op(
     "leaky_relu",
     lambda x, negative_slope: np.where(x > 0, x, negative_slope * x),
     lambda g, out, x, negative_slope: np.where(x > 0, g, negative_slope * g),
-    elementwise=True,
     activation="rectifier",
     chooses=True,
     defaults={"negative_slope": 0.01},
@@ -125,4 +113,4 @@ def _gelu_rule(g: Numeric, out: Numeric, x: Numeric) -> Numeric:
     return g * (gate + near * gate * (1 - gate) * (_A + 3 * _B * square))
 
 
-gelu = Op("gelu", _gelu, _gelu_rule, elementwise=True, activation="rectifier")
+gelu = Op("gelu", _gelu, _gelu_rule, activation="rectifier")

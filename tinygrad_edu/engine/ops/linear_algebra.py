@@ -9,10 +9,10 @@ import numpy as np
 from ..details.values import Array, Numeric, as_floats
 from ..op import Op
 from .axes import Axes, as_axes, as_operand, listed
-from .choices import refuse
-from .probability import quotient
 from .rearranging import moveaxis
 from .reductions import _nonzero, _norm
+from .refusing import refuse
+from .special_functions import quotient
 
 _Slogdet = namedtuple("_Slogdet", "sign logabsdet")
 _Eigh = namedtuple("_Eigh", "eigenvalues eigenvectors")

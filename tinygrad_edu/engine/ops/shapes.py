@@ -11,6 +11,8 @@ from ..details.values import Array, Numeric
 from ..op import Op
 from .axes import Axes, along, as_axes, as_operand
 
+_SHARED_FACTS = {"rearranges": True, "linear": True}  # true of every op in this file
+
 
 def _restore_shape(g: Numeric, out: Numeric, x: Numeric, **options: Any) -> Numeric:
     return g.reshape(x.shape)
@@ -28,41 +30,16 @@ def _unchanged(x: Array) -> Array:
     return x
 
 
-identity = Op(
-    "identity", _unchanged, lambda g, out, x: g, rearranges=True, copies=True, source="tg.identity"
-)
-detach = Op("detach", _unchanged, None, rearranges=True, copies=True)
-_astype = Op(
-    "astype",
-    lambda x, dtype: x.astype(dtype),
-    lambda g, out, x, dtype: g,
-    elementwise=True,
-    linear=True,
-)
-_reshape = Op(
-    "reshape", lambda x, shape: x.reshape(shape), _restore_shape, rearranges=True, reshapes=True
-)
-_squeeze = Op(
-    "squeeze", np.squeeze, _restore_shape, rearranges=True, reshapes=True, defaults={"axis": None}
-)
-_expand_dims = Op("expand_dims", np.expand_dims, _restore_shape, rearranges=True, reshapes=True)
+identity = Op("identity", _unchanged, lambda g, out, x: g, copies=True, source="tg.identity")
+detach = Op("detach", _unchanged, None, copies=True)
+_reshape = Op("reshape", lambda x, shape: x.reshape(shape), _restore_shape, reshapes=True)
+_squeeze = Op("squeeze", np.squeeze, _restore_shape, reshapes=True, defaults={"axis": None})
+_expand_dims = Op("expand_dims", np.expand_dims, _restore_shape, reshapes=True)
 _transpose = Op(
-    "transpose",
-    lambda x, axes: x.transpose(axes),
-    _undo_transpose,
-    rearranges=True,
-    defaults={"axes": None},
+    "transpose", lambda x, axes: x.transpose(axes), _undo_transpose, defaults={"axes": None}
 )
 # The backward pass itself sums over the copies that broadcasting made.
-_broadcast = Op("broadcast_to", np.broadcast_to, lambda g, out, x, shape: g, rearranges=True)
-
-
-def astype(x: Numeric, dtype: Any) -> Numeric:
-    """x as another type of number."""
-    dtype = np.dtype(dtype)
-    if dtype.kind not in "iub" and dtype.name not in ("float32", "float64"):
-        raise TypeError(f"A tensor cannot hold {dtype}. Use float32, float64, an integer or bool.")
-    return _astype(x, dtype=dtype.name)
+_broadcast = Op("broadcast_to", np.broadcast_to, lambda g, out, x, shape: g)
 
 
 def reshape(x: Numeric, shape: Any) -> Numeric:
@@ -107,7 +84,6 @@ _concatenate = Op(
     "concatenate",
     lambda *parts, axis, edges: np.concatenate(parts, axis),
     lambda g, out, parts, i, axis, edges: g[along(axis, slice(edges[i], edges[i + 1]))],
-    rearranges=True,
     variadic=True,
     along_axis=True,
     defaults={"axis": 0},
@@ -116,7 +92,6 @@ _stack = Op(
     "stack",
     lambda *parts, axis: np.stack(parts, axis),
     lambda g, out, parts, i, axis: g[along(axis % g.ndim, i)],
-    rearranges=True,
     variadic=True,
     defaults={"axis": 0},
     written_out=lambda *parts, axis: concatenate([expand_dims(x, axis) for x in parts], axis),

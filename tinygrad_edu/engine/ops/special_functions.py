@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -12,42 +13,54 @@ from .axes import as_operand
 from .built_in import in_front_of
 from .functions import sigmoid, softplus
 
+_SHARED_FACTS = {"elementwise": True}  # true of every op in this file
 _LN2, _LN10 = math.log(2), math.log(10)
 
 # fmt: off
-tan = Op("tan", np.tan, lambda g, out, x: g * (1 + out**2), elementwise=True, in_c="tan")
-sinh = Op("sinh", np.sinh, lambda g, out, x: g * np.cosh(x), elementwise=True, in_c="sinh")
-cosh = Op("cosh", np.cosh, lambda g, out, x: g * np.sinh(x), elementwise=True, in_c="cosh")
+tan = Op("tan", np.tan, lambda g, out, x: g * (1 + out**2), in_c="tan")
+sinh = Op("sinh", np.sinh, lambda g, out, x: g * np.cosh(x), in_c="sinh")
+cosh = Op("cosh", np.cosh, lambda g, out, x: g * np.sinh(x), in_c="cosh")
 arcsin = Op("arcsin", np.arcsin, lambda g, out, x: g / np.sqrt((1 - x) * (1 + x)),
-            elementwise=True, in_c="asin", poles=True)
+            in_c="asin", poles=True)
 arccos = Op("arccos", np.arccos, lambda g, out, x: -g / np.sqrt((1 - x) * (1 + x)),
-            elementwise=True, in_c="acos", poles=True)
-arctan = Op("arctan", np.arctan, lambda g, out, x: g / (1 + x**2), elementwise=True, in_c="atan")
-arcsinh = Op("arcsinh", np.arcsinh, lambda g, out, x: g / np.hypot(x, 1),
-             elementwise=True, in_c="asinh")
-arccosh = Op("arccosh", np.arccosh, lambda g, out, x: g / np.sinh(out),
-             elementwise=True, in_c="acosh", poles=True)
+            in_c="acos", poles=True)
+arctan = Op("arctan", np.arctan, lambda g, out, x: g / (1 + x**2), in_c="atan")
+arcsinh = Op("arcsinh", np.arcsinh, lambda g, out, x: g / np.hypot(x, 1), in_c="asinh")
+arccosh = Op("arccosh", np.arccosh, lambda g, out, x: g / np.sinh(out), in_c="acosh", poles=True)
 arctanh = Op("arctanh", np.arctanh, lambda g, out, x: g / ((1 - x) * (1 + x)),
-             elementwise=True, in_c="atanh", poles=True)
-log2 = Op("log2", np.log2, lambda g, out, x: g / (x * _LN2),
-          elementwise=True, in_c="log2", poles=True)
-log10 = Op("log10", np.log10, lambda g, out, x: g / (x * _LN10),
-           elementwise=True, in_c="log10", poles=True)
+             in_c="atanh", poles=True)
+log2 = Op("log2", np.log2, lambda g, out, x: g / (x * _LN2), in_c="log2", poles=True)
+log10 = Op("log10", np.log10, lambda g, out, x: g / (x * _LN10), in_c="log10", poles=True)
 arctan2 = Op("arctan2", np.arctan2,
              lambda g, out, y, x: g * np.cos(out) / np.hypot(x, y),
              lambda g, out, y, x: -g * np.sin(out) / np.hypot(x, y),
-             elementwise=True, in_c="atan2")
+             in_c="atan2")
 hypot = Op("hypot", np.hypot,  # like that of norm, its slope at the origin is 0
            lambda g, out, a, b: g * (a / np.where(out == 0, 1, out)),
            lambda g, out, a, b: g * (b / np.where(out == 0, 1, out)),
-           elementwise=True, in_c="hypot")
+           in_c="hypot")
 logaddexp = Op(
     "logaddexp", np.logaddexp,
     lambda g, out, a, b: g * sigmoid(a - b),
     lambda g, out, a, b: g * sigmoid(b - a),
-    elementwise=True, poles=True,
+    poles=True,
     written_out=lambda a, b: np.maximum(a, b) + softplus(np.where(a == b, 0, -abs(a - b))))
 # fmt: on
+
+
+def _quotient(a: Array, b: Array) -> Array:
+    """a / b, but 0 for 0 / 0."""
+    return a / np.where((a == 0) & (b == 0), 1, b)
+
+
+quotient: Op = Op(
+    "quotient",
+    _quotient,
+    lambda g, out, a, b: quotient(g, b),
+    lambda g, out, a, b: -g * quotient(out, b),
+    symbol="/",
+    poles=True,
+)
 
 
 def exp2(x: Numeric) -> Numeric:
@@ -68,6 +81,17 @@ def deg2rad(x: Numeric) -> Numeric:
 def rad2deg(x: Numeric) -> Numeric:
     """Radians as degrees."""
     return as_operand(x) * (180 / math.pi)
+
+
+_astype = Op("astype", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g, linear=True)
+
+
+def astype(x: Numeric, dtype: Any) -> Numeric:
+    """x as another type of number."""
+    dtype = np.dtype(dtype)
+    if dtype.kind not in "iub" and dtype.name not in ("float32", "float64"):
+        raise TypeError(f"A tensor cannot hold {dtype}. Use float32, float64, an integer or bool.")
+    return _astype(x, dtype=dtype.name)
 
 
 def _on_floats(op: Op) -> Callable[[Numeric], Numeric]:
@@ -142,12 +166,10 @@ def _huber(error: Numeric, delta: Numeric) -> Numeric:
 
 
 # fmt: off
-erf = Op("erf", _erf, lambda g, out, x: g * _PEAK * np.exp(-(x**2)), elementwise=True, in_c="erf")
-gammaln = Op("gammaln", _gammaln, lambda g, out, x: g * digamma(x),
-             elementwise=True, in_c="lgamma", poles=True)
+erf = Op("erf", _erf, lambda g, out, x: g * _PEAK * np.exp(-(x**2)), in_c="erf")
+gammaln = Op("gammaln", _gammaln, lambda g, out, x: g * digamma(x), in_c="lgamma", poles=True)
 huber_of_error = Op("huber_of_error", _huber,
                     lambda g, out, error, delta: g * np.clip(error, -delta, delta),
                     lambda g, out, error, delta: g * np.maximum(abs(error) - delta, 0),
-                    elementwise=True,
                     textbook=lambda e, d: np.where(abs(e) <= d, e**2 / 2, d * (abs(e) - d / 2)))
 # fmt: on
