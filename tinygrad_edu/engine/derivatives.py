@@ -12,7 +12,7 @@ from .details.checks import seed_for
 from .details.context import changed, current
 from .details.safeguards import any_nan, backpropagate, tracked_ancestors
 from .details.values import Array
-from .op import Node, next_order
+from .op import next_order
 from .tensor import Tensor, as_tensor
 from .trees import leaves, leaves_like, map_tree, refill
 
@@ -81,12 +81,8 @@ class _Evaluation:
         return x.copy()
 
     def _concerns_caller(self, results: Any) -> bool:
-        def tracked_inputs(node: Node) -> list[Node]:
-            inputs = node.inputs if node.order > self.start else ()
-            return [x for x in inputs if isinstance(x, Node) and x.requires_grad]
-
-        nodes = ancestors(*(x for x in leaves(results) if x.requires_grad), follow=tracked_inputs)
-        return self.caller.tracking and bool(nodes) and nodes[0].order < self.start
+        nodes = (x for out in leaves(results) for x in tracked_ancestors(out, self.start))
+        return self.caller.tracking and any(x.requires_grad and x.order < self.start for x in nodes)
 
 
 def _fresh_input(x: Any) -> Tensor:

@@ -6,8 +6,8 @@ import numpy as np
 
 from .details.context import changed, generator
 from .details.safeguards import backpropagate, tracked_ancestors
-from .details.values import Array, Numeric
-from .op import next_order
+from .details.values import Array
+from .op import Function, next_order
 from .tensor import Tensor, as_tensor
 from .trees import leaves, map_tree
 
@@ -15,11 +15,7 @@ _UPSTREAM = -2.0  # not 1, with which a rule that forgets g would pass
 
 
 def gradcheck(
-    f: Callable[..., Numeric],
-    *args: object,
-    step: float = 1e-6,
-    rtol: float = 1e-5,
-    atol: float = 1e-7,
+    f: Function, *args: object, step: float = 1e-6, rtol: float = 1e-5, atol: float = 1e-7
 ) -> bool:
     """Return True if the derivatives of `f` at `args` are right, and otherwise raise.
 
@@ -34,14 +30,14 @@ def gradcheck(
         with changed(tracking=True, differentiating=True):
             return as_tensor(f(*given))
 
-    labels = {x: f"input {i}" for i, tree in enumerate(given) for x in leaves(tree)}
-    labels = {x: label for x, label in labels.items() if isinstance(x, Tensor)}
     used = [x for x in tracked_ancestors(evaluate(), start) if x.requires_grad and x.order < start]
     if not used:
         raise ValueError(
             "There is nothing to check: the function's result depends on no argument and no "
             "tracked tensor. Compute it from them with tensor ops, and not from their .data."
         )
+    labels = {x: f"input {i}" for i, tree in enumerate(given) for x in leaves(tree)}
+    labels = {x: label for x, label in labels.items() if isinstance(x, Tensor)}
     for x in used:
         labels.setdefault(x, f"the tensor {x.name!r}" if x.name else f"a tensor of shape {x.shape}")
 

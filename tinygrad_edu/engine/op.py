@@ -14,7 +14,8 @@ from .details.context import Context
 from .details.facts import Facts
 from .details.values import Array, Numeric, Stored
 
-Rule = Callable[..., Numeric]
+Function = Callable[..., Numeric]
+Rule = Function | None
 Options = Mapping[str, Any]  # the keywords of a call, such as {"axis": 0}
 
 next_order = itertools.count(1).__next__  # 1, 2, 3, ...
@@ -40,12 +41,7 @@ class Op(Facts):
     """
 
     def __init__(
-        self,
-        name: str,
-        forward: Callable[..., Numeric],
-        *rules: Rule | None,
-        variadic: bool = False,
-        **facts: Any,
+        self, name: str, forward: Function, *rules: Rule, variadic: bool = False, **facts: Any
     ) -> None:
         calling.check_functions(forward, rules)
         super().__init__(name=name, **facts)
@@ -69,7 +65,7 @@ class Op(Facts):
         except ValueError as error:  # NumPy's own message seldom says which shapes were at fault
             raise calling.with_shapes(error, self, values) from None
 
-    def rule_for(self, position: int) -> Rule | None:
+    def rule_for(self, position: int) -> Rule:
         return self.rules[0 if self.variadic else position]
 
     def differentiate(

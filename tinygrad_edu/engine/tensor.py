@@ -38,7 +38,7 @@ class Tensor(NumPyAPI):
         checks.notice_leaf(self, data)
 
     # Python turns x * y into x.__mul__(y). For 2 * x, where the left side knows nothing of
-    # tensors, it calls x.__rmul__(2). The other operators go the same way.
+    # tensors, it calls x.__rmul__(2). The other operators, in `NumPyAPI`, go the same way.
 
     def __mul__(self, other: Numeric) -> Numeric:
         return self._record(ops.multiply, (self, other))
@@ -51,30 +51,6 @@ class Tensor(NumPyAPI):
 
     def __radd__(self, other: Numeric) -> Numeric:
         return self._record(ops.add, (other, self))
-
-    def __sub__(self, other: Numeric) -> Numeric:
-        return self._record(ops.subtract, (self, other))
-
-    def __rsub__(self, other: Numeric) -> Numeric:
-        return self._record(ops.subtract, (other, self))
-
-    def __truediv__(self, other: Numeric) -> Numeric:
-        return self._record(ops.divide, (self, other))
-
-    def __rtruediv__(self, other: Numeric) -> Numeric:
-        return self._record(ops.divide, (other, self))
-
-    def __pow__(self, other: Numeric) -> Numeric:
-        return self._record(ops.power, (self, other))
-
-    def __rpow__(self, other: Numeric) -> Numeric:
-        return self._record(ops.power, (other, self))
-
-    def __matmul__(self, other: Numeric) -> Numeric:
-        return self._record(ops.matmul, (self, other))
-
-    def __rmatmul__(self, other: Numeric) -> Numeric:
-        return self._record(ops.matmul, (other, self))
 
     @staticmethod
     def _record(op: Op, inputs: tuple[Numeric, ...], options: Options = _NO_OPTIONS) -> Numeric:

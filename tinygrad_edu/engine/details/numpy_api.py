@@ -33,6 +33,11 @@ def _method(function: Any) -> Function:
     return method
 
 
+def _operator(op: Op) -> tuple[Function, Function]:
+    """The methods for x - y and for y - x, as Tensor.__mul__ and Tensor.__rmul__ are for *."""
+    return lambda x, y: x._record(op, (x, y)), lambda x, y: x._record(op, (y, x))
+
+
 def _equality(op: Op) -> Function:
     # Comparing with None or text falls back to identity, so `x in [None, "a"]` works.
     return lambda self, other: (
@@ -79,6 +84,11 @@ class NumPyAPI(Node):
     __array_priority__ = __pandas_priority__ = 5000  # so that `series * tensor` is ours to answer
     is_parameter = False
 
+    __sub__, __rsub__ = _operator(ops.subtract)
+    __truediv__, __rtruediv__ = _operator(ops.divide)
+    __pow__, __rpow__ = _operator(ops.power)
+    __matmul__, __rmatmul__ = _operator(ops.matmul)
+    __mod__, __rmod__ = _operator(ops.remainder)
     __and__ = __rand__ = _bitwise(ops.logical_and, ops.bitwise_and)
     __or__ = __ror__ = _bitwise(ops.logical_or, ops.bitwise_or)
     __xor__ = __rxor__ = _bitwise(ops.not_equal, ops.bitwise_xor)
@@ -87,15 +97,11 @@ class NumPyAPI(Node):
     __gt__, __ge__ = _method(ops.greater), _method(ops.greater_equal)
     __eq__, __ne__ = _equality(ops.equal), _equality(ops.not_equal)
     __neg__, __pos__ = _method(ops.negative), _method(ops.identity)
-    __abs__, __ipow__ = _method(ops.abs), _in_place(ops.power)
+    __abs__, __getitem__ = _method(ops.abs), _method(ops.index)
     __iadd__, __isub__ = _in_place(ops.add), _in_place(ops.subtract)
     __imul__, __itruediv__ = _in_place(ops.multiply), _in_place(ops.divide)
-    __mod__, __imod__ = _method(ops.remainder), _in_place(ops.remainder)
-    __getitem__ = _method(ops.index)
+    __ipow__, __imod__ = _in_place(ops.power), _in_place(ops.remainder)
     at = property(ops.At, doc="x.at[index].set(value) and .add(value) give a changed copy of x.")
-
-    def __rmod__(self, other: Numeric) -> Numeric:
-        return ops.remainder(other, self)
 
     abs, exp, log, sqrt = map(_method, (ops.abs, ops.exp, ops.log, ops.sqrt))
     square, sin, cos, tanh = map(_method, (ops.square, ops.sin, ops.cos, ops.tanh))
@@ -129,9 +135,7 @@ class NumPyAPI(Node):
             )
         return ops.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
-    @property
-    def T(self) -> Numeric:
-        return ops.transpose(self)
+    T = property(ops.transpose)
 
     @property
     def mT(self) -> Numeric:

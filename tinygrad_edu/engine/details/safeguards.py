@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from .. import ops
-from ..backward import Link, ancestors, backward_pass, pass_back, unbroadcast
+from ..backward import Link, ancestors, backward_pass, pass_back
 from ..op import Node
 from ..ops.axes import ARRAY, along
 from .calling import Call
@@ -165,7 +165,7 @@ class _Shares:
     def _from_rows(self) -> list[Numeric]:
         x = self.rows[0][0].input_values[0]
         if (joined := _side_by_side(self.rows[::-1], x.shape)) is not None:
-            return [pass_back(Call(ops.identity, {}, x, (x,)), 0, joined)]  # type: ignore[arg-type]
+            return [fit_to_input(joined, self.rows[0][0], 0)]
         if len(self.rows) < _MANY_ROWS:
             return [self.link(row, 0, g) for row, g in self.rows]
         # Together, the rows are x.ravel()[places].
@@ -191,10 +191,10 @@ def _side_by_side(rows: list[tuple[Node, Numeric]], shape: Shape) -> Numeric | N
 
 
 def fit_to_input(share: Numeric, node: Node, position: int) -> Numeric:
-    """For a tool that runs a rule by itself: its result, in the input's shape and type."""
+    """A share that was found without `pass_back`, in the input's shape and type."""
     value = node.input_values[position]
-    share = share if share.shape == value.shape else unbroadcast(share, value.shape)
-    return share if share.dtype == value.dtype else share.astype(value.dtype)
+    as_it_is: Any = Call(ops.identity, {}, value, (value,))
+    return pass_back(as_it_is, 0, share)
 
 
 def summed_axes(shape: Shape, onto: Shape) -> Shape:

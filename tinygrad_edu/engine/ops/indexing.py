@@ -15,7 +15,8 @@ def _whole(key: Key, arrays: Any) -> Key:
     return tuple(next(remaining) if part == ARRAY else part for part in key) if arrays else key
 
 
-def _add_at(total: Array, values: Array, *arrays: Array, key: Key) -> None:
+def _scatter(values: Array, *arrays: Array, key: Key, shape: tuple[int, ...]) -> Array:
+    total = np.zeros(shape, values.dtype)
     if key == (ARRAY,) and total.ndim == 2 and arrays[0].dtype == np.int64:
         # Whole rows, as an embedding picks. NumPy adds at single elements several times as fast.
         places = arrays[0][..., None] * total.shape[1] + np.arange(total.shape[1])
@@ -24,11 +25,6 @@ def _add_at(total: Array, values: Array, *arrays: Array, key: Key) -> None:
         np.add.at(total, _whole(key, arrays), values)
     else:
         total[key] += values
-
-
-def _scatter(values: Array, *arrays: Array, key: Key, shape: tuple[int, ...]) -> Array:
-    total = np.zeros(shape, values.dtype)
-    _add_at(total, values, *arrays, key=key)
     return total
 
 

@@ -19,15 +19,6 @@ _Eigh = namedtuple("_Eigh", "eigenvalues eigenvectors")
 _SVD = namedtuple("_SVD", "U S Vh")
 
 
-def _square(a: Numeric, name: str) -> Numeric:
-    a = as_operand(a)
-    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
-        raise ValueError(
-            f"{name} takes a square matrix, not shape {a.shape}. Reshape it to (n, n)."
-        )
-    return a
-
-
 # Solving and inverting
 
 _solve: Op = Op(
@@ -40,11 +31,11 @@ _solve: Op = Op(
 
 def solve(a: Numeric, b: Numeric) -> Numeric:
     """The x for which a @ x is b."""
-    a, b = _square(a, "solve"), as_operand(b)
-    if not b.ndim or b.shape[-min(b.ndim, 2)] != a.shape[-1]:
+    a, b = as_operand(a), as_operand(b)
+    if a.ndim > 1 and (not b.ndim or b.shape[-min(b.ndim, 2)] != a.shape[-2]):
         raise ValueError(
             f"Cannot solve shapes {a.shape} and {b.shape}. Give the right-hand side "
-            f"{a.shape[-1]} rows, one for each equation."
+            f"{a.shape[-2]} rows, one for each equation."
         )
     return _solve(a, b[:, None])[..., 0] if b.ndim == 1 else _solve(a, b)
 
@@ -107,7 +98,7 @@ det_sign = Op("det_sign", _det_sign, None)
 
 def slogdet(a: Numeric) -> _Slogdet:
     """The sign of the determinant, and the log of its size."""
-    a = _square(a, "slogdet")
+    a = as_operand(a)
     return _Slogdet(det_sign(a), log_abs_det(a))
 
 
@@ -178,7 +169,7 @@ def eigh(a: Numeric, UPLO: str = "L") -> _Eigh:
     """The eigenvalues of a symmetric matrix in rising order, and its eigenvectors as columns."""
     if UPLO not in ("L", "U"):
         raise ValueError(f'UPLO says which triangle to read. It is "L" or "U", not {UPLO!r}.')
-    both = eigen(_square(a, "eigh"), UPLO=UPLO)
+    both = eigen(a, UPLO=UPLO)
     return _Eigh(both[..., 0, :], both[..., 1:, :])
 
 

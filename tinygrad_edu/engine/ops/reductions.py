@@ -87,15 +87,11 @@ def _prod_rule(g: Numeric, out: Numeric, x: Numeric, axis: Axes, keepdims: bool)
 
 
 def _product_of_others(x: Numeric) -> Numeric:
-    """For each row, the product of all other rows: its partner times all the other pairs."""
-    n = len(x)
-    if n <= 1:
-        return np.ones_like(x)
-    if n % 2:
-        return _product_of_others(np.concatenate([x, np.ones((1, *x.shape[1:]), x.dtype)]))[:n]
-    first, second = x[: n // 2], x[n // 2 :]
-    other_pairs = _product_of_others(first * second)
-    return np.concatenate([second * other_pairs, first * other_pairs])
+    """For each row, the product of the rows before it, times that of the rows after it."""
+    ones = np.ones_like(x[:1])
+    before = np.cumprod(np.concatenate([ones, x[:-1]]), 0)
+    after = np.cumprod(np.concatenate([ones, x[:0:-1]]), 0)[::-1]
+    return before * after
 
 
 prod = _along_axes(Op("prod", np.multiply.reduce, _prod_rule, **_REDUCES))
