@@ -7,7 +7,7 @@ run on arrays in `step`, and on tensors when the compiler traces them.
 import ctypes
 import math
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
 from typing import Any
@@ -29,7 +29,7 @@ class Optimizer:
     With `clip_norm`, gradients are scaled down together whenever their joint length exceeds it.
     """
 
-    params: Sequence[Tensor]
+    params: list[Tensor] | Any  # it may be given as any iterable, or as one tensor
     lr: Rate
     _: KW_ONLY
     clip_norm: float | None = None

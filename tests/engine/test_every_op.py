@@ -48,6 +48,8 @@ def test_op(name, data):
     else:
         assert out.requires_grad == ops.BUILT_IN[name].differentiable
         assert out.op is ops.BUILT_IN[name] or name == "detach"
+        if ops.BUILT_IN[name].elementwise:  # which it may have from its family
+            assert out.shape == np.broadcast_shapes(*map(np.shape, out.input_values))
     if not out.requires_grad:
         return
 

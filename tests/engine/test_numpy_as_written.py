@@ -86,6 +86,7 @@ def test_zeros_that_were_filled_in_are_no_sigmoids():
         (lambda m: tg.windows(m, 2, stride=0), "stride is 0.*from 1 up"),
         (lambda m: np.linalg.solve(m[:, :2], [1, 2, 3]), r"\(2, 2\) and \(3,\).*2 rows"),
         (lambda m: np.linalg.eigh(m), r"shape \(2, 3\).*needs a square matrix"),
+        (lambda m: np.linalg.eigh(m[:, :2], "upper"), "UPLO argument must be 'L' or 'U'"),
         (lambda m: np.linalg.slogdet(m), r"shape \(2, 3\).*needs a square matrix"),
         (lambda m: np.linalg.solve(m, [1, 2]), r"shape \(2, 3\).*needs a square matrix"),
         (lambda m: np.linalg.solve(m[0, 0], [1]), r"shape \(\).*needs a square matrix"),

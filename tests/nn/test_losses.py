@@ -109,6 +109,12 @@ def test_a_bad_label_is_named(label):
         nn.cross_entropy(np.zeros((2, 3)), [0, label])
 
 
+@pytest.mark.parametrize("options", [{}, {"ignore_index": -1}, {"reduction": "sum"}])
+def test_cross_entropy_needs_a_row(options):
+    with pytest.raises(ValueError, match="at least one row"):
+        nn.cross_entropy(np.zeros((0, 3)), [], **options)
+
+
 def test_probabilities_and_targets_must_be_in_range():
     with pytest.raises(ValueError, match=r"found 2\.5.*with_logits"):
         nn.binary_cross_entropy([2.5], [1])

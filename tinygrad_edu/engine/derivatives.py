@@ -14,7 +14,7 @@ from .details.safeguards import any_nan, backpropagate, tracked_ancestors
 from .details.values import Array
 from .op import next_order
 from .tensor import Tensor, as_tensor
-from .trees import leaves, leaves_like, map_tree, refill
+from .trees import is_branch, leaves, map_tree, refill
 
 Function = Callable[..., Any]
 Argnums = int | tuple[int, ...]
@@ -227,13 +227,7 @@ def jvp(f: Function, xs: Any, vs: Any) -> tuple[Any, Any]:
     if not (isinstance(xs, list | tuple) and isinstance(vs, list | tuple)):
         xs, vs = (xs,), (vs,)
     call = _Evaluation(f, tuple(range(len(xs))), xs, {})
-    inputs = leaves(call.inputs)
-    directions = list(map(as_tensor, leaves_like(call.inputs, vs)))
-    if [v.shape for v in directions] != [x.shape for x in inputs]:
-        raise ValueError(
-            f"jvp needs one direction for each argument, of the same shape. The arguments have "
-            f"{[x.shape for x in inputs]} and the directions {[v.shape for v in directions]}."
-        )
+    inputs, directions = leaves(call.inputs), _directions(call.inputs, vs)
     call.as_graph = call.as_graph or any(v.requires_grad for v in directions)
 
     def rate_of_change(out: Tensor) -> Any:
@@ -243,6 +237,26 @@ def jvp(f: Function, xs: Any, vs: Any) -> tuple[Any, Any]:
         return call.result(_pull_back(total, seed_for(total, None), [u], call.as_graph)[0])
 
     return map_tree(call.result, call.outputs), map_tree(rate_of_change, call.outputs)
+
+
+def _directions(x: Any, v: Any) -> list[Tensor]:
+    """The tensors of `v`, in the order of those of `x`. Dicts are matched by key."""
+    v = v if is_branch(x) or isinstance(v, dict) else as_tensor(v)
+    if _outline(x) != _outline(v):
+        raise ValueError(
+            "jvp needs one direction for each argument, in the same structure and shape. Where the "
+            f"arguments have {_outline(x)}, the directions have {_outline(v)}."
+        )
+    if not is_branch(x):
+        return [v]
+    keys = x if isinstance(x, dict) else range(len(x))
+    return [part for key in keys for part in _directions(x[key], v[key])]
+
+
+def _outline(x: Any) -> str:
+    if isinstance(x, dict):
+        return f"the keys {', '.join(sorted(map(repr, x)))}"
+    return f"{len(x)} item(s)" if isinstance(x, list | tuple) else f"shape {np.shape(x)}"
 
 
 def _along_direction(gradient: Tensor, v: Tensor) -> Any:

@@ -32,25 +32,6 @@ def leaves(tree: Any) -> list[Any]:
     return found
 
 
-def leaves_like(model: Any, tree: Any) -> list[Any]:
-    """The leaves of `tree`, in the order of those of `model`. Dicts are matched by key."""
-    if not is_branch(model):
-        return [tree]
-    keys = _keys(model)
-    if isinstance(model, dict) != isinstance(tree, dict) or set(keys) != set(_keys(tree)):
-        raise ValueError(
-            f"jvp needs one direction for each argument, in the same structure. The arguments have "
-            f"the entries {keys}, and the directions {_keys(tree)}."
-        )
-    return [leaf for key in keys for leaf in leaves_like(model[key], tree[key])]
-
-
-def _keys(x: Any) -> list[Any]:
-    if isinstance(x, dict):
-        return list(x)
-    return list(range(len(x))) if isinstance(x, list | tuple) else []
-
-
 def refill(tree: Any, items: Iterable[Any]) -> Any:
     """The structure of `tree`, holding `items`."""
     remaining = iter(items)

@@ -71,6 +71,7 @@ def cross_entropy(
             "With one class, cross_entropy is always 0. Give the model an output for each class, "
             "or use binary_cross_entropy_with_logits."
         )
+    _refuse_empty(logits)
     if logits.shape and labels.shape == logits.shape and ignore_index is None:
         return _reduced(_against_probabilities(*_matched(logits, labels)), reduction)
     if labels.shape == (*logits.shape[:-1], 1):
@@ -87,7 +88,7 @@ def cross_entropy(
     counts = labels != ignore_index
     logits = ops.where(counts[..., None], logits, 0)  # an ignored row may hold anything, even NaN
     losses = ops.where(counts, ops.softmax_log_loss(logits, ops.where(counts, labels, 0)), 0)
-    if reduction == "mean" and losses.size:
+    if reduction == "mean":
         return losses.sum() / ops.maximum(counts.sum(), 1).astype(losses.dtype)
     return _reduced(losses, reduction)
 
@@ -105,8 +106,6 @@ def _against_probabilities(logits: Tensor, target: Tensor) -> Numeric:
 
 
 def _reduced(losses: Numeric, reduction: Reduction) -> Numeric:
-    if not losses.size:
-        raise ValueError(f"A loss needs at least one row, but was given shape {losses.shape}.")
     if reduction == "mean":
         return losses.mean()
     if reduction == "sum":
@@ -131,6 +130,7 @@ def _matched(prediction: Numeric, target: Numeric) -> tuple[Tensor, Tensor]:
                 f"{target.shape}. Give one target for each prediction."
             )
         target = target.reshape(prediction.shape)
+    _refuse_empty(prediction)
     if prediction.dtype.kind != "f":
         prediction = prediction.astype(np.float64)
     if target.dtype != prediction.dtype and (
@@ -138,3 +138,8 @@ def _matched(prediction: Numeric, target: Numeric) -> tuple[Tensor, Tensor]:
     ):
         target = target.astype(prediction.dtype)
     return prediction, target
+
+
+def _refuse_empty(prediction: Tensor) -> None:
+    if not prediction.size:
+        raise ValueError(f"A loss needs at least one row, but was given shape {prediction.shape}.")

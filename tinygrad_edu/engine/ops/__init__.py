@@ -18,6 +18,7 @@ from .built_in import BUILT_IN as BUILT_IN, register
 from .choices import *
 from .combinations import *
 from .convolving import *
+from .effects import *
 from .functions import *
 from .indexing import *
 from .linear_algebra import *
@@ -26,7 +27,6 @@ from .probability import *
 from .products import *
 from .rearranging import *
 from .reductions import *
-from .refusing import *
 from .shapes import *
 from .sliding import *
 from .special_functions import *

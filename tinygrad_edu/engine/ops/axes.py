@@ -11,7 +11,7 @@ from ..details.calling import first_tensor
 from ..details.values import Numeric, Shape, to_array
 from ..op import Node
 from .built_in import BUILT_IN
-from .refusing import refuse
+from .effects import refuse
 
 Axes: TypeAlias = int | tuple[int, ...] | None  # None is every axis
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..details.values import Array, Numeric
 from ..op import Op
-from .axes import ARRAY, Key
+from .axes import ARRAY, Key, as_index
 
 
 def _whole(key: Key, arrays: Any) -> Key:
@@ -74,3 +74,19 @@ def scatter_add(values: Numeric, index: Any, shape: tuple[int, ...]) -> Numeric:
     """Zeros of `shape`, with `values` added at `index`."""
     key, arrays = _split(index)
     return _scatter_add(values, *arrays, key=key, shape=tuple(shape))
+
+
+def _one_hot_forward(labels: Array, classes: int) -> Array:
+    message = (
+        f"The label {{:g}} is not one of the {classes} classes. Labels are whole numbers "
+        f"from 0 to {classes - 1}: renumber them, or give the model more outputs."
+    )
+    return as_index(labels, classes, message)[..., None] == np.arange(classes)
+
+
+_one_hot = Op("one_hot", _one_hot_forward, None, checks=True)
+
+
+def one_hot(labels: Numeric, classes: int) -> Numeric:
+    """For each label, a row of `classes` booleans that is true in the label's place."""
+    return _one_hot(labels, classes=int(classes))

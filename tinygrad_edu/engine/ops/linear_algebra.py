@@ -9,9 +9,9 @@ import numpy as np
 from ..details.values import Array, Numeric, as_floats
 from ..op import Op
 from .axes import Axes, as_axes, as_operand, listed
+from .effects import refuse
 from .rearranging import moveaxis
 from .reductions import _nonzero, _norm
-from .refusing import refuse
 from .special_functions import quotient
 
 _Slogdet = namedtuple("_Slogdet", "sign logabsdet")
@@ -167,9 +167,7 @@ eigen = Op("eigen", _eigen, _eigen_rule, defaults={"UPLO": "L"})
 
 def eigh(a: Numeric, UPLO: str = "L") -> _Eigh:
     """The eigenvalues of a symmetric matrix in rising order, and its eigenvectors as columns."""
-    if UPLO not in ("L", "U"):
-        raise ValueError(f'UPLO says which triangle to read. It is "L" or "U", not {UPLO!r}.')
-    both = eigen(a, UPLO=UPLO)
+    both = eigen(a, UPLO=UPLO.upper())
     return _Eigh(both[..., 0, :], both[..., 1:, :])
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from ..details.values import Array, Numeric
 from ..op import Op
+from .effects import refuse
 from .functions import sigmoid, softplus
-from .probability import _one_hot_forward, _shifted, one_hot, softmax
-from .refusing import refuse
+from .indexing import _one_hot_forward, one_hot
+from .probability import _shifted, softmax
 from .special_functions import quotient
 
 _SHARED_FACTS = {"is_loss": True, "checks": True}  # true of every op in this file

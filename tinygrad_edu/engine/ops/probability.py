@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..details.context import generator
 from ..details.values import Array, Numeric, as_floats
 from ..op import Op
-from .axes import Axes, as_axes, as_index, realign
+from .axes import Axes, as_axes, realign
+
+_SHARED_FACTS = {"takes": "class_logits", "poles": True}  # true of every op in this file
 
 
 def _shifted(x: Array, axis: Axes) -> Array:
@@ -37,8 +38,6 @@ _logsumexp = Op(
     _logsumexp_forward,
     lambda g, out, x, axis, keepdims: realign(g, axis, keepdims) * softmax(x, axis),
     reduces=True,
-    poles=True,
-    takes="class_logits",
     defaults={"axis": None, "keepdims": False},
 )
 _softmax = Op(
@@ -46,9 +45,7 @@ _softmax = Op(
     _softmax_forward,
     lambda g, out, x, axis: out * (g - np.sum(g * out, axis, keepdims=True)),
     along_axis=True,
-    poles=True,
     activation="softmax",
-    takes="class_logits",
     defaults={"axis": -1},
 )
 _log_softmax = Op(
@@ -56,8 +53,6 @@ _log_softmax = Op(
     _log_softmax_forward,
     lambda g, out, x, axis: g - np.exp(out) * np.sum(g, axis, keepdims=True),
     along_axis=True,
-    poles=True,
-    takes="class_logits",
     defaults={"axis": -1},
 )
 
@@ -75,27 +70,3 @@ def softmax(x: Numeric, axis: Axes = -1) -> Numeric:
 def log_softmax(x: Numeric, axis: Axes = -1) -> Numeric:
     """log(softmax(x)), which stays finite where the probability would round to 0."""
     return _log_softmax(x, axis=as_axes(axis))
-
-
-def _one_hot_forward(labels: Array, classes: int) -> Array:
-    message = (
-        f"The label {{:g}} is not one of the {classes} classes. Labels are whole numbers "
-        f"from 0 to {classes - 1}: renumber them, or give the model more outputs."
-    )
-    return as_index(labels, classes, message)[..., None] == np.arange(classes)
-
-
-_one_hot = Op("one_hot", _one_hot_forward, None, checks=True)
-
-
-def one_hot(labels: Numeric, classes: int) -> Numeric:
-    """For each label, a row of `classes` booleans that is true in the label's place."""
-    return _one_hot(labels, classes=int(classes))
-
-
-def _random_like(x: Array) -> Array:
-    """Numbers from 0 to 1, in the shape of x. It is an op so that compiled code draws anew."""
-    return generator().random(x.shape)
-
-
-random_like = Op("random_like", _random_like, None, random=True)

@@ -1,8 +1,9 @@
-"""A check on values. It is an op, so that compiled code makes the check too."""
+"""Checking values and drawing numbers. They are ops so that compiled code does them each time."""
 
 import numpy as np
 
 from ..details.calling import DomainError
+from ..details.context import generator
 from ..details.values import Array
 from ..op import Op
 
@@ -16,3 +17,11 @@ def _refuse(bad: Array, values: Array, message: str) -> Array:
 
 
 refuse = Op("refuse", _refuse, None, None, checks=True)
+
+
+def _random_like(x: Array) -> Array:
+    """Numbers from 0 to 1, in the shape of x. It is an op so that compiled code draws anew."""
+    return generator().random(x.shape)
+
+
+random_like = Op("random_like", _random_like, None, random=True)
