@@ -114,10 +114,7 @@ def admission(inputs: list[tuple[Reader | None, Any]], conditions: list[Conditio
             moved = " or ".join(f"y{i} is not {name(item)}" for i, item in enumerate(value))
             unpack = f"[{items}] = {name(read.args[0])}"
             return [unpack, f"if ({moved}) and not same(({items},), {was}): return None"]
-        if read.func is contents:
-            return [f"if not same({reading(read)}, {was}): return None"]
-        now = reading(read)  # nearly always the very same object, and then read just once
-        return [f"if {now} is not {was} and not same({now}, {was}): return None"]
+        return [f"if (now := {reading(read)}) is not {was} and not same(now, {was}): return None"]
 
     variables = {f"x{i}": pair for i, pair in enumerate(inputs)}
     arguments = [x for x, (read, _) in variables.items() if read is None]
