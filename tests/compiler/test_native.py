@@ -3,6 +3,7 @@
 import ctypes
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -57,6 +58,33 @@ def test_the_steps_of_a_loop_share_their_code(assemblies):
         tg.jit(tg.grad(recur), backend="native")(np.eye(20), np.ones((8, steps, 20)))
     short, long = (text.count("define ") for text in assemblies)
     assert long == short
+
+
+def test_a_long_chain_of_tiny_arrays_is_not_all_written_out(assemblies):
+    def chain(x, steps):
+        for _ in range(steps):
+            x = np.sin(x) + x[::-1] / 2
+        return x, x[0], x[1] > 0
+
+    for steps in (200, 400):
+        f = partial(chain, steps=steps)
+        got = tg.jit(f, backend="native")(np.arange(3.0))
+        for part, wanted in zip(got, f(np.arange(3.0)), strict=True):
+            np.testing.assert_allclose(part, wanted, strict=True)
+    short, long = (text.count("\n") for text in assemblies)
+    assert long == short
+
+
+def test_memory_is_not_used_again_while_a_view_of_it_is_still_read():
+    def f(x):
+        view = (x + 1).T[::-1]
+        for _ in range(4):
+            x = x @ x.T - 2  # each could take the place of x + 1
+        return view[1:] * x[1:], view
+
+    x = np.eye(12)
+    for got, wanted in zip(tg.jit(f, backend="native")(x), f(x), strict=True):
+        np.testing.assert_allclose(got, wanted)
 
 
 def test_no_function_is_needed_that_windows_lacks(assemblies):

@@ -5,7 +5,7 @@ positions.py   picking rows with arrays, likewise
 formulas.py    elementwise primitives, fused into one formula
 elementary.py  exp, log and tanh, for several numbers at once
 loops.py       a formula over strided arrays, a vector at a time
-tape.py        a large graph of scalars, as data for a small interpreter
+tape.py        a large graph of scalars, as data for a few short loops
 products.py    matrix products
 schedule.py    the order of the work, and what is fused
 memory.py      where each value lives

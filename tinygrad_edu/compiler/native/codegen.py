@@ -9,14 +9,13 @@ import numpy as np
 from ...engine import Op, Options, Tensor, TraceError, generator, ops
 from ...engine.ops.axes import along, listed
 from ..program import Program
-from . import loops, products
+from . import loops, products, tape
 from .formulas import ELEMENTWISE, formula_of, read
 from .lowering import OTHER_PRIMITIVES, REDUCTIONS, VIEWS
 from .memory import Memory
 from .module import Module, View
 from .positions import add_at, take
-from .schedule import schedule
-from .tape import Tape
+from .schedule import last_reads, schedule
 
 _METHODS = {name: f"_{name}" for name in OTHER_PRIMITIVES}
 _METHODS |= dict.fromkeys(ELEMENTWISE, "_elementwise")
@@ -27,38 +26,48 @@ class Generator:
     """Writes `step`. It has a method for each primitive that is not elementwise."""
 
     def __init__(self, program: Program) -> None:
-        self.memory = memory = Memory(program)
-        self.module = Module(memory.first_own)
-        self.views = memory.views
         tasks, self.fused = schedule(program)
-        for task in memory.recycling(tasks, self.fused):
+        self.module = module = Module(len(program.inputs) + 2 * len(program.outputs))
+        last_read = last_reads(tasks, self.fused, program.outputs)
+        self.memory = memory = Memory(module, program, last_read)
+        self.views = memory.views
+        for task in tasks:
             if isinstance(task, list):
-                self._tape(task)
+                tape.play(module, memory, task)
             elif task.op is None:
-                self.views[task] = memory.fixed(np.array(task.value, order="C"))
+                self.views[task] = module.own(np.array(task.value, order="C"))
             elif not task.size:
-                self.views[task] = memory.fixed(np.empty(task.shape, task.dtype))
+                self.views[task] = module.own(np.empty(task.shape, task.dtype))
             elif task.op in (take, add_at):
                 getattr(self, f"_{task.op.name}")(task)
             else:
                 getattr(self, _METHODS.get(ops.built_in_name(task.op) or "", "_call_back"))(task)
-        elsewhere = zip(memory.outputs, map(self.views.__getitem__, program.outputs), strict=True)
-        pairs = [(out, view) for out, view in elsewhere if view is not out]
-        self.module.copy_scalars([pair for pair in pairs if not pair[0].array.shape])
-        for out, view in pairs:
-            if out.array.shape:
-                self._fill(out, out.array.dtype, [view])
+            memory.next_task()
+        for out, x in zip(memory.outputs, program.outputs, strict=True):
+            if self.views[x] is not out:
+                self._copy(out, x)
+        if program.learned:
+            self._check_step(*memory.outputs[: program.learned + 1])
 
-    def _widest(self, node: Tensor, operands: list[Any]) -> Any:
-        """An array that `node` reads in full, if any. Laid out alike, both are read in order."""
-        arrays = (self.views[x].array for x in operands if isinstance(x, Tensor))
-        full = (x for x in arrays if x.shape == node.shape and all(x.strides))
-        return next(full, None) if node.ndim > 1 else None
+    def _check_step(self, loss: View, *parameters: View) -> None:
+        """What `if_sound` asks. Only a NaN is unequal to itself, and inf - inf is a NaN."""
+        bad, dtype = self.module.own(np.zeros((), bool)), loss.array.dtype
+        difference = "subtract", dtype, dtype, dtype
+        self._fill(bad, ("not_equal", bad.array.dtype, difference, difference), [loss] * 4)
+        for x in parameters:
+            is_nan = "not_equal", bad.array.dtype, x.array.dtype, x.array.dtype
+            everywhere = bad.through(np.broadcast_to, x.array.shape)
+            self._fill(everywhere, is_nan, [x, x], combine="logical_or", onto=True)
+        self._fail_if(bad)
+
+    def _fail_if(self, flag: View) -> None:
+        f = self.module.step
+        f.return_if(f.load(self.module.address(flag), flag.array.dtype), "i1 false")
 
     def _elementwise(self, node: Tensor) -> None:
         operands: list[Any] = []
         formula = formula_of(node, self.fused, operands)
-        self._fill(self.memory.allot(node, self._widest(node, operands)), formula, operands)
+        self._fill(self.memory.allot(node), formula, operands)
 
     def _fill(self, out: View, formula: Any, operands: list[Any], **how: Any) -> None:
         sources = [self.views[x] if isinstance(x, Tensor) else x for x in operands]
@@ -86,10 +95,7 @@ class Generator:
         (x,), combine, operands = node.inputs, REDUCTIONS[node.op.name], list[Any]()
         axes = listed(x, node.options["axis"]) if x.shape else ()
         formula = read(x, node.dtype, self.fused, operands)
-        like = self._widest(x, operands) if x.size else None
-        if like is not None and not node.options["keepdims"]:
-            like = like[tuple(0 if i in axes else slice(None) for i in range(x.ndim))]
-        out = self.memory.allot(node, like if node.shape else None)
+        out = self.memory.allot(node)
         if not x.size:
             self._copy(out, loops.neutral(combine, node.dtype))
         if not node.options["keepdims"]:
@@ -117,10 +123,7 @@ class Generator:
     def _add_windows(self, node: Any) -> None:
         (pieces,), window = node.inputs, dict(node.options)
         del window["onto"]
-        n = len(window["size"])
-        like = self.views[pieces].array[(..., *[0] * n)]
-        out = self.memory.allot(node, like if all(like.strides) else None)
-        self._copy(out, 0)
+        self._copy(out := self.memory.allot(node), 0)
         places = out.through(ops.BUILT_IN["windows"].forward, **window)
         self._copy(places, pieces, combine="add", onto=True)
 
@@ -140,8 +143,7 @@ class Generator:
         bad, found = node.inputs[0], self.memory.allot(node)
         if bad.size:
             self._copy(found.through(np.broadcast_to, bad.shape), bad, combine="logical_or")
-            f = self.module.step
-            f.return_if(f.load(self.module.address(found), node.dtype), "i1 false")
+            self._fail_if(found)
 
     def _random_like(self, node: Any) -> None:
         source = generator().bit_generator.ctypes  # the same stream that the engine draws from
@@ -157,18 +159,6 @@ class Generator:
         views = [self.memory.allot(node), *(x for x in given if isinstance(x, View))]
         numbers = [None if isinstance(x, View) else x for x in given]
         self.module.call_python(partial(_evaluate, node.op, numbers, node.options), views)
-
-    def _tape(self, nodes: list[Any]) -> None:
-        tape = Tape(nodes)
-        registers = self.memory.fixed(tape.registers)
-
-        def register(x: Tensor) -> View:
-            bytes_ = tape.registers[tape.places[x], : x.dtype.itemsize]
-            return registers._replace(array=bytes_.view(x.dtype).reshape(()))
-
-        self.module.copy_scalars([(register(x), self.views[x]) for x in tape.sources])
-        tape.play(self.module)
-        self.views.update((x, register(x)) for x in nodes if x in self.memory.last_read)
 
 
 def _evaluate(op: Op, numbers: list[Any], options: Options, out: Any, *arrays: Any) -> bool:

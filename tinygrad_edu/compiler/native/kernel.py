@@ -3,7 +3,6 @@
 import ctypes
 import sys
 from collections import Counter
-from dataclasses import replace
 from functools import cached_property
 from itertools import starmap
 from threading import RLock
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import Tensor, TraceError, ancestors, changed, ops
+from ...engine import TraceError
 from ..numpy_backend import NumPyKernel
 from ..program import Program
 from .codegen import Generator
@@ -61,17 +60,13 @@ class NativeKernel:
         self._program = program
         if len(program.nodes) < _SLOW_TO_WRITE:
             _ = self._reference  # now, so as not to keep the trace's arrays
-        program = _with_step_check(program).rewritten(LOWERINGS)
+        program = program.rewritten(LOWERINGS)
         if any(node.dtype.char == "e" for node in program.nodes):
             raise TraceError("Native code has no float16. Convert the input to float32 first.")
-        self._holders, places = _output_holders(program)
-        self._scalars = [(k, h, i) for k, (h, i) in enumerate(places) if i is not None]
-        self._first_array = len({h for _, h, _ in self._scalars})
-
-        generated = Generator(program)
-        module, memory = generated.module, generated.memory
-        entry = _entry(module, program, self._holders, places)
-        self._kept_alive = module.kept_alive, memory.own
+        self._holders, self._places = _output_holders(program)
+        module = Generator(program).module
+        entry = _entry(module, program, self._holders, self._places)
+        self._kept_alive = module.kept_alive
         self._engine = compile_module(f"{module.assembly()}\n{entry}")
         signature = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_int64)
         self._entry: Any = signature(self._engine.get_function_address("entry"))
@@ -103,34 +98,11 @@ class NativeKernel:
         return done, self._outputs(odd if done % 2 else even)
 
     def _outputs(self, holders: list[Any]) -> list[Any]:
-        outputs = holders[self._first_array :]
-        for position, h, i in self._scalars:
-            outputs.insert(position, holders[h][i])
-        return outputs
+        return [holders[h] if i is None else holders[h][i] for h, i in self._places]
 
 
 def _in_row_order(values: list[Any]) -> list[Any]:
     return [np.ascontiguousarray(x) if x.shape else x for x in values]
-
-
-def _with_step_check(program: Program) -> Program:
-    """What `if_sound` asks of a training step, as part of the program."""
-    if not program.learned:
-        return program
-    loss, *following = given = program.outputs[: program.learned + 1]
-    with changed(tracking=True), np.errstate(all="ignore"):
-        sums = [x.sum() if x.shape else x for x in following]
-        for i in range(0, 2 * len(following) - 2, 2):  # in pairs, which a tape does in long runs
-            sums.append(sums[i] + sums[i + 1])
-        bad = ops.logical_not(ops.isfinite(loss)) | ops.isnan(sums[-1])
-    # Made by hand, since running the check now would refuse a first loss that is not finite.
-    values = (bad.value, loss.value)
-    check = Tensor.from_record(
-        ops.refuse, (bad, loss), {"message": ""}, values, np.False_, False, bad.context
-    )
-    old = set(given)
-    added = ancestors(check, follow=lambda x: () if x in old else x.inputs)
-    return replace(program, effects=[*program.effects, check], nodes=[*program.nodes, *added])
 
 
 def _output_holders(program: Program) -> tuple[list[Any], list[tuple[int, int | None]]]:
@@ -153,7 +125,8 @@ def _output_holders(program: Program) -> tuple[list[Any], list[tuple[int, int | 
 
 def _entry(module: Module, program: Program, holders: list[Any], places: Any) -> str:
     """entry((*inputs, *holders, *spare holders), steps), which returns the steps completed."""
-    n_in, n_out, table = len(program.inputs), len(program.outputs), module.fixed(module.table)
+    n_in, n_out = len(program.inputs), len(program.outputs)
+    table = module.fixed(module.table[1:])  # from the slot of the first input
     plan = [(i, bool(x.shape), 0) for i, x in enumerate(program.inputs)]
     for first in (n_in, n_in + len(holders)):
         plan += [(first + h, True, (i or 0) * holders[h][1].itemsize) for h, i in places]
@@ -171,7 +144,7 @@ def _entry(module: Module, program: Program, holders: list[Any], places: Any) ->
         f.do(f"store ptr {f.at(start, offset, 1)}, ptr {f.at(table, slot, 8)}")
 
     with f.loop("%steps") as done:
-        succeeded = f.let(f"call i1 @step(ptr {table})")
+        succeeded = f.let(f"call i1 @step(ptr {module.fixed(module.table)})")
         f.return_if(f.let(f"xor i1 {succeeded}, true"), f"i64 {done}")
         if program.carried:
             # This step's outputs are the next one's inputs, and it writes to the spare set.

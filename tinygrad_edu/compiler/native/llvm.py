@@ -45,7 +45,7 @@ class Function:
         self.declarations = declarations
         self.lanes = lanes
         self.lines: list[str] = []
-        self._variables: list[str] = []
+        self.variables: list[str] = []  # declared first, so that LLVM keeps them in registers
         self._count = itertools.count()
 
     def type(self, dtype: np.dtype[Any]) -> str:
@@ -66,12 +66,6 @@ class Function:
     def let(self, instruction: str) -> str:
         name = f"%v{next(self._count)}"
         self.lines.append(f"{name} = {instruction}")
-        return name
-
-    def variable(self, kind: str) -> str:
-        """The address of a local variable. Declared first, so that LLVM keeps it in registers."""
-        name = f"%v{next(self._count)}"
-        self._variables.append(f"{name} = alloca {kind}")
         return name
 
     def at(self, pointer: str, index: Any, size: int) -> str:
@@ -185,8 +179,23 @@ class Function:
         self.do(f"{n}.yes:", f"ret {result}", f"{n}.no:")
 
     def define(self, header: str, result: str) -> str:
-        body = "\n".join([*self._variables, *self.lines])
+        body = "\n".join([*self.variables, *self.lines])
         return f"define {header} {{\n{body}\nret {result}\n}}"
+
+
+class Variable:
+    """A register that a loop can change."""
+
+    def __init__(self, f: Function, dtype: np.dtype[Any], start: str) -> None:
+        self.f, self.kind, self.address = f, f.type(dtype), f"%{f.label()}"
+        f.variables.append(f"{self.address} = alloca {self.kind}")
+        self.set(start)
+
+    def get(self) -> str:
+        return self.f.let(f"load {self.kind}, ptr {self.address}")
+
+    def set(self, value: str) -> None:
+        self.f.do(f"store {self.kind} {value}, ptr {self.address}")
 
 
 def compile_module(assembly: str) -> Any:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .formulas import Formula, apply, evaluate, one_at_a_time
-from .llvm import Function, vector_bytes
-from .module import Axis, Module, View, axes_of, moved, nest
+from .llvm import Function, Variable, vector_bytes
+from .module import Axes, Axis, Module, View, axes_of, moved, nest
 
 _INT, _ONE_PLACE = np.dtype(np.int32), 8  # so few elements are not worth a call
 
@@ -17,7 +17,7 @@ _INT, _ONE_PLACE = np.dtype(np.int32), 8  # so few elements are not worth a call
 class _Plan(NamedTuple):
     """All that the code of one nest of loops depends on. The output is the first array."""
 
-    axes: tuple[Axis, ...]
+    axes: Axes
     dtypes: tuple[np.dtype[Any], ...]  # of the arrays
     formula: Formula
     operands: tuple[Any, ...]  # a constant's type and bytes, or an array's number
@@ -36,7 +36,7 @@ def fill(module: Module, out: View, formula: Formula, sources: list[Any], **how:
             number[id(x)] if isinstance(x, View) else (x.dtype, x.tobytes()) for x in sources
         )
         plan = _Plan(axes, dtypes, formula, tuple(operands), **how)
-        if out.array.size <= _ONE_PLACE:
+        if out.array.size <= _ONE_PLACE and module.is_short():
             _write(module.step, list(map(module.address, views)), plan)
         else:
             module.call(_write, views, plan)
@@ -55,24 +55,20 @@ def _write(f: Function, addresses: list[str], plan: _Plan) -> None:
             f.store(_value(f, addresses, across, plan), addresses[0], dtype, stride)
             return
 
-        kind, nothing = f.type(dtype), f.constant(neutral(combine, dtype))
-        total = f.variable(kind)
-        start = f.load(addresses[0], dtype, stride) if plan.onto else nothing
-        f.do(f"store {kind} {start}, ptr {total}")
+        nothing = f.constant(neutral(combine, dtype))
+        total = Variable(f, dtype, f.load(addresses[0], dtype, stride) if plan.onto else nothing)
         with ExitStack() as inner:
             at = inner.enter_context(nest(f, (x for x in others if not x.strides[0]), addresses))
             if not stride:
                 at, old = inner.enter_context(_vectors(f, across, at))
             value = _value(f, at, across, plan)
             if plan.onto or not stride:
-                value = only_new(f, value, dtype, old, nothing)
-            value = apply(f, combine, dtype, f.let(f"load {kind}, ptr {total}"), value)
-            f.do(f"store {kind} {value}, ptr {total}")
-        result = f.let(f"load {kind}, ptr {total}")
+                value = _only_new(f, value, dtype, old, nothing)
+            total.set(apply(f, combine, dtype, total.get(), value))
         if stride:
-            f.store(result, addresses[0], dtype, stride)
+            f.store(total.get(), addresses[0], dtype, stride)
         else:
-            store_combined(f, result, combine, dtype, addresses[0])
+            _store_combined(f, total.get(), combine, dtype, addresses[0])
 
 
 def _value(f: Function, addresses: list[str], across: Axis, plan: _Plan) -> str:
@@ -116,7 +112,7 @@ def _vector_axis(plan: _Plan) -> tuple[Axis, int]:
     return best, 4 * most if plan.combine else most
 
 
-def only_new(f: Function, value: str, dtype: np.dtype[Any], old: int | str, nothing: str) -> str:
+def _only_new(f: Function, value: str, dtype: np.dtype[Any], old: int | str, nothing: str) -> str:
     """`value`, with `nothing` in the first `old` lanes, which must not count twice."""
     if not old:
         return value
@@ -125,7 +121,7 @@ def only_new(f: Function, value: str, dtype: np.dtype[Any], old: int | str, noth
     return apply(f, "where", dtype, apply(f, "less", _INT, lanes, first_new), nothing, value)
 
 
-def store_combined(f: Function, vector: str, combine: str, dtype: np.dtype[Any], at: str) -> None:
+def _store_combined(f: Function, vector: str, combine: str, dtype: np.dtype[Any], at: str) -> None:
     """Join the lanes of `vector` into one number, by folding it in half again and again."""
     with f.with_lanes(f.lanes):
         while f.lanes > 1:
@@ -163,9 +159,7 @@ def each_row(module: Module, matrix: View, rows: View, picked: View, adding: boo
         module.call(_write_rows, views, axes, matrix.array.strides[0], plan)
 
 
-def _write_rows(
-    f: Function, addresses: list[str], axes: tuple[Axis, ...], row_bytes: int, plan: _Plan
-) -> None:
+def _write_rows(f: Function, addresses: list[str], axes: Axes, row_bytes: int, plan: _Plan) -> None:
     with nest(f, axes, addresses) as (row, picked, matrix):
         in_matrix = f.at(matrix, f.load(row, np.dtype(np.int64)), row_bytes)
         _write(f, [in_matrix, picked] if plan.onto else [picked, in_matrix], plan)

@@ -10,19 +10,21 @@ import numpy as np
 
 from .llvm import Function
 
-Place = tuple[int, int]  # a slot of the table, and the bytes from there
+_LONG_STEP = 2000  # instructions
+OWN = 0  # the slot of the table that stays 0, from which the offsets of our own memory count
 
 
 class View(NamedTuple):
-    """An array in native code: some of the memory of one slot (see memory.py).
+    """An array in native code.
 
     `array` is the same view of a NumPy array, so NumPy works out the strides of every slice,
-    transpose and broadcast for us. Its contents mean nothing.
+    transpose and broadcast for us. Memory of our own stays put, and is that very array. Inputs and
+    outputs move from call to call, so for them it only stands in, and a table has their addresses.
     """
 
-    slot: int
-    origin: int  # the address of the NumPy array that stands for the whole slot
     array: Any
+    slot: int = OWN  # in the table
+    origin: int = 0  # the address of the array that stands in for the whole input or output
 
     def through(self, function: Callable[..., Any], *args: Any, **options: Any) -> "View":
         return self._replace(array=function(self.array, *args, **options))
@@ -47,7 +49,10 @@ class Axis(NamedTuple):
     strides: tuple[int, ...]
 
 
-def axes_of(shape: tuple[int, ...], views: Sequence[View]) -> tuple[Axis, ...]:
+Axes = tuple[Axis, ...]
+
+
+def axes_of(shape: tuple[int, ...], views: Sequence[View]) -> Axes:
     """The loops that cover `shape`, outermost first. Short steps go inside, and axes that lie end
     to end in every array become one."""
     arrays = [view.array for view in views]
@@ -81,42 +86,44 @@ def nest(f: Function, axes: Iterable[Axis], addresses: list[str]) -> Iterator[li
 class Module:
     """The function `step`, which is given the table of addresses, and the loops that it calls."""
 
-    def __init__(self, slots_in_table: int) -> None:
+    def __init__(self, slots: int) -> None:
         self.declarations: set[str] = set()
         self.kept_alive: list[Any] = []  # whatever has its address in the code
-        self.table = np.zeros(slots_in_table + 1, np.uint64)  # the last stays 0
+        self.table = np.zeros(1 + slots, np.uint64)
         self._step = Function(self.declarations)
-        self._slots_in_table = slots_in_table
         self._numbers: dict[Hashable, int] = {}  # of the functions in `_definitions`
         self._definitions: list[str] = []
-        self._calls: list[tuple[int, list[Place]]] = []  # not yet in `step`
+        self._calls: list[tuple[int, int]] = []  # not yet in `step`: a number, and its arguments
 
     @property
     def step(self) -> Function:
         """Ready for the next instruction, which will come after all the calls so far."""
+        f = self._step
         if self._calls:
-            calls = self.fixed(np.array([(n, len(at)) for n, at in self._calls], np.int64))
-            places = self.fixed(np.array([x for _, at in self._calls for x in at], np.int64))
-            room = self.fixed(np.empty(max(len(at) for _, at in self._calls), np.int64))
-            arguments = f"ptr %table, i64 {len(self._calls)}, ptr {calls}, ptr {places}, ptr {room}"
-            self._step.do(f"call void @call_each({arguments})")
+            with f.loop(len(self._calls)) as i:
+                number, places = f.record(self.fixed(np.array(self._calls, np.int64)), i, 2)
+                function = f.let(f"load ptr, ptr {f.at('@loops', number, 8)}")
+                f.do(f"call void {function}(ptr %table, i64 {places})")
             self._calls = []
-        return self._step
+        return f
+
+    def is_short(self) -> bool:
+        """Whether `step` can take more instructions, and still be quick to compile."""
+        return len(self._step.lines) < _LONG_STEP
 
     def address(self, view: View) -> str:
-        if view.slot >= self._slots_in_table:
-            return _pointer(address_of(view.array))
+        if view.slot == OWN:
+            return _pointer(view.offset)
         start = self.step.let(f"load ptr, ptr {self.step.at('%table', view.slot, 8)}")
         return self.step.at(start, view.offset, 1)
 
-    def _place(self, view: View) -> Place:
-        zero = self._slots_in_table
-        return (view.slot, view.offset) if view.slot < zero else (zero, address_of(view.array))
+    def own(self, array: Any) -> View:
+        self.kept_alive.append(array)
+        return View(array)
 
     def fixed(self, array: Any) -> str:
         """The address of an array that is known when compiling."""
-        self.kept_alive.append(array)
-        return _pointer(address_of(array))
+        return self.address(self.own(array))
 
     def call(self, write: Callable[..., None], views: Sequence[View], *plan: Hashable) -> None:
         """Call the code that `write(f, addresses, *plan)` writes. Equal plans share one function,
@@ -124,21 +131,12 @@ class Module:
         number = self._numbers.setdefault((write, plan), len(self._numbers))
         if number == len(self._definitions):
             f = Function(self.declarations)
-            places = (f.at("%addresses", i, 8) for i in range(len(views)))
-            write(f, [f.let(f"load ptr, ptr {place}") for place in places], *plan)
-            header = f"internal void @loops{number}(ptr %addresses)"
+            start = f.let("inttoptr i64 %places to ptr")
+            write(f, [_address_at(f, start, i) for i in range(len(views))], *plan)
+            header = f"internal void @loops{number}(ptr %table, i64 %places)"
             self._definitions.append(f.define(header, "void"))
-        self._calls.append((number, list(map(self._place, views))))
-
-    def copy_scalars(self, pairs: list[tuple[View, View]]) -> None:
-        """Each target from its source. One loop reads the places from a list, however long."""
-        f = self.step
-        for size in sorted({target.array.itemsize for target, _ in pairs}):
-            rows = [self._place(a) + self._place(b) for a, b in pairs if a.array.itemsize == size]
-            with f.loop(len(rows)) as i:
-                row = f.at(self.fixed(np.array(rows, np.int64)), i, 4 * 8)
-                target, source = (_address_at(f, row, k) for k in range(2))
-                f.store(f.load(source, np.dtype(f"u{size}")), target, np.dtype(f"u{size}"))
+        places = self.own(np.array([(view.slot, view.offset) for view in views], np.int64))
+        self._calls.append((number, places.offset))
 
     def call_python(self, job: Callable[..., bool], views: Sequence[View]) -> None:
         """Call `job` on the views, as NumPy arrays. The step fails unless it returns True. What
@@ -157,7 +155,7 @@ class Module:
 
     def _finder(self, view: View) -> Callable[[], Any]:
         """Our own memory stays put. An input or output is wherever the table says at the time."""
-        if view.slot >= self._slots_in_table:
+        if view.slot == OWN:
             return lambda: view.array
         table, slot, offset = self.table, view.slot, view.offset
         layout = view.array.__array_interface__
@@ -172,27 +170,10 @@ class Module:
         step = self.step.define("internal i1 @step(ptr noalias %table)", "i1 true")
         names = [f"ptr @loops{number}" for number in self._numbers.values()]
         listed = f"@loops = internal constant [{len(names)} x ptr] [{', '.join(names)}]"
-        parts = [*self._definitions, listed, _call_each(Function(self.declarations)), step]
-        return "\n".join([*sorted(self.declarations), *parts])
+        return "\n".join([*sorted(self.declarations), *self._definitions, listed, step])
 
 
-def _call_each(f: Function) -> str:
-    """A call is a function's number, and how many of the places are its own."""
-    next_place = f.variable("ptr")
-    f.do(f"store ptr %places, ptr {next_place}")
-    with f.loop("%count") as i:
-        own = f.let(f"load ptr, ptr {next_place}")
-        number, arrays = f.record("%calls", i, 2)
-        with f.loop(arrays) as k:
-            f.do(f"store ptr {_address_at(f, own, k)}, ptr {f.at('%addresses', k, 8)}")
-        f.do(f"store ptr {f.at(own, arrays, 2 * 8)}, ptr {next_place}")
-        function = f.let(f"load ptr, ptr {f.at('@loops', number, 8)}")
-        f.do(f"call void {function}(ptr %addresses)")
-    parameters = "ptr %table, i64 %count, ptr %calls, ptr %places, ptr %addresses"
-    return f.define(f"internal void @call_each({parameters})", "void")
-
-
-def _address_at(f: Function, places: str, index: int | str) -> str:
+def _address_at(f: Function, places: str, index: int) -> str:
     slot, offset = f.record(places, index, 2)
     start = f.let(f"load ptr, ptr {f.at('%table', slot, 8)}")
     return f.let(f"getelementptr i8, ptr {start}, i64 {offset}")

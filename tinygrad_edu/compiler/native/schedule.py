@@ -7,7 +7,7 @@ from typing import Any
 from ...engine import Tensor, ops
 from ..program import Program
 from .formulas import ELEMENTWISE
-from .lowering import REDUCTIONS
+from .lowering import REDUCTIONS, VIEWS
 
 _SCALARS_FOR_A_TAPE = 300
 _DEEPEST_FORMULA = 20
@@ -36,7 +36,21 @@ def schedule(program: Program) -> tuple[list[Any], set[Tensor]]:
     return tasks, fused
 
 
-def read_by(nodes: Iterable[Tensor], fused: set[Tensor]) -> list[Any]:
+def last_reads(tasks: list[Any], fused: set[Tensor], outputs: list[Tensor]) -> dict[Tensor, int]:
+    """The last task that needs each node. Those that only their own tape reads are left out."""
+    last = dict.fromkeys(outputs, len(tasks))
+    for time, task in reversed(list(enumerate(tasks))):
+        nodes, until = task, time
+        if not isinstance(task, list):
+            nodes, needed_until = [task], last.setdefault(task, time)
+            if ops.built_in_name(task.op) in VIEWS:  # whoever reads a view reads its input
+                until = needed_until
+        for x in set(_read_by(nodes, fused)).difference(nodes):
+            last[x] = max(until, last.get(x, 0))
+    return last
+
+
+def _read_by(nodes: Iterable[Tensor], fused: set[Tensor]) -> list[Any]:
     """What they read from memory: their inputs or, where those are fused, the inputs of those."""
     inputs = [x for node in nodes for x in node.inputs]
     for x in inputs:  # which grows as we go
