@@ -1,12 +1,12 @@
 """A scene as DOT: the shapes of its boxes, and the routes of its edges."""
 
 import textwrap
-from collections import defaultdict
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
 
-import graphviz
+from graphviz import Digraph
 
 from . import labels
 from .labels import BLUE, FAINT, INK, ORANGE, PALE
@@ -40,25 +40,18 @@ _EDGES = {"gradient": FAINT, "plain": PALE, "positive": BLUE, "negative": ORANGE
 _EDGES["skip"] = "#5d4a94"
 
 
-def to_dot(scene: Scene, direction: Direction = "down") -> graphviz.Digraph:
+def to_dot(scene: Scene, direction: Direction = "down") -> Digraph:
     placed = any(box.position for box in scene.boxes)
     scene = scene if placed else _turned(scene, direction)
-    dot = graphviz.Digraph("picture", engine="neato" if placed else "dot")
+    dot = Digraph("picture", engine="neato" if placed else "dot")
     dot.attr(fontname=FONT, bgcolor="white", pad="0.15", label=_caption(scene))
     dot.node_attr.update(fontname=FONT, shape="box", style="filled,rounded", penwidth="1.2")
     dot.node_attr.update(margin="0.16,0.07", width="0.8", height="0")
     dot.edge_attr.update(arrowsize="0.7", penwidth="1.3")
     if placed:
-        dot.graph_attr.update(inputscale="72", splines="line", outputorder="edgesfirst")
         _write_placed(dot, scene)
     else:
-        down, has_labels = direction == "down", any(edge.lines for edge in scene.edges)
-        dot.graph_attr.update(rankdir="TB" if down else "LR", newrank="true")
-        dot.graph_attr.update(ranksep="0.17" if has_labels else "0.1")
-        dot.graph_attr.update(nodesep="0.3" if down else "0.15")
-        if len(scene.boxes) > 60:  # the last touches to a large layout can take minutes
-            dot.graph_attr["nslimit"] = "1"
-        _write_ranked(dot, scene, down)
+        _write_ranked(dot, scene, down=direction == "down")
     return dot
 
 
@@ -79,43 +72,46 @@ def _turned(scene: Scene, direction: Direction) -> Scene:
     return replace(scene, edges=edges, notes=notes)
 
 
-def _write_ranked(dot: graphviz.Digraph, scene: Scene, down: bool) -> None:
+def _write_ranked(dot: Digraph, scene: Scene, down: bool) -> None:
     """Graphviz lets lines cross an edge's label, but never a node. So each label is a node."""
-    graphs: dict[str | None, graphviz.Digraph] = {None: dot}
+    dot.graph_attr.update(rankdir="TB" if down else "LR", nodesep="0.3" if down else "0.15")
+    has_labels = any(edge.lines for edge in scene.edges)
+    dot.graph_attr.update(ranksep="0.17" if has_labels else "0.1", newrank="true")
+    if len(scene.boxes) > 60:  # the last touches to a large layout can take minutes
+        dot.graph_attr["nslimit"] = "1"
+    graphs: dict[str | None, Digraph] = {None: dot}
     lineage: dict[str | None, list[str | None]] = {None: [None]}
     for group in scene.groups:
         lineage[group.id] = [*lineage[group.parent], group.id]
         title = f"<{labels.font(f'<B>{labels.escape(group.title)}</B>', 14, FAINT)}>"
         fill = "#ffffff" if len(lineage[group.id]) % 2 else "#f8fafc"
-        graphs[group.id] = graphviz.Digraph(f"cluster_{group.id}")
+        graphs[group.id] = Digraph(f"cluster_{group.id}")
         graphs[group.id].attr(id=group.id, label=title, fillcolor=fill, margin="12", **_FRAME)
     for box in scene.boxes:
         _write_box(graphs[box.group], box, wide=down)
 
     frames = {box.id: lineage[box.group] for box in scene.boxes}
-    spine = _spine(scene)
+    straight = _straight(scene.edges)
     weights = {(box.id, box.group) for box in scene.boxes if box.kind == "parameter"}
     weighted = {e.target for e in scene.edges if (e.source, frames[e.target][-1]) in weights}
     loose_data = {box.id for box in scene.boxes if box.kind == "data" and box.group is None}
     below_groups = {e.target for e in scene.edges if len(frames[e.source]) > len(frames[e.target])}
     for edge in scene.edges:
         shared = [group for group in frames[edge.target] if group in frames[edge.source]]
-        stops = [_write_label(graphs[shared[-1]], edge)] if edge.lines else []
-        ranks = 2 - len(stops)  # boxes take every second rank, and labels the ranks between
+        stops = [edge.source, *_write_label(graphs[shared[-1]], edge)]
+        ranks = 3 - len(stops)  # boxes take every second rank, and labels the ranks between
         if down and shared != frames[edge.target] and edge.target in weighted:
             ranks += 3  # room for a frame's own weights, so that frames stand one under another
         elif edge.source in loose_data and edge.target in below_groups:
             ranks = 1  # or it would be pushed out to the side of the frame
-        _write_route(dot, edge, stops, ranks, straight=edge.id in spine)
+        _write_route(dot, edge, stops, ranks, edge.id in straight)
     for group in reversed(scene.groups):  # a subgraph is copied in, so it must be complete
         graphs[group.parent].subgraph(graphs[group.id])
 
 
-def _write_route(
-    dot: graphviz.Digraph, edge: Edge, stops: list[str], ranks: int, straight: bool
-) -> None:
+def _write_route(dot: Digraph, edge: Edge, stops: list[str], ranks: int, straight: bool) -> None:
     """An edge in parts, from stop to stop. The last part has the arrow, and the edge's id."""
-    for i, (start, end) in enumerate(pairwise([edge.source, *stops, edge.target])):
+    for i, (start, end) in enumerate(pairwise([*stops, edge.target])):
         # Later parts pull harder, so a label keeps close to the op whose derivative it is.
         style = _edge_style(edge) | {"id": edge.id, "weight": "20" if straight else str(i + 1)}
         if end == edge.target:
@@ -124,23 +120,16 @@ def _write_route(
             dot.edge(start, end, **style | {"id": f"{edge.id}_part{i}", "dir": "none"})
 
 
-def _spine(scene: Scene) -> set[str]:
-    """The edges of the longest path, which is kept straight so that the eye can follow it."""
-    place = {box.id: i for i, box in enumerate(scene.boxes)}
-    longest: dict[str, tuple[int, bool, Edge | None]] = defaultdict(lambda: (0, False, None))
-    for edge in sorted(scene.edges, key=lambda edge: place[edge.target]):
-        way = (longest[edge.source][0] + 1, edge.kind == "gradient", edge)
-        if way[:2] > longest[edge.target][:2]:
-            longest[edge.target] = way
-    losses = [box for box in scene.boxes if box.kind == "loss"]  # not last in a gradient graph
-    spine, box = set(), (losses or scene.boxes)[-1].id
-    while last := longest[box][2]:
-        spine.add(last.id)
-        box = last.source
-    return spine
+def _straight(edges: list[Edge]) -> set[str]:
+    """The edges that the eye follows: each is the only one into its box from a computed box."""
+    computed = {edge.target for edge in edges}
+    paths = [edge for edge in edges if edge.source in computed and edge.kind != "skip"]
+    arriving = Counter(edge.target for edge in paths)
+    return {edge.id for edge in paths if arriving[edge.target] == 1}
 
 
-def _write_placed(dot: graphviz.Digraph, scene: Scene) -> None:
+def _write_placed(dot: Digraph, scene: Scene) -> None:
+    dot.graph_attr.update(inputscale="72", splines="line", outputorder="edgesfirst")
     positions = {box.id: box.position for box in scene.boxes if box.position}
     # Named inputs are equally wide, and their lines start from their right side.
     named = {box.id: _width(box.lines[0].text) for box in scene.boxes if box.kind == "named_input"}
@@ -152,14 +141,11 @@ def _write_placed(dot: graphviz.Digraph, scene: Scene) -> None:
         else:
             _write_box(dot, box, pos=_pinned(x, y))
     for edge in sorted(scene.edges, key=lambda edge: edge.strength):  # strong ones on top
-        style = _edge_style(edge)
-        stops = [f"{edge.source}:e" if edge.source in named else edge.source]
-        if edge.lines:  # nearer the source, where lines that meet in one neuron are still far apart
-            (x0, y0), (x1, y1) = positions[edge.source], positions[edge.target]
-            place = _pinned(x0 + 0.36 * (x1 - x0), y0 + 0.36 * (y1 - y0))
-            stops.append(_write_label(dot, edge, pos=place))
-            dot.edge(*stops, id=f"{edge.id}_part0", **style)
-        dot.edge(stops[-1], edge.target, id=edge.id, **style)
+        (x0, y0), (x1, y1) = positions[edge.source], positions[edge.target]
+        # A label is nearer the source, where lines that meet in one neuron are still far apart.
+        label = _write_label(dot, edge, pos=_pinned(x0 + 0.36 * (x1 - x0), y0 + 0.36 * (y1 - y0)))
+        start = f"{edge.source}:e" if edge.source in named else edge.source
+        _write_route(dot, edge, [start, *label], ranks=1, straight=False)
 
 
 def _width(text: str) -> float:
@@ -171,24 +157,24 @@ def _pinned(x: float, y: float) -> str:
     return f"{x:.1f},{y:.1f}!"
 
 
-def _write_box(graph: graphviz.Digraph, box: Box, wide: bool = True, **more: str) -> None:
+def _write_box(graph: Digraph, box: Box, wide: bool = True, **more: str) -> None:
     is_centred = not (box.figures or (wide and box.kind in labels.IN_ONE_ROW))
     style = _BOXES[box.kind] | {"class": f"{'centred' if is_centred else 'figured'} {box.kind}"}
     if box.alarm:
         style |= {"color": ALARM, "penwidth": "3"}
-    is_sign = box.kind in ("sum", "join")
-    label = box.lines[0].text if is_sign else labels.box_label(box, wide)
+    label = box.lines[0].text if box.kind in ("sum", "join") else labels.box_label(box, wide)
     graph.node(box.id, label, id=box.id, **(style | more))
 
 
-def _write_label(graph: graphviz.Digraph, edge: Edge, **more: str) -> str:
+def _write_label(graph: Digraph, edge: Edge, **more: str) -> list[str]:
+    """Returns its id, if the edge has a label."""
     style = {"fillcolor": "#fff6ee", "color": "#f0cdb0", "penwidth": "0.8", "margin": "0.08,0.02"}
-    style |= {"width": "0", "class": f"centred label {edge.id}"}
+    style |= {"id": f"{edge.id}_label", "width": "0", "class": f"centred label {edge.id}"}
     if edge.kind != "gradient":
         style |= {"fillcolor": "#ffffff", "color": _EDGES[edge.kind]}
-    name = f"{edge.id}_label"
-    graph.node(name, labels.label(edge.lines), id=name, **style, **more)
-    return name
+    if edge.lines:
+        graph.node(style["id"], labels.label(edge.lines), **style, **more)
+    return [style["id"]] if edge.lines else []
 
 
 def _edge_style(edge: Edge) -> dict[str, str]:
