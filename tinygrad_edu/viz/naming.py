@@ -10,6 +10,8 @@ from ..text import LONGEST_NAME, UniqueNames, printable
 from ..variable_names import names_in_use, variables_holding
 
 _NAME_FOR_DATA = re.compile(r"x\d+")  # we make up no x2 for a user who has another x2
+Naming = Mapping[Tensor, str]
+Hosts = Mapping[Tensor, Tensor]
 
 
 def gradient_of(node: Tensor) -> list[Tensor]:
@@ -40,13 +42,7 @@ class Names:
     """
 
     def __init__(
-        self,
-        nodes: list[Tensor],
-        root: Tensor,
-        is_loss: bool,
-        given: Mapping[Tensor, str],
-        usual: Mapping[Tensor, str],
-        hosts: Mapping[Tensor, Tensor],
+        self, nodes: list[Tensor], root: Tensor, given: Naming, usual: Naming, hosts: Hosts
     ) -> None:
         self._names: dict[Tensor, str] = {}
         self._hosts = hosts
@@ -56,6 +52,7 @@ class Names:
         paths = self._name_modules(nodes)
 
         self.given = {hosts.get(x, x): given[x] for x in reversed(nodes) if x in given}
+        is_loss = root.requires_grad and root.size == 1 and not root.context.backward
         root = hosts.get(root, root)
         # The seed of a backward pass is the gradient of its loss.
         seeds = {x: gradient_of(x)[0] for x in nodes if x.op is None and gradient_of(x)}

@@ -30,12 +30,9 @@ class Recording:
         self.nodes = list(self.sources)  # oldest first
         self.numbers = {node: number for number, node in enumerate(self.nodes)}
 
-        # A gradient graph is a backward pass already.
-        self._differentiate = root.requires_grad and not root.context.backward
-        is_loss = self._differentiate and root.size == 1
         shown = [x for x in self.nodes if x.op and x not in self.rides_with]
         self.layers = Layers({x: self.inputs(x) for x in shown})
-        self.names = Names(self.nodes, root, is_loss, given, self.layers.names(), self.rides_with)
+        self.names = Names(self.nodes, root, given, self.layers.names(), self.rides_with)
 
     def host(self, node: Tensor) -> Tensor:
         """The node in whose box `node` is drawn."""
@@ -58,10 +55,8 @@ class Recording:
     @cached_property
     def steps(self) -> dict[tuple[Tensor, int], Step]:
         """By node and position, in the order in which they ran."""
-        steps = self._backward[1]
-        return {
-            step[:2]: step for step in steps if step.position in self.sources.get(step.node, ())
-        }
+        steps = (x for x in self._backward[1] if x.position in self.sources.get(x.node, ()))
+        return {step[:2]: step for step in steps}
 
     @cached_property
     def gradients(self) -> dict[Tensor, Array]:
@@ -71,7 +66,7 @@ class Recording:
     @cached_property
     def _backward(self) -> tuple[dict[Tensor, Array], list[Step]]:
         steps: list[Step] = []
-        if not self._differentiate:
+        if not self.root.requires_grad or self.root.context.backward:  # it is such a pass already
             return {}, steps
         seed = np.ones(self.root.shape, self.root.dtype)[()]
         return backpropagate(self.root, seed, report=steps.append), steps

@@ -8,13 +8,13 @@ import html
 import json
 import os
 import re
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from subprocess import CalledProcessError, TimeoutExpired, check_output
 
 _PROGRAM = """
 import base64, json, os, sys
@@ -45,32 +45,26 @@ def run_graphviz(
     # skips the present one, so that a user's own file cannot take the place of a module.
     job = {"sources": sources, "format": format, "engine": engine, "dpi": _DOTS_PER_INCH[format]}
     job["path"] = [str(folder) for folder in sys.path if folder]
-    try:
-        # Messages go to a file: a helper that Graphviz's libraries start may hold a pipe open.
-        with _spare_font() as env, tempfile.TemporaryFile() as messages:
-            child = subprocess.run(
-                [sys.executable, "-P", "-c", _PROGRAM],
-                input=json.dumps(job).encode(),
-                stdout=subprocess.PIPE,
-                stderr=messages,
-                timeout=timeout,
-                env=env,
-            )
+    command, given = [sys.executable, "-P", "-c", _PROGRAM], json.dumps(job).encode()
+    # Messages go to a file: a helper that Graphviz's libraries start may hold a pipe open.
+    with _spare_font() as env, tempfile.TemporaryFile() as messages:
+        try:
+            drawn = check_output(command, input=given, stderr=messages, timeout=timeout, env=env)
+        except TimeoutExpired:
+            raise TimeoutError(
+                f"Graphviz did not lay out this picture within {timeout:g} seconds. Draw less, "
+                "with a smaller max_boxes= or depth=, or allow longer with timeout=."
+            ) from None
+        except CalledProcessError:
             messages.seek(0)
             said = messages.read().decode(errors="replace")[-1000:]
-    except subprocess.TimeoutExpired:
-        raise TimeoutError(
-            f"Graphviz did not lay out this picture within {timeout:g} seconds. Draw less, with "
-            "a smaller max_boxes= or depth=, or allow longer with timeout=."
-        ) from None
-    if child.returncode and re.search("^(ModuleNotFound|Import)Error", said, re.MULTILINE):
-        raise ImportError(f"Drawing needs pygraphviz: pip install pygraphviz. Python said:\n{said}")
-    if child.returncode:
-        raise RuntimeError(
-            "Graphviz could not draw this picture. If you edited its .dot, check the edit; "
-            f"if it is huge, give a smaller max_boxes. Graphviz said:\n{said}"
-        )
-    return [base64.b64decode(line) for line in child.stdout.splitlines()[-len(sources) :]]
+            if re.search("^(ModuleNotFound|Import)Error", said, re.MULTILINE):
+                raise ImportError(f"To draw, pip install pygraphviz.\n{said}") from None
+            raise RuntimeError(
+                "Graphviz could not draw this picture. If you edited its .dot, check the edit; "
+                f"if it is huge, give a smaller max_boxes. Graphviz said:\n{said}"
+            ) from None
+    return [base64.b64decode(line) for line in drawn.splitlines()[-len(sources) :]]
 
 
 _FONTS = """<fontconfig>

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import compress
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import graphviz
 
@@ -23,7 +22,7 @@ from .neurons import neuron_scene
 from .scene import Scene
 from .wording import Show
 
-Way = Direction | Literal["auto"]
+Way = Literal["auto", Direction]
 
 TIMEOUT = 30.0
 SLIDE = (16, 9)
@@ -103,8 +102,9 @@ def draw(
     """
     if path is not None:
         format_of(path)  # refuse it before any work is done
-    _check_choice("direction", direction, ("auto", *get_args(Direction)))
-    _check_choice("show", show, get_args(Show))
+    for name, value, kind in [("direction", direction, Way), ("show", show, Show)]:
+        if not (isinstance(value, str) and value in get_args(kind)):
+            raise ValueError(f"{name} is one of {listed(get_args(kind))}, not {value!r}.")
     check_whole_number("depth", depth, least=0)
     check_whole_number("max_boxes", max_boxes, least=1)
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout <= 1e6):
@@ -124,9 +124,7 @@ def draw(
     else:
         recording = Recording(*_results(tensor_or_module))
         if input_names is not None or example is not None:
-            raise ValueError(
-                "example and input_names are for a module. Name a tensor with .named(name)."
-            )
+            raise ValueError("example and input_names are for a module. For a tensor, use .named.")
         scene = graph_scene(
             recording, row=row, depth=depth, max_boxes=max_boxes, show=show, figures=True
         )
@@ -138,34 +136,21 @@ def draw(
 
 def _results(given: object) -> list[Tensor]:
     """The tensors to draw, led by the first that has gradients: one tracked number."""
-    results: list[Tensor] = []
-    for x in given if isinstance(given, list | tuple) and given else [given]:
-        if not isinstance(x, Tensor):
-            raise TypeError(
-                f"draw takes a tensor or a module, or a list of tensors, not a {type(x).__name__}. "
-                "Pass the loss itself (not its .data or .item()), a net, or a fitted estimator's "
-                ".model_."
-            )
-        results.append(x)
-    is_backward = any(x.context.backward for x in results)
-    leads = [
-        x.context.backward if is_backward else x.requires_grad and x.size == 1 for x in results
-    ]
-    return [*dict.fromkeys([*compress(results, leads), *results])]
-
-
-def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if not (isinstance(value, str) and value in choices):
-        raise ValueError(f"{name} is one of {listed(choices)}, not {value!r}.")
+    results: list[Any] = [*given] if isinstance(given, list | tuple) and given else [given]
+    if wrong := [type(x).__name__ for x in results if not isinstance(x, Tensor)]:
+        raise TypeError(
+            f"draw takes a tensor or a module, or a list of tensors, not a {wrong[0]}. Pass the "
+            "loss itself (not its .data or .item()), a net, or a fitted estimator's .model_."
+        )
+    gradients = [x for x in results if x.context.backward]
+    leads = gradients or [x for x in results if x.requires_grad and x.size == 1]
+    return [*dict.fromkeys(leads + results)]
 
 
 def format_of(path: PathLike) -> str:
     ending = Path(path).suffix.lower()
     if ending not in _FORMATS:
-        raise ValueError(
-            f"Cannot tell which kind of picture {str(path)!r} should be. "
-            "End the name in .svg, .png, .pdf or .dot."
-        )
+        raise ValueError(f"Cannot save {str(path)!r}. End the name in .svg, .png, .pdf or .dot.")
     return _FORMATS[ending]
 
 

@@ -22,16 +22,13 @@ class Trial:
         self.parts = module.named_modules()
         arguments = [*map(_as_input, example if isinstance(example, tuple) else [example])]
         self.inputs = _tensors(arguments)
-        own = [(vars(part), vars(part).get("forward")) for part in self.parts.values()]
-        with probing(module), changed(tracking=True, modules=()), np.errstate(all="ignore"):
-            try:
-                for part in self.parts.values():
-                    vars(part)["forward"] = self._watched(part, part.forward)
-                self.outputs = _tensors(module(*arguments))
-            finally:
-                for attributes, forward in own:
-                    attributes.pop("forward", None)
-                    attributes.update({"forward": forward} if forward else {})
+        with probing(module) as undo, changed(tracking=True, modules=()), np.errstate(all="ignore"):
+            for part in self.parts.values():
+                if "forward" in vars(part):
+                    undo.callback(vars(part).update, forward=part.forward)
+                vars(part)["forward"] = self._watched(part, part.forward)
+                undo.callback(vars(part).pop, "forward", None)
+            self.outputs = _tensors(module(*arguments))
         if not self.outputs:
             raise ValueError(f"This {type(module).__name__} gave no tensor. Return its result.")
 
