@@ -83,7 +83,7 @@ def _write_ranked(dot: Digraph, scene: Scene, down: bool) -> None:
     lineage: dict[str | None, list[str | None]] = {None: [None]}
     for group in scene.groups:
         lineage[group.id] = [*lineage[group.parent], group.id]
-        title = f"<{labels.font(f'<B>{labels.escape(group.title)}</B>', 14, FAINT)}>"
+        title = f"<{labels.text(Line('frame', group.title))}>"
         fill = "#ffffff" if len(lineage[group.id]) % 2 else "#f8fafc"
         graphs[group.id] = Digraph(f"cluster_{group.id}")
         graphs[group.id].attr(id=group.id, label=title, fillcolor=fill, margin="12", **_FRAME)

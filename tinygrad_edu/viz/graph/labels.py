@@ -18,6 +18,7 @@ BLUE, ORANGE = "#0a6ebd", "#b84a00"
 
 _TEXT = {  # size and colour
     "title": (15, INK),
+    "frame": (14, FAINT),
     "value": (14, INK),
     "gradient": (14, ORANGE),
     "detail": (14, FAINT),
@@ -60,8 +61,11 @@ def _spaced(cells: Iterable[str], gap: int = 12) -> str:
 
 
 def text(line: Line) -> str:
-    markup = f"<B>{escape(line.text)}</B>" if line.role == "title" else escape(line.text)
-    return font(markup, *_TEXT[line.role])
+    # A backslash starts an escape in Graphviz's HTML as well.
+    markup = html.escape(line.text).replace("\\", "\\\\") or " "
+    markup = f"<B>{markup}</B>" if line.role in ("title", "frame") else markup
+    size, colour = _TEXT[line.role]
+    return f'<FONT POINT-SIZE="{size}" COLOR="{colour}">{markup}</FONT>'
 
 
 def small(words: str) -> str:
@@ -158,12 +162,3 @@ def table(rows: list[str], padding: int, style: str = 'BORDER="0"') -> str:
     """Each row is the markup of its cells."""
     body = "".join(f"<TR>{cells}</TR>" for cells in rows)
     return f'<TABLE {style} CELLSPACING="0" CELLPADDING="{padding}">{body}</TABLE>'
-
-
-def font(markup: str, size: int, colour: str) -> str:
-    return f'<FONT POINT-SIZE="{size}" COLOR="{colour}">{markup}</FONT>'
-
-
-def escape(text: str) -> str:
-    """A backslash starts an escape in Graphviz's HTML as well."""
-    return html.escape(text).replace("\\", "\\\\") or " "

@@ -11,7 +11,7 @@ from ...engine import Array, Step, Tensor
 
 UPSTREAM = "↑"  # on an edge, the gradient that comes up it
 
-Role = Literal["title", "value", "gradient", "detail"]
+Role = Literal["title", "frame", "value", "gradient", "detail"]
 Cells = Literal["numbers", "blank", "heat", "tiles"]
 BoxKind = Literal[
     "parameter", "data", "operation", "loss", "backward", "folded",  # in a graph
