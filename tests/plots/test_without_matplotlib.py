@@ -1,10 +1,8 @@
-"""Every plot as SVG, and what becomes of a plot in a script, a notebook and the Code tab."""
+"""Every plot as SVG, and what becomes of a plot in a notebook and the Code tab."""
 
 import base64
 import io
 import re
-import subprocess
-import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -23,7 +21,6 @@ MARKUP = '</svg><b a="&">\x00'
 @pytest.fixture(autouse=True)
 def no_matplotlib(monkeypatch, tmp_path):
     monkeypatch.setattr(showing, "find_spec", lambda name: None)
-    monkeypatch.setattr(showing, "unseen", {})
     monkeypatch.setattr(svg_plot, "_new", [])
     monkeypatch.chdir(tmp_path)
     tg.seed(0)
@@ -130,14 +127,3 @@ def test_a_notebook_shows_each_plot_once():
     NotebookClient(notebook).execute()
     shown = [["image/svg+xml" in out.data for out in cell.outputs] for cell in notebook.cells]
     assert shown == [[], [True, True], [True]]
-
-
-@pytest.mark.parametrize(
-    "start", ["sys.modules['matplotlib'] = None", "import matplotlib; matplotlib.use('agg')"]
-)
-def test_a_script_is_told_of_a_plot_that_it_dropped(start):
-    script = f"""import sys; {start}; import tinygrad_edu as tg
-tg.plot_loss([2, 1])
-tg.plot_points([[0, 1]]).figure.savefig("a.pdf")"""
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert re.findall("'(.*)' was never shown or saved", run.stderr) == ["Loss"]

@@ -130,21 +130,20 @@ class ChartFigure(Figure):
     def html(self, element: str = "figure.tall") -> Html:
         parts = []
         for i, view in enumerate(dict.fromkeys(self.views)):
-            parts.append(tag(f"g.axes.axes{i}", *grid(self.chart, *view)))
+            parts.append(tag(f"g.axes.axes{i}", *axes(self.chart, *view, self.height)))
             self.change(f".axes{i}", "display", ["" if v == view else "none" for v in self.views])
         x, y = self.views[0]
         parts.append(window(x, y, *self.marks))
         for i, name in enumerate(self.chart.y.names):
             level = round(y.place(i - 0.28), 1)
             parts.append(tag(f"text.name.row{i}", printable(name, 48), x=x.start + 3, y=level))
-        parts += axis_labels(self.chart, x, y, self.height)
         size = f"0 0 {WIDTH} {self.height}"
         drawing = tag("svg.chart", *parts, viewBox=size, role="img", aria_label=self.title)
         dots = sum(np.size(mark.frames[0][0]) for mark in self.chart.marks if mark.kind == "dots")
         return self.around(drawing, element + ".few" * (dots < 30))
 
 
-def grid(chart: Chart, across: Scale, up: Scale) -> Iterator[Html]:
+def axes(chart: Chart, across: Scale, up: Scale, height: float) -> Iterator[Html]:
     for x, text in across.ticks(chart.x, min(5.5, 1 + (across.end - across.start) / 60)):
         yield tag("path.grid", d=f"M{x},{up.end}V{up.start}")
         if chart.x.is_slanted:
@@ -154,9 +153,6 @@ def grid(chart: Chart, across: Scale, up: Scale) -> Iterator[Html]:
     for y, text in up.ticks(chart.y, (up.start - up.end + 52) // 40):
         yield tag("path.grid", d=f"M{across.start},{y}H{across.end}")
         yield tag("text.up", text, x=across.start - 6, y=y)
-
-
-def axis_labels(chart: Chart, across: Scale, up: Scale, height: float) -> Iterator[Html]:
     middle = (across.start + across.end) / 2
     yield tag("text.across.name", printable(chart.x.label, 48), x=middle, y=height - 6)
     turned = f"translate(11 {(up.start + up.end) / 2}) rotate(-90)"

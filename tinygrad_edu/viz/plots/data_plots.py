@@ -2,23 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...engine import Array
 from ...text import counted, format_number, printable
 from .chart import MOST_IN_LEGEND, Axis, Chart, Mark, Shades, gaps_in, numbers_in, plain
-from .showing import show
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .showing import Axes, show
 
 MOST_IMAGES = 256
 MOST_WRITTEN = 500  # labels, among points
 
 
-def plot_images(images: Any, labels: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+def plot_images(images: Any, labels: Any = None, *, ax: Axes | None = None) -> Axes:
     """A grid of images, kernels or attention maps, on one scale: blue above 0, and orange below.
 
     images: (height, width), (n, height, width) or (n, channels, height, width). Three channels
@@ -63,7 +60,7 @@ def plot_images(images: Any, labels: Any = None, *, ax: "Axes | None" = None) ->
     return show(Chart(title, across, up, marks, tight=True, shades=shades, aspect="equal"), ax)
 
 
-def plot_points(points: Any, labels: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+def plot_points(points: Any, labels: Any = None, *, ax: Axes | None = None) -> Axes:
     """A scatter of points of shape (n, 2), or of a dict that has such points for each name.
 
     labels: one for each point. Up to 20 labels that points share are colours. Others are written.

@@ -4,12 +4,12 @@ Each takes a history, or else a module, a function or a fitted estimator, follow
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...engine import Array, Tensor
+from ...engine import Tensor
 from ...training import History
 from ...training.rows import Rows
 from .chart import Axis, Chart, Mark, Shades
@@ -17,10 +17,7 @@ from .numbers import Choice, position, two
 from .prediction_charts import MOST_CLASSES, PredictionCharts
 from .predictor import Predictor
 from .roc import roc_chart, roc_points
-from .showing import refuse, show
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .showing import Axes, refuse, show
 
 Data: TypeAlias = ArrayLike | Tensor | None
 MOST_DOTS = 2000
@@ -28,8 +25,8 @@ MOST_DOTS = 2000
 
 def plot_fit(
     history: Any, X: Data = None, y: Data = None, *, feature: Choice | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":  # fmt: skip
+    ax: Axes | None = None,
+) -> Axes:  # fmt: skip
     """With one feature, or a chosen `feature`, the fitted curve over the data.
 
     With more, predictions against targets: a scatter or, for classes, a table of counts.
@@ -44,9 +41,7 @@ def plot_fit(
     return _paint(charts.against_targets(), model, ax)
 
 
-def plot_residuals(
-    history: Any, X: Data = None, y: Data = None, *, ax: "Axes | None" = None
-) -> "Axes":
+def plot_residuals(history: Any, X: Data = None, y: Data = None, *, ax: Axes | None = None) -> Axes:
     """Each row's error against its prediction. A good fit leaves a level band with no pattern."""
     model = _predictor(history, X, y)
     if model.meaning != "value":
@@ -54,7 +49,7 @@ def plot_residuals(
     return _paint(PredictionCharts(model, MOST_DOTS).residuals(), model, ax)
 
 
-def plot_roc(history: Any, X: Data = None, y: Data = None, *, ax: "Axes | None" = None) -> "Axes":
+def plot_roc(history: Any, X: Data = None, y: Data = None, *, ax: Axes | None = None) -> Axes:
     """For two classes: how many rows of the second are found, against the false alarms."""
     model = _predictor(history, X, y)
     rows, which = _rows_to_judge(model)
@@ -69,8 +64,8 @@ def plot_roc(history: Any, X: Data = None, y: Data = None, *, ax: "Axes | None" 
 
 def plot_boundary(
     history: Any, X: Data = None, y: Data = None, *, features: Sequence[Choice] | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":  # fmt: skip
+    ax: Axes | None = None,
+) -> Axes:  # fmt: skip
     """Where the model predicts each class, over the first two features or the chosen `features`."""
     model = _predictor(history, X, y)
     charts, names = PredictionCharts(model, MOST_DOTS), model.feature_names
@@ -81,9 +76,9 @@ def plot_boundary(
     chart = charts.boundary(first, second)
     if len(model.classes) == 2:  # shade by how sure the model is, in the classes' own colours
         (left, right), (bottom, top) = chart.x.in_view, chart.y.in_view
-        across, up = np.meshgrid(np.linspace(left, right, 200), np.linspace(top, bottom, 200))
-        chances = model.chances(model.along({first: across.ravel(), second: up.ravel()}))
-        score, levels = chances[:, 1].clip(0, 1).reshape(across.shape), np.linspace(0, 1, 11)
+        across, down = np.linspace(left, right, 200), np.linspace(top, bottom, 200)
+        chances = model.chances(model.over((first, second), across, down))
+        score, levels = chances[:, 1].clip(0, 1).reshape(200, 200), np.linspace(0, 1, 11)
         what = "score for" if model.meaning == "value" else "probability of"
         chart.shades = Shades(score, levels, (0.35, -0.35), f"{what} {model.class_names[1]}", True)
     return _paint(chart, model, ax)
@@ -99,7 +94,7 @@ def _predictor(model: Any, X: Data, y: Data) -> Predictor:
     return model.on_rows(X, y) if hasattr(model, "on_rows") else Predictor.of_function(model, X, y)
 
 
-def _paint(chart: Chart, model: Predictor, ax: "Axes | None") -> "Axes":
+def _paint(chart: Chart, model: Predictor, ax: Axes | None) -> Axes:
     if len(model.rows) * model.rows.y[0].size > MOST_DOTS:
         how_many_are_drawn = chart.note.partition(". ")[0].rstrip(".")
         chart.title += f"\n{how_many_are_drawn}"
@@ -112,21 +107,17 @@ def _rows_to_judge(model: Predictor) -> tuple[Rows, str]:
     return model.rows, model.rows_name
 
 
-def _confusion(model: Predictor, rows: Rows) -> Array:
+def _counts(model: Predictor) -> Chart:
     """How many targets of each class (down) are predicted as each class (across)."""
+    rows, which = _rows_to_judge(model)
     out = model.predict(rows.x)
     if model.has_output_for_each_class:  # a row may be a sequence, with a class at each place
         count, actual = out.shape[-1], rows.y.argmax(-1) if rows.y.shape == out.shape else rows.y
     else:
         count, actual = 2, rows.y > 0.5
     pairs = actual.ravel().astype(int) * count + model.decide(out).ravel()
-    pairs = pairs[pairs >= 0]  # a negative label is padding
-    return np.bincount(pairs, minlength=count**2).reshape(count, count)
-
-
-def _counts(model: Predictor) -> Chart:
-    rows, which = _rows_to_judge(model)
-    counts = _confusion(model, rows)
+    # A negative label is padding.
+    counts = np.bincount(pairs[pairs >= 0], minlength=count**2).reshape(count, count)
     is_small, ends = len(counts) <= MOST_CLASSES, [-0.5, len(counts) - 0.5]
     names = (model.given_names or [*map(str, range(len(counts)))]) if is_small else ()
     across = Axis("predicted class", ends, whole=True, names=names)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...diagnosis.curvature import flat, gradient_arrays, unflat
 from ...engine import Array, Tensor, ancestors, leaves
+from ...text import listed
 from ...training import History
 from ...training.objective import State
 from ...variable_names import names_of
@@ -46,11 +47,8 @@ def position(choice: Choice, names: Sequence[str], what: str) -> int:
         return names.index(choice)
     if isinstance(choice, int | np.integer) and 0 <= choice < len(names):
         return int(choice)
-    shown = ", ".join(map(repr, names[:8])) + (", …" if len(names) > 8 else "")
-    raise ValueError(
-        f"There is no {what} {choice!r}. Give a position from 0 to {len(names) - 1}, or one of "
-        f"{shown}."
-    )
+    remedy = f"Give a position from 0 to {len(names) - 1}, or one of {listed(names, 8)}."
+    raise ValueError(f"There is no {what} {choice!r}. {remedy}")
 
 
 def fit_curve(
@@ -73,11 +71,10 @@ def boundary_grid(
     model = Predictor.of_run(history, [parameters])
     model.check_classes()
     x, y = (span(history.rows.as_column().x[:, feature], points, 0.1) for feature in pair)
-    across, up = np.meshgrid(x, y)
-    out = model.along({pair[0]: across.ravel(), pair[1]: up.ravel()})
+    out, shape = model.over(pair, x, y), (len(y), len(x))
     chances = model.chances(out)
     score = chances[:, 1] if len(model.classes) == 2 else chances.max(-1)
-    return Grid(x, y, model.decide(out).reshape(across.shape), score.reshape(across.shape))
+    return Grid(x, y, model.decide(out).reshape(shape), score.reshape(shape))
 
 
 def activations(history: History, parameters: State) -> dict[str, Array]:

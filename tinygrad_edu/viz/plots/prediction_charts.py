@@ -97,18 +97,13 @@ class PredictionCharts:
         x, y = (span(seen, self.points, 0.1) for seen in every_point(m.frames[0] for m in marks))
 
         def regions(frame: int) -> dict[int, Array]:
-            def predict(points: Array) -> Array:
-                return model.along({first: points[:, 0], second: points[:, 1]}, frame)
-
             def decide(points: Array) -> Array:
-                predictions = predict(points)
+                predictions = model.along({first: points[:, 0], second: points[:, 1]}, frame)
                 is_undefined = np.isnan(predictions).reshape(len(points), -1).any(axis=1)
                 return np.where(is_undefined, -1, model.decide(predictions))
 
-            coarse = np.stack(np.meshgrid(x[::8], y[::8]), axis=-1).reshape(-1, 2)
-            if not (np.ptp(model.chances(predict(coarse)), axis=1) > 2 * UNDECIDED).any():
-                return {}
-            return outlines(x, y, decide)
+            coarse = model.chances(model.over((first, second), x[::8], y[::8], frame))
+            return outlines(x, y, decide) if (np.ptp(coarse, axis=1) > 2 * UNDECIDED).any() else {}
 
         found, nowhere = [regions(frame) for frame in self._frames()], np.empty((0, 2))
         for k in sorted(set().union(*found), reverse=True):

@@ -148,6 +148,10 @@ class Predictor:
         out = np.concatenate(parts).reshape(count, -1)
         return out[:, 0] if out.shape[1] == 1 else out
 
+    def over(self, pair: Sequence[int], x: Array, y: Array, frame: int = -1) -> Array:
+        """The predictions on a grid of two features, line by line along `x`."""
+        return self.along({pair[0]: np.tile(x, len(y)), pair[1]: y.repeat(len(x))}, frame)
+
     @cached_property
     def means(self) -> Array:
         return np.average(self.rows.as_column().x, axis=0, weights=self.rows.weight)

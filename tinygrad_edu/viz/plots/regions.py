@@ -25,15 +25,11 @@ def outlines(x: Array, y: Array, decide: Callable[[Array], Array]) -> dict[int, 
     shares, moves = np.zeros(len(start)), way.any(axis=1)
     if moves.any():
         steps = (np.arange(FINER)[:, None, None] + 0.5) / FINER
-        found = decide((start[moves] + steps * way[moves]).reshape(-1, 2)).reshape(FINER, -1)
-        shares[moves] = (found == labels[inner][moves]).mean(axis=0)
-    points = iter(start + shares[:, None] * way)
-
-    def closed(length: int) -> list[Array]:
-        ring = [next(points) for _ in range(length)]
-        return [*ring, ring[0], np.full(2, np.nan)]
-
-    return {k: np.concatenate([closed(len(ring)) for ring in rings[k]]) for k in rings}
+        asked = decide((start[moves] + steps * way[moves]).reshape(-1, 2)).reshape(FINER, -1)
+        shares[moves] = (asked == labels[inner][moves]).mean(axis=0)
+    points, gap = iter(start + shares[:, None] * way), [np.nan, np.nan]
+    found = {k: [[next(points) for _ in ring] for ring in rings[k]] for k in rings}
+    return {k: np.vstack([[*ring, ring[0], gap] for ring in found[k]]) for k in rings}
 
 
 def _rings(inside: Array) -> list[list[tuple[Corner, Corner]]]:

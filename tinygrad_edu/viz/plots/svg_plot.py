@@ -4,7 +4,7 @@ import base64
 import struct
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NoReturn
@@ -14,7 +14,7 @@ import numpy as np
 from ...engine import Array
 from ...files import PathLike, write_whole
 from ...text import format_number, printable
-from ..explorer.charts import FOOT, LEFT, MARGIN, Scale, axis_labels, grid, path, window
+from ..explorer.charts import FOOT, LEFT, MARGIN, Scale, axes, path, window
 from ..explorer.markup import Html, static, tag
 from .chart import COLOURS, MOST_IN_LEGEND, Chart, Mark, Shades, every_point
 
@@ -32,8 +32,8 @@ _new: list["SvgPlot"] = []
 class SvgPlot:
     """It stands in for Matplotlib's axes and their figure, as far as a lesson needs them."""
 
-    def __init__(self, chart: Chart, when_seen: Callable[[], object]) -> None:
-        self.chart, self.figure, self._when_seen = chart, self, when_seen
+    def __init__(self, chart: Chart) -> None:
+        self.chart, self.figure = chart, self
         _new.append(self)
         if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
             shell.events.register("post_execute", _display_new)
@@ -58,7 +58,6 @@ class SvgPlot:
             print(f"Saved as {target}, since any other kind of picture needs Matplotlib.")
 
     def svg(self) -> str:
-        self._when_seen()
         return _drawing(self.chart)
 
     def _repr_svg_(self) -> str:
@@ -109,7 +108,7 @@ def _drawing(chart: Chart) -> Html:
         if shades.label:
             parts += _colour_bar(shades, right, y)
             right += 110
-    parts += [*grid(chart, x, y), window(x, y, *marks), *axis_labels(chart, x, y, height)]
+    parts += [*axes(chart, x, y, height), window(x, y, *marks)]
     page = Scale(0, 1000, 0, 1000, log=False)
     for i, mark in enumerate(keys := keys if len(keys) <= MOST_IN_LEGEND else []):
         level, outline = top + 8 + 16 * i, SAMPLES.get(mark.kind, [(0, 0), (18, 0)])

@@ -1,7 +1,7 @@
 """Plots of how training went: the loss, the activations, the gradients, and the parameters."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +13,7 @@ from ...training.objective import ROWS_AT_ONCE
 from ...training.rows import as_rows
 from .chart import FAR, Axis, Chart, Mark, Shades, every_point, gaps_in, is_steep, numbers_in, span
 from .numbers import Choice, activations, activations_behind, gradient_sizes, loss_surface
-from .showing import refuse, show
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .showing import Axes, refuse, show
 
 MOST_LINES = 5
 MOST_TICKS = 24
@@ -25,9 +22,7 @@ LEAST_RANGE = 1e5  # of the gradient axis, so that healthy differences look smal
 LAYERS = "layer, from input to output"
 
 
-def plot_loss(
-    history: Any, *, labels: Sequence[str] | None = None, ax: "Axes | None" = None
-) -> "Axes":
+def plot_loss(history: Any, *, labels: Sequence[str] | None = None, ax: Axes | None = None) -> Axes:
     """The loss as training went on, with the validation loss if a history has one.
 
     A run is a history, a list of losses, or a dict of the loss at each of some steps. To compare
@@ -88,7 +83,7 @@ def loss_title(history: History) -> str:
     return "Loss, until it diverged" if history.stopped == "diverged" else "Loss"
 
 
-def plot_activations(history: Any, X: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+def plot_activations(history: Any, X: Any = None, *, ax: Axes | None = None) -> Axes:
     """A histogram of what each layer's activation gives.
 
     A spike at 0 shows dead ReLUs, and piles at the two ends show a saturated tanh or sigmoid.
@@ -135,7 +130,7 @@ def _histogram(values: Any, edges: Array, row: int) -> Array:
     return np.array([x, row + 0.4 - 0.85 * y])
 
 
-def plot_gradient_flow(history: History | Tensor, *, ax: "Axes | None" = None) -> "Axes":
+def plot_gradient_flow(history: History | Tensor, *, ax: Axes | None = None) -> Axes:
     """The size of each layer's gradient, for a loss or at a few epochs. A steep line is trouble."""
     if isinstance(history, History):
         count = len(history.snapshots)
@@ -163,8 +158,8 @@ def plot_gradient_flow(history: History | Tensor, *, ax: "Axes | None" = None) -
 
 
 def plot_descent(
-    history: History, *, parameters: Sequence[Choice] | None = None, ax: "Axes | None" = None
-) -> "Axes":
+    history: History, *, parameters: Sequence[Choice] | None = None, ax: Axes | None = None
+) -> Axes:
     """The loss over two parameters, and the path that training took through the snapshots.
 
     parameters: two names, such as ("weight[0]", "bias"). By default, the two that moved most.
@@ -173,10 +168,9 @@ def plot_descent(
         refuse(history, "")
     surface = loss_surface(history, parameters)
     kept = [snapshot.epoch for snapshot in history.snapshots].index(history.kept.epoch)
-    end = "end" if kept == len(surface.path) - 1 else f"kept (epoch {history.kept.epoch:,})"
-    stops = {"start": (surface.path[0], 7), end: (surface.path[kept], 1)}
-    if end != "end":
-        stops["last"] = surface.path[-1], 3
+    stops = {"start": (surface.path[0], 7), "end": (surface.path[-1], 1)}
+    if kept < len(surface.path) - 1:
+        stops[f"kept (epoch {history.kept.epoch:,})"] = surface.path[kept], 3
     if surface.bottom is not None:
         stops["lower loss"] = surface.bottom, 8
     marks = [Mark("line", [surface.path.T], "path", 5, joints=True)]
