@@ -8,6 +8,7 @@ import numpy as np
 from ...engine import Step, Tensor, backpropagate, changed, seed_for
 from ...symbolic.syntax_tree import Symbol
 from ...text import for_stdout
+from ..graph.picture import check_whole_number
 from .blackboard import Equation, Heading, Item, Remark, as_latex, as_text, aside, section
 from .chain_rule import ChainRule
 from .conclusion import Conclusion
@@ -40,8 +41,7 @@ def explain(loss: Tensor, wrt: Tensor, *, max_steps: int | None = MAX_STEPS) -> 
             f"{'wrt' if wrt.name is None else repr(wrt.name)} does not track a gradient. Make it a "
             "tg.Parameter, or pass requires_grad=True, and compute the loss again."
         )
-    if max_steps is not None and not (hasattr(max_steps, "__index__") and max_steps >= 3):
-        raise ValueError(f"max_steps is a whole number from 3 up, or None, not {max_steps!r}.")
+    check_whole_number("max_steps", max_steps, least=3)
     return Explanation(loss, wrt, max_steps)
 
 
@@ -101,10 +101,9 @@ class Explanation:
             return [Equation(symbol, [[numbers(symbol.value)]], shape_note(symbol.shape))]
 
         def computed(node: Tensor) -> list[Item]:
-            row = [forward.definitions[node], numbers(node.output)]
-            if forward.definitions[node].op.textbook:
-                row[1:1] = self._chain.rules(node).textbook()
             symbol, call = forward.symbols[node], forward.definitions[node]
+            textbook = self._chain.rules(node).textbook() if call.op.textbook else []
+            row = [call, *textbook, numbers(node.output)]
             example = [*one_number(symbol, call, node), Remark([])] if call.op.in_words else []
             return [Equation(symbol, [row], shape_note(node.shape)), *example]
 

@@ -10,6 +10,7 @@ from ...symbolic.intervals import accepted, added, hull
 from ...text import counted, printable
 from ..graph.named_formulas import gradient_name
 from ..graph.scene import Box
+from ..naming import derivative
 from ..recording import Recording
 from .edge_terms import MOST_LINES, Working, as_seen, brief, facts, first_of, secret
 from .markup import Html, join, tag
@@ -25,15 +26,14 @@ def start(about: str, has_gradients: bool) -> Card:
     if has_gradients:
         plan += " Then the backward pass carries the gradient up again, one edge at a time."
     how = "Step with the buttons, the slider or the arrow keys. Select a box for all its numbers."
-    return _card("Ready", *(tag("p", text) for text in (about, plan, how) if text))
+    return _card("Ready", about, plan, how)
 
 
 def forward(recording: Recording, box: Box, computed: list[Tensor]) -> Card:
     node, title = computed[-1], box.lines[0].text
     if box.opens:
-        operations = counted(len(computed), "operation")
         value = facts([(recording.names[node], brief(node.output))], "value")
-        return _card(title, tag("p", f"{operations}, folded into one step."), value)
+        return _card(title, f"{counted(len(computed), 'operation')}, folded into one step.", value)
     given = {recording.names[x]: node.input_values[i] for i, x in recording.sources[node].items()}
     inputs = [(name, brief(value)) for name, value in given.items()]
     result = recording.names[node]
@@ -47,26 +47,24 @@ def forward(recording: Recording, box: Box, computed: list[Tensor]) -> Card:
 def seed(recording: Recording) -> Card:
     name = recording.names[recording.root]
     why = f"The backward pass starts at {name}, which changes exactly as fast as itself."
-    gradient = facts([(gradient_name(recording, recording.root), "1")], "gradient")
-    return _card("Turn round", tag("p", why), gradient)
+    return _card("Turn round", why, facts([(derivative(name, name), "1")], "gradient"))
 
 
 def inside(box: Box, count: int) -> Card:
     text = f"The gradient crosses {counted(count, 'edge')} inside this folded box."
-    return _card(f"Back through {box.lines[0].text}", tag("p", text))
+    return _card(f"Back through {box.lines[0].text}", text)
 
 
 def bundle(user: Box, source: Box, count: int) -> Card:
     text = f"This line stands for {counted(count, 'edge')}, from {user.lines[0].text}."
-    return _card(f"Back to {source.lines[0].text}", tag("p", text))
+    return _card(f"Back to {source.lines[0].text}", text)
 
 
 def end(recording: Recording) -> Card:
     leaves = [x for x in recording.nodes if x.op is None and x in recording.gradients]
     found = [(gradient_name(recording, x), brief(recording.gradients[x])) for x in leaves]
     text = f"Each says how fast {recording.names[recording.root]} grows as that one number grows."
-    listed = facts(found, "gradient", MOST_GRADIENTS)
-    return _card("All the gradients are known", tag("p", text), listed)
+    return _card("All the gradients are known", text, facts(found, "gradient", MOST_GRADIENTS))
 
 
 class Total:
@@ -107,7 +105,7 @@ def backward(total: Total, working: Working) -> Card:
     recording, steps = total.recording, total.uses[total.turn]
     title = f"Back from {total.user(total.turn)} to {recording.names[total.source]}"
     if len(steps) > 1:
-        text = tag("p", f"This line stands for {len(steps):,} uses. Their contributions add up.")
+        text = f"This line stands for {len(steps):,} uses. Their contributions add up."
         return _card(title, text, _sum(total))
     return _card(title, working.html, _sum(total), question=_question(total, working))
 
@@ -151,5 +149,7 @@ def _question(total: Total, working: Working) -> Question | None:
     return {"asked": f"{asked} =", "accepted": accepted(allowed), "alone": alone}
 
 
-def _card(title: str, *parts: Html, question: Question | None = None) -> Card:
-    return join([tag("h2", title), *parts]), question
+def _card(title: str, *parts: str, question: Question | None = None) -> Card:
+    """Plain text among the parts is a paragraph."""
+    body = (part if isinstance(part, Html) else tag("p", part) for part in parts if part)
+    return join([tag("h2", title), *body]), question

@@ -33,17 +33,16 @@ class Explorer:
     def __init__(self, title: str, sections: dict[str, Html]) -> None:
         scripts = [static(f"{name}.js") for name in SCRIPTS]
         tabs = [tag("button", name, type="button") for name in sections]
-        self.html = str(
-            filled(
-                "page.html",
-                title=title,
-                allowed_scripts=" ".join(map(fingerprint, scripts)),
-                styles=tag("style", *(static(f"{name}.css") for name in STYLES)),
-                tabs=join(tabs if len(tabs) > 1 else []),
-                sections=join(sections.values()),
-                scripts=join(tag("script", script, type="module") for script in scripts),
-            )
+        page = filled(
+            "page.html",
+            title=title,
+            allowed_scripts=" ".join(map(fingerprint, scripts)),
+            styles=tag("style", *(static(f"{name}.css") for name in STYLES)),
+            tabs=join(tabs if len(tabs) > 1 else []),
+            sections=join(sections.values()),
+            scripts=join(tag("script", script, type="module") for script in scripts),
         )
+        self.html = str(page)
 
     def save(self, path: PathLike) -> None:
         check_ending(path)
@@ -51,21 +50,15 @@ class Explorer:
 
     def _repr_html_(self) -> str:
         # The sandbox keeps each page's keys, styles and scripts from the notebook and each other.
-        size = "width: 100%; height: 720px; border: 0"
-        frame = tag(
-            "iframe", title="Explorer", sandbox="allow-scripts", style=size, srcdoc=self.html
-        )
-        return str(frame)
+        frame = {"sandbox": "allow-scripts", "style": "width: 100%; height: 720px; border: 0"}
+        return str(tag("iframe", title="Explorer", srcdoc=self.html, **frame))
 
     def __repr__(self) -> str:
         return '<Explorer; see it with .save("explorer.html")>'
 
 
 def explore(
-    loss_or_history: Tensor | History,
-    path: PathLike | None = None,
-    *,
-    max_boxes: int = MAX_BOXES,
+    loss_or_history: Tensor | History, path: PathLike | None = None, *, max_boxes: int = MAX_BOXES
 ) -> Explorer:
     """A page that steps through a loss's graph, or through a training run. `path` saves it too.
 
@@ -79,11 +72,8 @@ def explore(
         sections = {"Backpropagation": walk(Recording(loss_or_history), max_boxes=max_boxes)}
         explorer = Explorer("Backpropagation, step by step", sections)
     elif isinstance(loss_or_history, History):
-        sections = {
-            "Training": _training(loss_or_history),
-            "Backpropagation": _first_step(loss_or_history, max_boxes),
-        }
-        explorer = Explorer("A training run", sections)
+        run, first_step = _training(loss_or_history), _first_step(loss_or_history, max_boxes)
+        explorer = Explorer("A training run", {"Training": run, "Backpropagation": first_step})
     else:
         raise TypeError(
             f"explore takes a tensor or a history, not a {type(loss_or_history).__name__}. Pass "

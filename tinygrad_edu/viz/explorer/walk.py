@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...engine import Step, Tensor, ancestors
-from ...text import counted
 from ..graph.scene import Box, Edge, Scene
 from ..graph.wording import numbers
 from ..recording import Recording
@@ -24,15 +23,12 @@ MOST_DETAILS = 6  # nodes, of one folded box
 
 # Steps, each with a text from then on. None is the final text.
 Changes = list[tuple[int, str | None]]
+Labelled = Mapping[Tensor, Labels]
 
 
 @np.errstate(all="ignore")  # a NaN is shown, and needs no warning too
 def walk(
-    recording: Recording,
-    *,
-    max_boxes: int | None,
-    about: str = "",
-    labels: Mapping[Tensor, Labels] | None = None,
+    recording: Recording, *, max_boxes: int | None, about: str = "", labels: Labelled | None = None
 ) -> Html:
     scenes = views_of(recording, max_boxes)
     shared = _Shared({}, {}, {}, cache(partial(Working, recording)))
@@ -202,9 +198,8 @@ class _View:
         scene, when = self.scene, self.computed
         boxes, edges = {}, {}
         for box in scene.boxes:
-            size = f"It holds {counted(len(box.nodes), 'node')}." * box.opens
             boxes[box.id] = {
-                "heading": join([tag("h2", box.lines[0].text), tag("p", size)]),
+                "heading": tag("h2", box.lines[0].text),
                 "newest": self.recording.numbers[box.nodes[-1]],
                 "from": when.get(box.id, 0),
                 "lines": [*self._lines(box)],

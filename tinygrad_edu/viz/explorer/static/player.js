@@ -1,7 +1,5 @@
 // Buttons and keys only move the slider. Each section listens to its own slider.
 
-const [PLAY, PAUSE] = ["▶\uFE0E", "❚❚"]; // as text, and not as emoji
-
 for (const player of document.querySelectorAll(".player")) {
   const section = player.closest("section");
   const slider = player.querySelector("input");
@@ -13,12 +11,13 @@ for (const player of document.querySelectorAll(".player")) {
     slider.value = position;
     slider.dispatchEvent(new Event("input"));
   };
-  const pause = () => {
+  const setPlaying = (isOn) => {
     clearInterval(timer);
-    timer = null;
-    playButton.ariaPressed = false;
-    playButton.textContent = PLAY;
+    timer = isOn && setInterval(tick, section.dataset.pace);
+    playButton.ariaPressed = isOn;
+    playButton.textContent = isOn ? "❚❚" : "▶\uFE0E"; // as text, and not as an emoji
   };
+  const pause = () => setPlaying(false);
   const stepBy = (steps) => {
     pause();
     moveTo(slider.valueAsNumber + steps);
@@ -31,9 +30,7 @@ for (const player of document.querySelectorAll(".player")) {
   };
   const playOrPause = () => {
     if (timer) return pause();
-    playButton.ariaPressed = true;
-    playButton.textContent = PAUSE;
-    timer = setInterval(tick, section.dataset.pace);
+    setPlaying(true);
     if (slider.value === slider.max) moveTo(0);
     else tick();
   };

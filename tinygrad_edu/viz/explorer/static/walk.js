@@ -12,24 +12,20 @@ class Walk {
     this.slider = this.find(".player input");
     this.quiz = this.find(".switch input");
     this.answer = this.find(".question input");
+    this.verdict = this.find(".verdict");
     const [view, position, isQuiz, outcomes] = JSON.parse(section.dataset.place ?? "[0, 0]");
     // For each edge that the quiz has asked about: "right", "missed" so far, or "done" with help.
     this.outcomes = outcomes ?? {};
     this.quiz.checked = isQuiz;
-    this.listen();
-    this.load(view);
-    this.goTo(position);
-  }
 
-  listen() {
     const on = (selector, type, action) => this.find(selector).addEventListener(type, action);
     on(".player input", "input", () => this.goTo(this.slider.valueAsNumber));
     on(".switch input", "change", () => this.restart());
     on(".restart", "click", () => this.restart());
     on(".check", "click", () => this.check());
-    on(".tell", "click", () => this.settle("done", "Here it is."));
-    on(".question", "keydown", (event) => {
-      if (event.key !== "Enter" || event.target !== this.answer) return;
+    on(".tell", "click", () => this.judge("Here it is.", "done"));
+    on(".question input", "keydown", (event) => {
+      if (event.key !== "Enter") return;
       event.preventDefault(); // or the same Enter would press the button that gets the focus
       this.check();
     });
@@ -37,7 +33,10 @@ class Walk {
     on(".details", "click", ({ target }) => target.matches(".pixels td") && this.light(target));
     on(".close", "click", () => this.select(null));
     document.addEventListener("keydown", ({ key }) => key === "Escape" && this.select(null));
-    this.section.addEventListener("renew", ({ detail }) => this.renew(detail));
+    section.addEventListener("renew", ({ detail }) => this.renew(detail));
+
+    this.load(view);
+    this.goTo(position);
   }
 
   // The playground sends a new walk whenever a number changes. The reader keeps their place.
@@ -45,7 +44,7 @@ class Walk {
     const wasDone = this.position === this.view.steps.length - 1;
     this.data = data;
     this.outcomes = {};
-    this.mark("", "");
+    this.verdict.textContent = "";
     this.load(this.index < data.views.length ? this.index : 0);
     this.goTo(wasDone ? Number.POSITIVE_INFINITY : this.position);
   }
@@ -110,12 +109,10 @@ class Walk {
     const barrier = steps.findIndex((step) => this.isAsked(step));
     const position = Math.min(wanted, barrier < 0 ? steps.length - 1 : barrier);
     if (position !== this.position) {
-      this.answer.value = "";
-      this.mark("", "");
+      this.answer.value = this.verdict.textContent = "";
       this.find("aside").scrollTop = 0;
     }
-    this.position = position;
-    this.slider.value = position;
+    this.position = this.slider.value = position;
     this.show();
     // At the start and at the end no box is lit, so look at the first one that is computed.
     const { boxes, edges } = steps[position];
@@ -162,10 +159,6 @@ class Walk {
     this.find(".score").textContent = this.score();
     this.showGraph(step);
     this.showDetails();
-    this.keepPlace();
-  }
-
-  keepPlace() {
     const place = [this.index, this.position, this.quiz.checked, this.outcomes];
     this.section.dataset.place = JSON.stringify(place);
   }
@@ -241,7 +234,7 @@ class Walk {
   // A quiz always begins at its first question, so that none is skipped.
   restart() {
     this.outcomes = {};
-    this.mark("", "");
+    this.verdict.textContent = "";
     const first = this.view.steps.indexOf(this.questions[0]);
     this.goTo(this.quiz.checked && first >= 0 ? first : this.position);
   }
@@ -250,28 +243,21 @@ class Walk {
     const { question, edges } = this.view.steps[this.position];
     const typed = readNumber(this.answer.value);
     const isIn = (ranges, x) => ranges.some(([low, high]) => low <= x && x <= high);
-    const isRight = (x) => isIn(question.accepted, x);
-    if (Number.isNaN(typed)) return this.mark("wrong", "Type a number, such as -1.5, 2e-3 or 2/7.");
-    if (isRight(typed)) {
-      return this.settle(edges[0] in this.outcomes ? "done" : "right", "✓ Right.");
-    }
-    this.answer.select();
-    if (isIn(question.alone, typed)) return this.mark("wrong", ALONE);
-    this.outcomes[edges[0]] = "missed";
-    this.keepPlace();
-    this.mark("wrong", isRight(-typed) ? "✗ Check the sign." : "✗ Not yet. Try again.");
+    const before = this.outcomes[edges[0]];
+    if (Number.isNaN(typed)) this.judge("Type a number, such as -1.5, 2e-3 or 2/7.", before);
+    else if (isIn(question.accepted, typed)) this.judge("✓ Right.", before ? "done" : "right");
+    else if (isIn(question.alone, typed)) this.judge(ALONE, before);
+    else if (isIn(question.accepted, -typed)) this.judge("✗ Check the sign.", "missed");
+    else this.judge("✗ Not yet. Try again.", "missed");
   }
 
-  settle(outcome, words) {
-    this.outcomes[this.view.steps[this.position].edges[0]] = outcome;
+  judge(words, outcome) {
+    const step = this.view.steps[this.position];
+    this.outcomes[step.edges[0]] = outcome;
+    this.verdict.textContent = words;
     this.show();
-    this.mark("settled", words);
-    this.find(".next").focus();
-  }
-
-  mark(outcome, words) {
-    this.find(".verdict").dataset.outcome = outcome;
-    this.find(".verdict").textContent = words;
+    if (this.isAsked(step)) this.answer.select();
+    else this.find(".next").focus();
   }
 }
 
