@@ -1,6 +1,7 @@
 """Write a program as the straight-line NumPy that a person might have written by hand."""
 
 import contextvars
+import sys
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -148,6 +149,8 @@ class _Writer:
         if name and node.op.reduces and isinstance(node.op.forward, FunctionType):
             # Ours takes more care than NumPy's: its norm does not overflow, for one.
             return Code(code.text.replace(str(node.op.source), f"tg.{name}", 1))
+        if name == "matmul" and sys.platform == "emscripten" and node.inputs[0].size > 1000:
+            return Code(f"tg.matmul({arguments[0].text}, {arguments[1].text})")  # faster there
         if name == "einsum" and len(arguments) == 2 and min(x.size for x in node.inputs) > 1000:
             return Code(f"{code.text[:-1]}, optimize=True)")  # which finds the matrix product in it
         return code

@@ -268,7 +268,8 @@ class _Parser:
         if not found:
             return ValueError(f"The expression ends where {wanted} should come. Finish it.")
         if found == "(" or NAME.fullmatch(found) or _NUMBER.fullmatch(found):  # a new factor
-            remedy = "Write * for each product, as in 2*x, and put a name with spaces in quotes."
+            remedy = "Write * for each product, as in 2*x, and brackets for a function, as in"
+            remedy += " sin(x). Put a name with spaces in quotes."
         elif found in "=~":
             remedy = "Write only the right-hand side."
         else:

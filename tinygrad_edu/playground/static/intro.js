@@ -31,7 +31,8 @@ function draw(kilograms = ends()) {
 function show({ texts, fits }, words) {
   for (const place of all("[data-shows]")) place.textContent = texts[place.dataset.shows];
   section.className = fits ? "fits" : "";
-  const done = "The line fits: both gradients are small, so steps hardly move it. Drag an end away, and try again.";
+  const done =
+    "The line fits: both gradients are small, so steps hardly move it. Drag an end away, and try again.";
   said.textContent = fits ? done : words;
 }
 
