@@ -56,6 +56,7 @@ def test_precedence_and_spellings(text, expected):
         (["x.real", "x=1"], "Found '.' at character 2"),
         (["x # + 1", "x=1"], "Found '#'"),
         (["2x", "x=1"], "as in 2*x"),
+        (["sin x", "x=1"], "as in sin(x)"),
         (["(x", "x=1"], "ends where"),
         (["", "x=1"], "ends where"),
         (["sin(x, x)", "x=1"], "takes 1 argument"),

@@ -290,3 +290,10 @@ def test_float32_an_empty_array_and_a_loss_with_an_axis():
     empty = tg.Parameter(np.zeros((0, 2)), "empty")
     assert value_of(tg.explain(np.exp(empty * x).sum(), empty)).shape == (0, 2)
     assert value_of(tg.explain(np.exp(empty * x).sum(), x)).tolist() == [0, 0]
+
+
+def test_a_gradient_that_is_a_sum_is_not_set_equal_to_itself():
+    z, y = tg.Parameter(0, name="z"), tg.Tensor(1.0, name="y")
+    loss = tg.nn.binary_cross_entropy_with_logits(z, y, reduction="none")
+    assert "σ(z) − y = σ(z) − y" not in (text := str(tg.explain(loss, z)))
+    assert "∂L/∂z = σ(z) − y = -0.5" in text

@@ -89,7 +89,7 @@ def _lines(equation: Equation) -> list[list[Term]]:
     """Break an equation into lines, and drop any side that repeats the one before."""
     plain = Notation(textbook=equation.textbook)
     left = plain.write(equation.left)
-    previous = [f"= {left}"]
+    previous = f"= {left}"
     room = WIDTH - len(left)
     lines: list[list[Term]] = []
     used = 0
@@ -98,9 +98,9 @@ def _lines(equation: Equation) -> list[list[Term]]:
         for side in row:
             terms = _terms(side)
             texts = [_term(plain, term, equation) for term in terms]
-            if texts == previous:
+            if " ".join(texts) == previous:
                 continue
-            previous = texts
+            previous = " ".join(texts)
             if used + sum(len(text) + 1 for text in texts) > room:
                 used = room
             for term, text in zip(terms, texts, strict=True):
