@@ -6,6 +6,7 @@ tests/lessons/lesson_NN.py holds what to expect of a lesson:
                 of its number
     MISTAKES    for each exercise: a part of its solution, what a student might write in its place,
                 and words of the hint that they should get
+    UNPRINTED   code that runs after the lesson, and asserts what it says of a picture or a trial
     OTHER_WAYS  right answers that are unlike the solution
 """
 

@@ -46,3 +46,7 @@ OTHER_WAYS = {
     "4d": ["predictions, w_gradient = [7, 2], [0, 6]"],
     "4e": ["def shares(spent):\n    return (spent.T / spent.sum(axis=1)).T"],
 }
+
+UNPRINTED = """
+assert np.corrcoef(with_rooms[:, :2].T)[0, 1] < -0.95  # the dots lie along a line
+"""

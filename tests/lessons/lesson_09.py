@@ -56,3 +56,7 @@ def train(X, labels):
 """
     ],
 }
+
+UNPRINTED = """
+assert templates[0, 3:5, 3:5].mean() < 0  # the 0 has an orange centre
+"""

@@ -37,3 +37,7 @@ def train(batches):
 """
     ],
 }
+
+UNPRINTED = """
+assert walk(tg.optim.SGD, lr=0.037, momentum=0.95)[:, 0].max() > 5  # far past the bottom
+"""

@@ -60,3 +60,8 @@ def stop_early(net, run_epoch, validation_loss, patience):
 """
     ],
 }
+
+UNPRINTED = """
+learn(starved := new_net(), decay=0.3)
+assert min(loss_on(starved, rows).item() for rows in (training, validation)) > 0.3
+"""

@@ -50,3 +50,15 @@ def train(X, y):
 """
     ],
 }
+
+UNPRINTED = """
+def flow(net):
+    loss_of(net).backward()
+    layers = [x for x in net if isinstance(x, nn.Module)]
+    return np.array([np.hypot(*map(np.linalg.norm, (x.weight.grad, x.bias.grad))) for x in layers])
+
+fading, level = flow(ten_layers(0.05)), flow(ten_layers(0.25))
+assert fading[0] < 1e-5 * fading[-1]
+assert 0.15 < (fading[0] / fading[-2]) ** (1 / 9) < 0.27  # about 0.2 at each layer
+assert level.max() < 10 * level.min()
+"""

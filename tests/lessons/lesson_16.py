@@ -33,3 +33,12 @@ def fine_tune(net, codes):
 """
     ]
 }
+
+UNPRINTED = """
+from collections import Counter
+runs = Counter(text[at : at + 4] for at in range(cut - 3))
+starts = Counter(text[at : at + 3] for at in range(cut - 3))
+asked = [text[at : at + 4] for at in range(cut, len(text) - 3)]
+counted = [(runs[x] + 0.1) / (starts[x[:3]] + 0.1 * len(alphabet)) for x in asked]
+assert -np.log(counted).mean() < held_out_loss(model)  # a table of three would beat it
+"""

@@ -39,3 +39,10 @@ def train(points, labels):
 """
     ],
 }
+
+UNPRINTED = """
+turned = np.arctan2(*route[-1].T)
+assert np.histogram(turned, 12, (-np.pi, np.pi))[0].min() > 10  # all the way round
+radii = np.linalg.norm(route, axis=-1)
+assert np.mean(radii[5] < radii[0]) > 0.8  # most first drift in
+"""

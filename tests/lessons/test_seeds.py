@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from a_student import broken_claims, steps, with_seed
+from a_student import broken_claims, expected_of, steps, with_seed
 from matplotlib import pyplot
 
 from tinygrad_edu.teaching.course import lessons
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif("TINYGRAD_EDU_SEEDS" not in os.environ, reason="
 SEEDED = [x for x in lessons() if with_seed(x.source, 1) != x.source]
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3, 4])
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("lesson", SEEDED, ids=lambda lesson: lesson.name)
 def test_claims_hold_and_solutions_pass(lesson, seed, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -24,3 +24,4 @@ def test_claims_hold_and_solutions_pass(lesson, seed, tmp_path, monkeypatch, cap
         if attempt:
             attempt.assert_got(said)
     assert broken_claims(lesson, printed) == []
+    exec(expected_of(lesson).get("UNPRINTED", ""), scope)
