@@ -24,7 +24,11 @@ MISTAKES = {
         ("W.T", "W", "over the neurons"),
         ("axis=0", "axis=1", "Along which axis"),
     ],
-    "7e": [("G @ X.T", "X @ G.T", "Where is W[j, k] used"), ("axis=1", "axis=0", "every column")],
+    "7e": [
+        ("G @ X.T", "X @ G.T", "Where is W[j, k] used"),
+        ("G @ X.T", "G @ X", "must be equal, but are 5 and 2"),
+        ("axis=1", "axis=0", "every column"),
+    ],
     "7f": [("G @ X + G.T @ X", "2 * G @ X", "need not equal"), (" + G.T @ X", "", "down a column")],
 }
 OTHER_WAYS = {

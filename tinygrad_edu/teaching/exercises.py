@@ -6,6 +6,7 @@
 The block prints one verdict. It raises nothing, so the rest of the lesson still runs.
 """
 
+import re
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -125,4 +126,7 @@ def _verdict_on(error: Exception) -> tuple[Verdict, str]:
         return "not started", "Put your code in place of `raise NotImplementedError`."
     last = traceback.StackSummary.extract(f for f in frames if f[0].f_globals is lesson)[-1]
     where = f"`{last.line}`" if last.line else f"Line {last.lineno}"
+    if sizes := re.search(r"^matmul: .*size (\d+) is different from (\d+)", str(error)):
+        meet = f"The sizes that meet at an @ must be equal, but are {sizes[2]} and {sizes[1]}."
+        return "not yet", f"{where} failed. {meet} Print each side's .shape. Is a .T missing?"
     return "not yet", f"{where} raised {type(error).__name__}: {error}"
