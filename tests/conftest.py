@@ -1,6 +1,9 @@
 import os
 import shutil
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -32,20 +35,39 @@ def data_dir():
     return Path(folder)
 
 
+@contextmanager
+def watching(folder, page):
+    """In place of `expect_download`: Firefox saves a blob's file, but does not tell playwright."""
+    before, saving = set(folder.iterdir()), SimpleNamespace()
+    yield saving
+    for _ in range(600):
+        page.wait_for_timeout(100)
+        new = list(set(folder.iterdir()) - before)
+        if len(new) == 1 and new[0].suffix != ".part" and new[0].stat().st_size:
+            break
+    (path,) = new
+    saving.value = SimpleNamespace(path=lambda: path, save_as=partial(shutil.copyfile, path))
+
+
 @pytest.fixture(scope="module")
-def browser():
+def browser(tmp_path_factory):
     """Chromium or, with TINYGRAD_EDU_BROWSER=firefox, the system's Firefox over WebDriver BiDi."""
     name = os.environ.get("TINYGRAD_EDU_BROWSER", "chromium")
     program = next(filter(None, (shutil.which(name + end) for end in ("", "-browser", "-esr"))), "")
     if not program:
         pytest.skip(f"tests in a browser need {name} on the PATH")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import Page, sync_playwright
 
-    with sync_playwright() as playwright:
+    with sync_playwright() as playwright, pytest.MonkeyPatch.context() as patch:
         if name == "firefox":
-            still = {"ui.prefersReducedMotion": 1}
+            folder = tmp_path_factory.mktemp("downloads")
+            patch.setattr(Page, "expect_download", lambda page: watching(folder, page))
+            settings = {"ui.prefersReducedMotion": 1, "browser.download.dir": str(folder)}
             yield playwright.firefox.launch(
-                channel="moz-firefox", executable_path=program, firefox_user_prefs=still
+                channel="moz-firefox",
+                executable_path=program,
+                firefox_user_prefs=settings | {"browser.download.folderList": 2},
+                downloads_path=folder,
             )
         else:
             yield playwright.chromium.launch(executable_path=program, args=QUIET)

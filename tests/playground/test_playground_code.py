@@ -1,6 +1,7 @@
 """The Course tab, in a browser. Most of it is tried on sample.txt."""
 
 import json
+import re
 from pathlib import Path
 from urllib.parse import quote
 
@@ -67,6 +68,7 @@ def test_a_lesson_is_read_without_python_and_shows_the_same_once_it_has_run(play
     assert outputs(page) == outputs(second_tab)
     assert page.locator(".printed img").first.evaluate("image => image.naturalWidth") > 100
 
+    page.bring_to_front()  # a tab in the background gets no keys
     page.locator(".printed iframe").scroll_into_view_if_needed()
     explorer = page.frame_locator(".printed iframe")
     explorer.get_by_role("button", name="Next step").press("Enter")
@@ -356,7 +358,8 @@ def test_code_from_a_link_waits_for_a_click_and_cannot_reach_the_page(play, othe
     assert page.title() == "Backpropagation playground"
     assert other_host.asked == []
     page.goto("about:blank")
-    assert [said for said in page.complaints if "Content Security Policy" not in said] == []
+    refusal = re.compile("Content Security Policy|The page’s settings blocked")  # Chromium, Firefox
+    assert [said for said in page.complaints if not refusal.search(said)] == []
     page.complaints.clear()
 
 

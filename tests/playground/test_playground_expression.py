@@ -84,7 +84,7 @@ def value_of(page, name):
 
 def test_there_is_something_to_step_through_before_python_starts(window):
     page, held = window.context.new_page(), []
-    page.route("**/worker.js", held.append)
+    page.route("**/worker.js", lambda route: held.append(route))
     page.goto(f"{window.home}#expression")
     height, weight = tg.data.heights()
     slope = 2 * ((10 * height + 1 - weight) * height).mean()

@@ -45,7 +45,7 @@ def test_on_raw_heights_even_the_best_rate_takes_thousands_of_steps():
 
 def test_the_button_fits_the_line_before_python_has_started(window):
     page, held = window.context.new_page(), []
-    page.route("**/worker.js", held.append)
+    page.route("**/worker.js", lambda route: held.append(route))
     page.goto(window.home)
     expect(page.get_by_role("heading", name="A line of best fit is one neuron")).to_be_visible()
     for fact in (f"{HEIGHT.mean():.3f}", f"{HEIGHT.std():.3f}", f"{intro.RATE} times"):

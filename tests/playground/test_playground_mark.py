@@ -25,8 +25,8 @@ def test_each_awkward_hand_in_gets_its_mark_or_a_reason(play, tmp_path):
 
 def test_nothing_is_marked_if_the_teachers_own_solution_fails(play, tmp_path):
     page = play("mark")
-    (tmp_path / "week1.py").write_text(SOURCE.replace("lowest = 4", "lowest = 5"))
-    page.set_input_files("[name=source]", tmp_path / "week1.py")
+    (tmp_path / "faulty.py").write_text(SOURCE.replace("lowest = 4", "lowest = 5"))
+    page.set_input_files("[name=source]", tmp_path / "faulty.py")
     page.get_by_role("button", name="Mark them").click()
     expect(page.locator("#mark .error")).to_contain_text("Your own solution to b fails")
     expect(page.locator(".marks")).to_be_empty()

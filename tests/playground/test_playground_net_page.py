@@ -76,7 +76,8 @@ def test_a_point_is_followed_and_neurons_are_added_by_keyboard(play):
     expect(page.locator(".feet div")).to_have_text(["value", "error", "error"])
     page.locator(".the-fit .diagram").click(position={"x": 5, "y": 5})
     expect(page.locator("#point")).not_to_have_value("1")
-    expect(page.locator("#net .derivation")).to_contain_text(f"point {page.input_value('#point')},")
+    chosen = page.input_value("#point")
+    expect(page.locator("#net .derivation")).to_contain_text(f"point {chosen} alone")
     expect(page.locator("#story")).to_contain_text("Forward to layer 1")  # it goes on by itself
 
 

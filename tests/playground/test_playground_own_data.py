@@ -264,7 +264,8 @@ def test_a_question_is_two_buttons_and_then_a_new_case_gets_its_price(play):
     page.click("[name=play]")
     slope, intercept = np.polyfit(SIZES, PRICES, 1)
     expect(page.locator("#net .formula")).to_contain_text(f"= {slope:.4g} × size")
-    page.get_by_role("spinbutton", name="size").fill("1000")
+    page.get_by_role("spinbutton", name="size").press("ControlOrMeta+a")
+    page.keyboard.type("1000")
     expect(page.locator(".prediction")).to_have_text(f"price ($): {slope * 1000 + intercept:.0f}")
     page.get_by_role("button", name="Show as Python").click()
     expect(page.locator("dialog[open] textarea")).to_have_value(re.compile(r"\[\[1000.0\]\]"))
@@ -280,7 +281,7 @@ def test_a_question_is_two_buttons_and_then_a_new_case_gets_its_price(play):
 @pytest.mark.parametrize("kind", ["pasted", "drawn"])
 def test_a_link_spoils_nobodys_rows_and_says_when_it_has_none(window, kind):
     page, held = window.context.new_page(), []
-    page.route("**/worker.js", held.append)  # none of this waits for Python
+    page.route("**/worker.js", lambda route: held.append(route))  # none of this waits for Python
     page.goto(f"{window.home}#net=&data={kind}")
     expect(page.locator(".whose")).to_contain_text("This link has no data")
     box = page.locator(f"[name={kind}]")
