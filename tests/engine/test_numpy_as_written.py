@@ -207,7 +207,7 @@ def test_convolve_takes_memory_in_proportion(mode):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
-@pytest.mark.parametrize("shared", [0, 3, 64, 65, 300])
+@pytest.mark.parametrize("shared", [0, 3, 31, 32, 300])
 def test_the_browsers_product_is_numpys(shared, dtype):
     a, b = np.random.default_rng(0).integers(-9, 9, (2, shared, 5)).astype(dtype)
     for left in (a.T, a.T.copy()):

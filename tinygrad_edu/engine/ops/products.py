@@ -23,7 +23,7 @@ def _without_blas(a: Numeric, b: Numeric) -> Numeric:
     if not (type(a) is type(b) is np.ndarray and a.ndim == b.ndim == 2):
         return a @ b
     a = np.ascontiguousarray(a)
-    if a.shape[1] == len(b) > 64:
+    if a.shape[1] == len(b) >= 32:
         return np.einsum("ik,jk->ij", a, np.ascontiguousarray(b.T))
     return a @ b
 
