@@ -148,14 +148,16 @@ def test_a_phone_needs_no_sideways_scrolling(play, address):
     assert page.evaluate(wide) == []
 
 
-def test_on_a_phone_a_deep_nets_errors_stay_apart(play):
-    page = play(f"net={'4,' * 9}4&activation=sigmoid&view=gradients")
+@pytest.mark.parametrize(("width", "layers", "view"), [(4, 10, "gradients"), (32, 5, "weights")])
+def test_on_a_phone_the_figures_under_a_deep_net_stay_apart(play, width, layers, view):
+    page = play(f"net={f'{width},' * (layers - 1)}{width}&activation=sigmoid&view={view}")
     page.set_viewport_size({"width": 390, "height": 844})
-    expect(page.locator(".feet div")).to_have_text([re.compile(".")] * 12)
+    feet = page.locator(".feet div:not(:empty)")
+    expect(feet).to_have_text([re.compile(".")] * (layers + 2 * (view == "gradients")))
     texts = """feet => feet.map((foot) => {
         const range = new Range();
         range.selectNodeContents(foot);
         return range.getBoundingClientRect().toJSON();
     })"""
-    for a, b in pairwise(page.locator(".feet div").evaluate_all(texts)):
+    for a, b in pairwise(feet.evaluate_all(texts)):
         assert b["left"] - a["right"] > 4 or abs(a["top"] - b["top"]) > 0.8 * a["height"]
